@@ -1,0 +1,1 @@
+"""Analyse multiple-choice tests from raw answer sheets."""
