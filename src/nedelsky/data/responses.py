@@ -1,15 +1,26 @@
 """Answer sheets, at one byte a cell."""
 
-from dataclasses import dataclass, field
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from nedelsky.data.items import Codes, Item
+from nedelsky.arrays import Bools, Ints
+from nedelsky.data.items import MAX_OPTIONS, Cell, Codes, Item
+from nedelsky.data.key import KeySource, read_key
+from nedelsky.data.marks import Code, declare
+from nedelsky.data.matrix import interpret_matrix
+from nedelsky.data.sheet import interpret
+from nedelsky.errors import InputError
+from nedelsky.readers import read_delimited, read_frame
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Responses:
     """Who chose what.
 
@@ -26,3 +37,145 @@ class Responses:
     persons: pl.DataFrame
     codes: Codes = field(default_factory=Codes)
     notes: tuple[str, ...] = ()
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: Any,
+        key: KeySource,
+        *,
+        omitted: Code = None,
+        not_reached: Code = None,
+        multiple: Code = None,
+        blank: str | None = None,
+        id: str | None = None,
+        group: str | None = None,
+        weight: str | None = None,
+        booklet: str | None = None,
+    ) -> "Responses":
+        """Read a pandas, Polars or Arrow frame, with a row a person. The options are those of `read`."""
+        table = read_frame(frame, "the frame")
+        codes = declare(omitted, not_reached, multiple)
+        return cls(
+            *interpret(table, read_key(key), codes, blank, id=id, group=group, weight=weight, booklet=booklet)
+        )
+
+    @classmethod
+    def from_array(
+        cls,
+        choices: ArrayLike,
+        key: Iterable[Any],
+        n_options: ArrayLike = 4,
+        *,
+        group: ArrayLike | None = None,
+        weight: ArrayLike | None = None,
+        booklet: ArrayLike | None = None,
+        ids: ArrayLike | None = None,
+        blank: str | None = None,
+    ) -> "Responses":
+        """Take answers that are already numbered from 0.
+
+        Args:
+            choices: Persons by items: an option from 0, or -1 or NaN for a blank.
+            key: For each item its right option, or a list of them.
+            n_options: One number for all items, or one an item.
+            group, weight, booklet, ids: One value a person.
+            blank: Blanks are "unanswered" unless this says "not-administered".
+        """
+        about = {"id": ids, "group": group, "booklet": booklet, "weight": weight}
+        return cls(*interpret_matrix(choices, key, n_options, blank, about))
+
+    @property
+    def n_persons(self) -> int:
+        return len(self.cells)
+
+    @property
+    def n_items(self) -> int:
+        return len(self.items)
+
+    @property
+    def correct(self) -> Bools:
+        """Persons by items: whether the cell is a key."""
+        correct = np.zeros(self.cells.shape, dtype=np.bool_)
+        for rank in range(max(len(item.keys) for item in self.items)):
+            keys = [item.keys[rank % len(item.keys)] for item in self.items]
+            correct |= self.cells == np.array(keys, dtype=np.int8)
+        return correct
+
+    def counts(self) -> Ints:
+        """Items by kinds of cell, unweighted: `counts()[item, option]` or `counts()[item, Cell.OMITTED]`."""
+        width = MAX_OPTIONS + len(Cell)
+        offsets = np.arange(self.n_items) * width + len(Cell)
+        counts = np.zeros(self.n_items * width, dtype=np.int64)
+        # In slices, because bincount widens every cell to eight bytes.
+        for chunk in np.array_split(self.cells, self.cells.size // 2**16 + 1):
+            counts += np.bincount((chunk + offsets).ravel(), minlength=len(counts))
+        return np.roll(counts.reshape(self.n_items, width), -len(Cell), axis=1)
+
+    def take(self, rows: ArrayLike) -> "Responses":
+        """The people at these indices, in that order, or where this mask is true."""
+        chosen = np.asarray(rows)
+        indices = np.arange(self.n_persons)[chosen if chosen.size else []].reshape(-1)
+        return replace(self, cells=self.cells[indices], persons=self.persons[indices])
+
+    def describe(self) -> str:
+        """A few lines on what was read."""
+        sizes = sorted({len(item.options) for item in self.items})
+        options = str(sizes[0]) if len(sizes) == 1 else f"{sizes[0]} to {sizes[-1]}"
+        people = "1 person" if self.n_persons == 1 else f"{self.n_persons:,} people"
+        if "group" in self.persons.columns:
+            people += f" in {_counted(self.persons['group'].n_unique(), 'group')}"
+        items = f"{_counted(self.n_items, 'item')} with {options} options"
+        if (n_blocks := len({item.block for item in self.items})) > 1:
+            items += f", in {n_blocks} blocks"
+        totals = self.counts().sum(axis=0)
+        blanks = [
+            f"{totals[kind]:,} {kind.name.lower().replace('_', ' ')} ({totals[kind] / self.cells.size:.2%})"
+            for kind in Cell
+            if totals[kind]
+        ]
+        return "\n".join([people, items, ", ".join(blanks) or "no blanks"])
+
+    def __repr__(self) -> str:
+        return f"Responses(n_persons={self.n_persons}, n_items={self.n_items})"
+
+
+def read(
+    path: str | os.PathLike[str],
+    key: KeySource,
+    *,
+    omitted: Code = None,
+    not_reached: Code = None,
+    multiple: Code = None,
+    blank: str | None = None,
+    id: str | None = None,
+    group: str | None = None,
+    weight: str | None = None,
+    booklet: str | None = None,
+) -> Responses:
+    """Read a CSV or TSV file with a row a person and a column an item.
+
+    Args:
+        path: The file of responses.
+        key: A file or frame with the columns `item,key`; a mapping from item to key; the keys in column
+            order, such as "BDAC"; or a fitted model's items, which also fix the options.
+        omitted, not_reached, multiple: The code, or codes, that the file uses for each kind of cell.
+        blank: What an empty cell is, "unanswered" or "not-administered". Left out, it is unanswered, but
+            blanks in a booklet pattern are refused.
+        id, group, weight, booklet: The names of those columns. One called `id` needs no naming.
+
+    Raises:
+        InputError: The input cannot be used, or could mean two things.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise InputError("read takes a file's path. For a frame, use Responses.from_frame.")
+    answers = read_key(key)
+    table = read_delimited(Path(path), answers.names or [id or "id"])
+    codes = declare(omitted, not_reached, multiple)
+    return Responses(
+        *interpret(table, answers, codes, blank, id=id, group=group, weight=weight, booklet=booklet)
+    )
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + "s" * (number != 1)

@@ -1,0 +1,6 @@
+"""Answer sheets and keys: from what users bring to one byte a cell."""
+
+from nedelsky.data.items import Cell, Codes, Item
+from nedelsky.data.responses import Responses, read
+
+__all__ = ["Cell", "Codes", "Item", "Responses", "read"]

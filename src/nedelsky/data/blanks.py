@@ -1,0 +1,93 @@
+"""What an unanswered cell means when no code says."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nedelsky.arrays import Bools
+from nedelsky.data.items import Cell, Item
+from nedelsky.errors import InputError
+
+# A pattern has to be shared by this many people, and this share of them, to suggest a booklet.
+_MIN_PEOPLE, _MIN_SHARE = 5, 0.12
+# Omits and stops seldom empty this share of a sheet; an item bank or rotated booklets do.
+_SPARSE = 0.45
+# Of those who skip either of two items, the share who skip both.
+_TOGETHER = 0.75
+# How many times more people stop at one item than at any later one.
+_CLIFF = 5
+
+
+def check_blank(blank: str | None) -> None:
+    if blank not in (None, "unanswered", "not-administered"):
+        raise InputError(f"--blank must be unanswered or not-administered, not {blank!r}.")
+
+
+def classify_blanks(cells: NDArray[np.int8], empty: Bools, items: Sequence[Item], blank: str | None) -> None:
+    """Fill in the `empty` cells, which are `Cell.OMITTED` on entry.
+
+    Longford's rule: a blank was not reached if no later item of its block was answered.
+    """
+    if blank == "not-administered":
+        cells[empty] = Cell.NOT_ADMINISTERED
+        return
+    rows = np.flatnonzero(empty.any(axis=1))
+    for block in _blocks(items):
+        part = cells[rows, block]
+        reached = np.logical_or.accumulate(_answered(part)[:, ::-1], axis=1)[:, ::-1]
+        part[empty[rows, block] & ~reached] = Cell.NOT_REACHED
+        cells[rows, block] = part
+
+
+def booklet_pattern(cells: NDArray[np.int8], empty: Bools, items: Sequence[Item]) -> str | None:
+    """Why the classified `empty` cells look absent by design, or None if they look like omits and stops."""
+    answered = _answered(cells)
+    # Absentees and items that nobody answered say nothing about a design.
+    present, in_use = answered.any(axis=1), answered.any(axis=0)
+    empty = empty & in_use & present[:, None]
+    n_persons = int(present.sum())
+    enough = max(_MIN_PEOPLE, _MIN_SHARE * n_persons)
+    counts = empty.sum(axis=0)
+    common = np.flatnonzero(counts >= enough)
+    if len(common) < 2:
+        return None
+
+    stopped = (empty & (cells == Cell.NOT_REACHED.value)).sum(axis=0)
+    for block in _blocks(items):
+        # People run out of time at all sorts of places; a short booklet ends at one.
+        columns = np.flatnonzero(in_use[block]) + block.start
+        stops = np.diff(stopped[columns], prepend=0)
+        for at in np.flatnonzero(stops[:-1] >= enough):
+            if stops[at] >= _CLIFF * (stops[at + 1 :].max() + 1):
+                first, last = items[columns[at]].name, items[columns[-1]].name
+                return f"{stops[at]:,} of {n_persons:,} people have nothing in columns {first} to {last}"
+
+    share = counts.sum() / (n_persons * in_use.sum())
+    if share >= _SPARSE:
+        return f"{share:.0%} of the cells are empty"
+
+    skipped = (empty[:, common] & (cells[:, common] == Cell.OMITTED.value)).astype(np.float32)
+    both = skipped.T @ skipped
+    either = both.diagonal()[:, None] + both.diagonal() - both
+    pairs = np.argwhere(np.triu((both >= enough) & (both >= _TOGETHER * either), k=1))
+    if not len(pairs):
+        return None
+    first, last = (items[column].name for column in common[pairs[0]])
+    return (
+        f"the same {both[*pairs[0]]:,.0f} of {n_persons:,} people have nothing in columns {first} and {last}"
+    )
+
+
+def _answered(cells: NDArray[np.int8]) -> Bools:
+    answered: Bools = (cells >= 0) | (cells == Cell.MULTIPLE.value)
+    return answered
+
+
+def _blocks(items: Sequence[Item]) -> Iterator[slice]:
+    start = 0
+    for _, block in groupby(item.block for item in items):
+        stop = start + len(list(block))
+        yield slice(start, stop)
+        start = stop

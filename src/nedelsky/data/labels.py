@@ -1,0 +1,133 @@
+"""How options are spelled, and which ones each item has."""
+
+import re
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+
+from nedelsky.data.items import MAX_OPTIONS, Item
+from nedelsky.errors import InputError
+
+_LETTERS = tuple("ABCDEFGHIJ")
+_FROM_ZERO = tuple(str(number) for number in range(MAX_OPTIONS))
+_FROM_ONE = tuple(str(number + 1) for number in range(MAX_OPTIONS))
+_PAIRS = (("T", "F"), ("TRUE", "FALSE"), ("Y", "N"), ("YES", "NO"))
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What the key says of one item. Unless it lists the options, only the sheet can settle them."""
+
+    place: str
+    name: str
+    keys: tuple[str, ...]
+    options: tuple[str, ...] = ()
+    n_options: int | None = None
+    block: str = ""
+    points: float = 1.0
+
+
+def canonical(text: str) -> str:
+    """One spelling for all that mean the same: ` b` is `B`, and `2.0` and `02` are `2`."""
+    text = text.strip().upper()
+    whole = re.fullmatch(r"(-?)0*([0-9]+)(?:[.,]0+)?", text)
+    return whole[1] + whole[2] if whole else text
+
+
+def split_marks(text: str) -> list[str]:
+    """The labels in `A;B`, `1/2`, `A or B` and the like."""
+    return [mark for mark in re.split(r"\s+or\s+|[\s,;/|+&]", text, flags=re.IGNORECASE) if mark]
+
+
+def split_keys(text: str) -> tuple[str, ...]:
+    """The labels in one cell of a key, where letters may also run together, as in `AB`."""
+    if re.fullmatch("[A-J]+", canonical(text)):
+        return tuple(text.strip())
+    return (text,) if canonical(text).isdigit() else tuple(split_marks(text))
+
+
+def span(options: Sequence[str]) -> str:
+    """Options as a user would say them: `A-D`, or `T, F`."""
+    labels = tuple(map(canonical, options))
+    is_run = any(labels == scale[: len(labels)] for scale in (_LETTERS, _FROM_ZERO, _FROM_ONE))
+    return f"{options[0]}-{options[-1]}" if is_run else ", ".join(options)
+
+
+def settle_items(entries: Sequence[Entry], used: Sequence[Set[str]]) -> list[Item]:
+    """Give each entry its options. `used` is the canonical text in each one's column, less declared codes."""
+    keys = [{canonical(key) for key in entry.keys} for entry in entries]
+    numbers = _FROM_ZERO if _counts_from_zero(entries, keys, used) else _FROM_ONE
+    scales = [_scale(*column, numbers) for column in zip(keys, used, strict=True)]
+    runs = {}
+    for scale in set(scales):
+        alike = [item for item, other in enumerate(scales) if other == scale]
+        runs[scale] = _run(scale, _union(used, alike), _union(keys, alike))
+
+    items = []
+    for entry, scale in zip(entries, scales, strict=True):
+        options = scale[: entry.n_options] if entry.n_options else runs[scale]
+        if "".join(entry.keys).islower():
+            options = tuple(label.lower() for label in options)
+        items.append(_item(entry, entry.options or options))
+    return items
+
+
+def _union(sets: Sequence[Set[str]], chosen: Sequence[int]) -> set[str]:
+    return {label for index in chosen for label in sets[index]}
+
+
+def _counts_from_zero(entries: Sequence[Entry], keys: Sequence[Set[str]], used: Sequence[Set[str]]) -> bool:
+    """A 0 is as often a code for a blank as an option, so it is an option only on evidence."""
+    numbered = [
+        (entry.n_options, key, labels)
+        for entry, key, labels in zip(entries, keys, used, strict=True)
+        if not entry.options and all(label.isdigit() for label in key)
+    ]
+    if any("0" in key for _, key, _ in numbered):
+        # The key may have a slip in it; then the sheet uses the top label of 1..n and never a 0.
+        return any("0" in labels for _, _, labels in numbered) or not any(
+            str(size) in labels for size, _, labels in numbered
+        )
+    return any("0" in labels for _, _, labels in numbered) and all(
+        size and str(size) not in key | labels for size, key, labels in numbered
+    )
+
+
+def _scale(keys: Set[str], used: Set[str], numbers: tuple[str, ...]) -> tuple[str, ...]:
+    """The sequence that an item's labels come from."""
+    for pair in _PAIRS:
+        # F is also the sixth letter, and a stray key is a slip: the column has to agree.
+        if keys <= set(pair) and (pair[0] in used or used <= set(pair)):
+            return pair
+    digits, letters = (len(used & set(scale)) for scale in (numbers, _LETTERS))
+    if digits and not letters:
+        return numbers
+    if letters and not digits:
+        return _LETTERS
+    return numbers if all(key.isdigit() for key in keys) else _LETTERS
+
+
+def _run(scale: tuple[str, ...], used: Set[str], keys: Set[str]) -> tuple[str, ...]:
+    """The unbroken run of labels in use. One unused label does not break it if the next is a chosen key."""
+    size = 2
+    while size < len(scale) and (scale[size] in used or used & keys & set(scale[size + 1 : size + 2])):
+        size += 1
+    return scale[:size]
+
+
+def _item(entry: Entry, options: tuple[str, ...]) -> Item:
+    labels = [canonical(option) for option in options]
+    for key in entry.keys:
+        if canonical(key) not in labels:
+            fix = (
+                "Correct the key." if entry.options else "Correct the key, or state its n_options or options."
+            )
+            raise InputError(
+                f"{entry.place}: item {entry.name} has key {key}, but its options are {span(options)}. {fix}"
+            )
+    if entry.n_options not in (None, len(options)):
+        raise InputError(
+            f"{entry.place}: item {entry.name} has n_options {entry.n_options}, "
+            f"but its options are {span(options)}. Correct n_options."
+        )
+    keys = sorted({labels.index(canonical(key)) for key in entry.keys})
+    return Item(entry.name, options, tuple(keys), entry.block, entry.points)

@@ -1,0 +1,142 @@
+"""From the text in a cell to an option or a `Cell`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from nedelsky.arrays import Bools
+from nedelsky.data.items import Cell, Codes, Item
+from nedelsky.data.labels import canonical, span, split_marks
+from nedelsky.errors import InputError
+from nedelsky.readers import Table, listed
+
+Code: TypeAlias = str | int | Sequence[str | int] | None
+
+_FLAGS = {Cell.OMITTED: "--omitted", Cell.NOT_REACHED: "--not-reached", Cell.MULTIPLE: "--multiple"}
+# How R, pandas, databases and Excel write an empty cell.
+_NOTHING = {"", "NA", "N/A", "#N/A", "<NA>", "NAN", "NULL"}
+# Stand-ins, below every `Cell`, for cells that need a second look.
+_EMPTY, _STRAY, _UNKNOWN = -5, -6, -7
+
+
+class Marks(NamedTuple):
+    """Persons by items. `empty` cells had no code; they are `Cell.OMITTED` until they are classified."""
+
+    cells: NDArray[np.int8]
+    empty: Bools
+    notes: list[str]
+
+
+def declare(omitted: Code, not_reached: Code, multiple: Code) -> Codes:
+    def texts(code: Code) -> tuple[str, ...]:
+        if isinstance(code, Iterable) and not isinstance(code, str):
+            return tuple(str(one).strip() for one in code)
+        return () if code is None else (str(code).strip(),)
+
+    return Codes(texts(omitted), texts(not_reached), texts(multiple))
+
+
+def meanings(codes: Codes) -> dict[str, Cell]:
+    """The kind of cell that each canonical code stands for."""
+    kinds: dict[str, Cell] = {}
+    for kind, texts in zip(_FLAGS, (codes.omitted, codes.not_reached, codes.multiple), strict=True):
+        for text in texts:
+            if (other := kinds.setdefault(canonical(text), kind)) != kind:
+                raise InputError(
+                    f"The code {text} is given to both {_FLAGS[other]} and {_FLAGS[kind]}. Choose one."
+                )
+    return kinds
+
+
+def distinct(table: Table, columns: Sequence[int]) -> list[list[str]]:
+    """The different texts in each column. There are few, so Python can afford to look at each."""
+    found = _frame(table, columns).select(pl.all().unique().drop_nulls().implode())
+    return list(found.row(0))
+
+
+def decode(
+    table: Table,
+    columns: Sequence[int],
+    texts: Sequence[Sequence[str]],
+    items: Sequence[Item],
+    declared: Mapping[str, Cell],
+) -> Marks:
+    """Read each item's column, given the `distinct` texts in it."""
+    anywhere = {canonical(option) for item in items for option in item.options}
+    lookups = []
+    for item, found in zip(items, texts, strict=True):
+        labels = [canonical(option) for option in item.options]
+        if clash := next((label for label in labels if label in declared), None):
+            raise InputError(
+                f"{table.source}, column {item.name}: {_FLAGS[declared[clash]]} {clash} is also one of the "
+                f"item's options, {span(item.options)}. Correct the code or the key's n_options."
+            )
+        values = [_meaning(canonical(text), labels, declared, anywhere) for text in (*found, "")]
+        lookups.append(np.array(values, dtype=np.int8))
+
+    indices = _frame(table, columns).select(
+        pl.nth(item).cast(pl.Enum(found)).to_physical().cast(pl.UInt32).fill_null(len(found))
+        for item, found in enumerate(texts)
+    )
+    by_item = np.stack(
+        [lookup.take(index.to_numpy()) for lookup, index in zip(lookups, indices, strict=True)]
+    )
+    cells = np.ascontiguousarray(by_item.T)
+
+    notes = []
+    met = set(np.concatenate(lookups).tolist())
+    if _UNKNOWN in met:
+        row, item_number = _first(cells == _UNKNOWN)
+        raise _undeclared(table, row, columns[item_number], items[item_number])
+    if _STRAY in met:
+        stray = cells == _STRAY
+        row, item_number = _first(stray)
+        names = [items[column].name for column in np.flatnonzero(stray.any(axis=0))]
+        notes.append(
+            f"Marks for an option that the item does not have count as multiple marks: {stray.sum():,} in "
+            f"{listed(names)}. The first is in {table.place(row, columns[item_number])}."
+        )
+        cells[stray] = Cell.MULTIPLE
+    empty = cells == _EMPTY
+    cells[empty] = Cell.OMITTED
+    return Marks(cells, empty, notes)
+
+
+def _frame(table: Table, columns: Sequence[int]) -> pl.DataFrame:
+    return pl.DataFrame({str(column): table.columns[column] for column in columns})
+
+
+def _meaning(text: str, labels: Sequence[str], declared: Mapping[str, Cell], anywhere: set[str]) -> int:
+    if text in labels:
+        return labels.index(text)
+    if text in declared:
+        return declared[text]
+    if text in _NOTHING:
+        return declared.get("", _EMPTY)
+    if text in anywhere:
+        return _STRAY
+    marks = [canonical(mark) for mark in split_marks(text)]
+    # Digits that run together must rise, as a scanner writes them; 10 and 98 are more likely codes.
+    if len(marks) == 1 and (text.isalpha() or list(text) == sorted(text)):
+        marks = list(text)
+    is_multiple = 1 < len(marks) == len(set(marks)) and anywhere.issuperset(marks)
+    return Cell.MULTIPLE if is_multiple else _UNKNOWN
+
+
+def _first(mask: Bools) -> tuple[int, int]:
+    return divmod(int(mask.argmax()), mask.shape[1])
+
+
+def _undeclared(table: Table, row: int, column: int, item: Item) -> InputError:
+    text = table.text(column)[row]
+    shown = text if len(text) <= 30 else text[:30] + "..."
+    code = canonical(shown) if canonical(shown).isdigit() else shown
+    argument = code if code.isalnum() else repr(code)
+    return InputError(
+        f"{table.place(row, column)}: {argument} is not one of the options {span(item.options)}. "
+        f"If it is a code, declare it with --omitted {argument}, --not-reached {argument} or "
+        f"--multiple {argument}. If it is an option, give the key a column n_options or options."
+    )

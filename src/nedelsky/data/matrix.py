@@ -1,0 +1,120 @@
+"""The short path to `Responses`, for answers that are already numbers."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+
+from nedelsky.arrays import Ints
+from nedelsky.data.blanks import check_blank, classify_blanks
+from nedelsky.data.items import MAX_OPTIONS, Codes, Item
+from nedelsky.data.persons import read_persons
+from nedelsky.data.sheet import Parts
+from nedelsky.errors import InputError
+from nedelsky.readers import Table, number_text
+
+# Few enough cells to stay in the cache, so that checking and narrowing them costs one trip to memory.
+_CHUNK = 1 << 15
+
+
+def interpret_matrix(
+    choices: ArrayLike,
+    key: Iterable[Any],
+    n_options: ArrayLike,
+    blank: str | None,
+    about: Mapping[str, ArrayLike | None],
+) -> Parts:
+    check_blank(blank)
+    matrix = _matrix(choices)
+    n_persons, n_items = matrix.shape
+    sizes = np.asarray(n_options)
+    if sizes.shape not in ((), (n_items,)) or not np.isin(sizes, range(2, MAX_OPTIONS + 1)).all():
+        raise InputError(
+            f"n_options must be one number from 2 to {MAX_OPTIONS}, or one for each of {n_items} items."
+        )
+    sizes = np.broadcast_to(sizes, n_items).astype(np.int64)
+    items = _items(key, sizes)
+    cells, has_blanks = _narrow(matrix, sizes)
+    if has_blanks:
+        classify_blanks(cells, cells < 0, items, blank)
+    persons, notes = _persons(n_persons, about)
+    return Parts(items, cells, persons, Codes(), tuple(notes))
+
+
+def _matrix(choices: ArrayLike) -> NDArray[Any]:
+    try:
+        matrix = np.asarray(choices)
+    except ValueError as error:
+        raise InputError("choices must have the same number of items in every row.") from error
+    if matrix.ndim != 2 or not matrix.size:
+        raise InputError(
+            f"choices must have a row a person and a column an item, but has shape {matrix.shape}."
+        )
+    if matrix.dtype.kind not in "biuf":
+        raise InputError(
+            f"choices must hold numbers, not {matrix.dtype}. For labels, use Responses.from_frame."
+        )
+    if isinstance(choices, np.ma.MaskedArray):
+        matrix = np.where(np.ma.getmaskarray(choices), np.nan, matrix)
+    return np.where(np.isnan(matrix), -1, matrix) if matrix.dtype.kind == "f" else matrix
+
+
+def _items(key: Iterable[Any], sizes: Ints) -> tuple[Item, ...]:
+    keys = list(key) if isinstance(key, Iterable) else [key]
+    if len(keys) != len(sizes):
+        raise InputError(
+            f"key has {len(keys)} entries, but choices has {len(sizes)} columns. Give one an item."
+        )
+    labels = tuple(map(str, range(MAX_OPTIONS)))
+    items = []
+    for column, (given, size) in enumerate(zip(keys, sizes.tolist(), strict=True)):
+        right = set(given) if isinstance(given, Iterable) else {given}
+        if not right or not right < set(range(size)):
+            raise InputError(
+                f"key[{column}] is {given}, but must be an option from 0 to {size - 1}, or some but not all of them."
+            )
+        name = f"i{column + 1:0{len(str(len(keys)))}}"
+        items.append(Item(name, labels[:size], tuple(sorted(map(int, right)))))
+    return tuple(items)
+
+
+def _narrow(matrix: NDArray[Any], sizes: Ints) -> tuple[NDArray[np.int8], bool]:
+    """A checked copy at one byte a cell, and whether it has a blank."""
+    cells = np.empty(matrix.shape, dtype=np.int8)
+    has_blanks = False
+    smallest, step = sizes.min(), max(_CHUNK // len(sizes), 1)
+    for start in range(0, len(matrix), step):
+        chunk = matrix[start : start + step]
+        low = chunk.min()
+        if low < -1 or chunk.max() >= smallest or chunk.dtype.kind == "f":
+            bad = (chunk < -1) | (chunk >= sizes) | (chunk != np.floor(chunk))
+            if bad.any():
+                row, column = np.argwhere(bad)[0]
+                raise InputError(
+                    f"choices[{start + row}, {column}] is {chunk[row, column]}, but must be an option from 0 to "
+                    f"{sizes[column] - 1}, or -1 for a blank. Subtract 1 if options count from 1, or set n_options."
+                )
+        has_blanks |= bool(low < 0)
+        cells[start : start + step] = chunk
+    return cells, has_blanks
+
+
+def _persons(n_persons: int, about: Mapping[str, ArrayLike | None]) -> tuple[pl.DataFrame, list[str]]:
+    given = {role: np.asarray(values) for role, values in about.items() if values is not None}
+    for role, values in given.items():
+        if values.shape != (n_persons,):
+            raise InputError(f"Give one {role} for each of the {n_persons} people, not shape {values.shape}.")
+    table = Table("the arrays", tuple(given), tuple(map(_text, given.values())), np.arange(1, n_persons + 1))
+    return read_persons(table, {role: column for column, role in enumerate(given)})
+
+
+def _text(values: NDArray[Any]) -> pl.Series:
+    if values.dtype.kind in "iuf":
+        return number_text(values)
+    # Only NaN differs from itself.
+    return pl.Series(
+        [None if value is None or value != value else str(value) for value in values.tolist()],
+        dtype=pl.String,
+    )

@@ -1,0 +1,128 @@
+"""The one path from a table of text, wherever it came from, to the parts of `Responses`."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from nedelsky.data.blanks import booklet_pattern, check_blank, classify_blanks
+from nedelsky.data.items import Codes, Item
+from nedelsky.data.key import Key, is_annulled
+from nedelsky.data.labels import Entry, canonical, settle_items
+from nedelsky.data.marks import decode, distinct, meanings
+from nedelsky.data.persons import find_roles, read_persons
+from nedelsky.errors import InputError
+from nedelsky.readers import Table, listed
+
+
+class Parts(NamedTuple):
+    """The fields of `Responses`."""
+
+    items: tuple[Item, ...]
+    cells: NDArray[np.int8]
+    persons: pl.DataFrame
+    codes: Codes
+    notes: tuple[str, ...]
+
+
+def interpret(table: Table, key: Key, codes: Codes, blank: str | None, **role_names: str | None) -> Parts:
+    check_blank(blank)
+    declared = meanings(codes)
+    roles = find_roles(table, role_names)
+    if "id" in roles:
+        table = _without_empty_rows(table, roles["id"])
+    if not len(table):
+        raise InputError(f"{table.source} has no rows.")
+
+    entries = key.entries if key.named else _name_entries(table, key.entries, roles.values())
+    live = [entry for entry in entries if not is_annulled(entry)]
+    columns = _find_columns(table, live, roles)
+    texts = distinct(table, columns) if live else []
+    items = settle_items(live, [set(map(canonical, found)) - declared.keys() - {""} for found in texts])
+    # An item on which every option earns credit is annulled in all but name.
+    scored = [number for number, item in enumerate(items) if item.distractors]
+    if not scored:
+        raise InputError("The key has no item to score: it is empty, or every item is annulled.")
+    items, columns, texts = (
+        [items[i] for i in scored],
+        [columns[i] for i in scored],
+        [texts[i] for i in scored],
+    )
+
+    cells, empty, mark_notes = decode(table, columns, texts, items, declared)
+    if empty.any():
+        classify_blanks(cells, empty, items, blank)
+        if blank is None and (pattern := booklet_pattern(cells, empty, items)):
+            raise InputError(
+                f"{table.source}: {pattern}, as if people were given different booklets. If an empty cell is "
+                "an item that the person was not given, say --blank not-administered; if they could have "
+                "answered it, say --blank unanswered."
+            )
+    persons, person_notes = read_persons(table, roles)
+    left_out = _left_out(table, entries, items, roles.values())
+    return Parts(
+        tuple(items), cells, persons, codes, (*table.notes, *key.notes, *left_out, *mark_notes, *person_notes)
+    )
+
+
+def _without_empty_rows(table: Table, id_column: int) -> Table:
+    empty = table.text(id_column) == ""
+    if not empty.any():
+        return table
+    for column in range(len(table.header)):
+        empty &= table.text(column) == ""
+    return table.filter(~empty.to_numpy())
+
+
+def _name_entries(table: Table, entries: Sequence[Entry], taken: Collection[int]) -> tuple[Entry, ...]:
+    """Pair a bare list of keys with the columns that have no other role."""
+    names = [name for column, name in enumerate(table.header) if name and column not in taken]
+    marks = {canonical(key) for entry in entries for key in entry.keys}
+    # Taking the first person's answers for a header would lose that person.
+    if len(set(names)) < len(names) or (names and all(len(name) == 1 and name in marks for name in names)):
+        raise InputError(
+            f"{table.source}: the header ({listed(table.header)}) looks like a row of answers. "
+            "Give each column a name of its own, such as Q1."
+        )
+    if len(names) != len(entries):
+        raise InputError(
+            f"The key has {len(entries)} answers, but {table.source} has {len(names)} columns that could be "
+            f"items ({listed(names)}). Name the other columns with --id or --group, or use a key with the "
+            "columns item,key."
+        )
+    return tuple(replace(entry, name=name) for entry, name in zip(entries, names, strict=True))
+
+
+def _find_columns(table: Table, entries: Sequence[Entry], roles: Mapping[str, int]) -> list[int]:
+    owners = {column: f"the {role}" for role, column in roles.items()}
+    columns = []
+    for entry in entries:
+        if (column := table.find(entry.name)) is None:
+            raise InputError(
+                f"{entry.place}: item {entry.name} has no column in {table.source}, whose columns are "
+                f"{listed(table.header, 8)}. Correct the name in one of the two."
+            )
+        if column in owners:
+            raise InputError(
+                f"{entry.place}: item {entry.name} is column {table.header[column]} of {table.source}, "
+                f"which is already {owners[column]}. Give each its own column."
+            )
+        owners[column] = f"item {entry.name}"
+        columns.append(column)
+    return columns
+
+
+def _left_out(
+    table: Table, entries: Sequence[Entry], items: Sequence[Item], taken: Collection[int]
+) -> list[str]:
+    notes = []
+    scored = {item.name for item in items}
+    if annulled := [entry.name for entry in entries if entry.name not in scored]:
+        notes.append(f"Annulled, and left out of scores: {', '.join(annulled)}.")
+    known = {*taken, *(table.find(entry.name) for entry in entries)}
+    if ignored := [name for column, name in enumerate(table.header) if name and column not in known]:
+        notes.append(f"{table.source}: ignored columns that the key does not name: {listed(ignored, 8)}.")
+    return notes
