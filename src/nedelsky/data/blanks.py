@@ -45,7 +45,7 @@ def booklet_pattern(cells: NDArray[np.int8], empty: Bools, items: Sequence[Item]
     """Why the classified `empty` cells look absent by design, or None if they look like omits and stops."""
     answered = _answered(cells)
     # Absentees and items that nobody answered say nothing about a design.
-    present, in_use = answered.any(axis=1), answered.any(axis=0)
+    present, in_use = np.asarray(answered.any(axis=1)), np.asarray(answered.any(axis=0))
     empty = empty & in_use & present[:, None]
     n_persons = int(present.sum())
     enough = max(_MIN_PEOPLE, _MIN_SHARE * n_persons)

@@ -53,7 +53,7 @@ def read_key(source: KeySource) -> Key:
     if hasattr(source, "items"):  # A mapping, or a pandas Series indexed by item.
         return _from_mapping(dict(source.items()))
     if isinstance(source, Iterable):
-        keys = list(source)
+        keys: list[Any] = list(source)
         return _from_items(keys) if all(isinstance(key, Item) for key in keys) else _from_sequence(keys)
     raise InputError(f"The key must be a file, a frame, a mapping or a sequence of keys, not {source!r}.")
 
@@ -175,7 +175,8 @@ def _in_test_order(entries: Sequence[Entry], positions: Sequence[float]) -> tupl
         if np.isnan(position) or (has_blocks and not entry.block):
             column = "position" if np.isnan(position) else "block"
             raise InputError(
-                f"{entry.place}, column {column}: item {entry.name} has no {column}. Give every item one, or none."
+                f"{entry.place}, column {column}: item {entry.name} has no {column}. "
+                "Give every item one, or none."
             )
         block = blocks.setdefault(fold(entry.block), {})
         if position in block:

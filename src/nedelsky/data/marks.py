@@ -94,7 +94,7 @@ def decode(
     if _STRAY in met:
         stray = cells == _STRAY
         row, item_number = _first(stray)
-        names = [items[column].name for column in np.flatnonzero(stray.any(axis=0))]
+        names = [items[column].name for column in np.flatnonzero(stray.any(axis=0)).tolist()]
         notes.append(
             f"Marks for an option that the item does not have count as multiple marks: {stray.sum():,} in "
             f"{listed(names)}. The first is in {table.place(row, columns[item_number])}."
@@ -127,7 +127,7 @@ def _meaning(text: str, labels: Sequence[str], declared: Mapping[str, Cell], any
 
 
 def _first(mask: Bools) -> tuple[int, int]:
-    return divmod(int(mask.argmax()), mask.shape[1])
+    return divmod(int(mask.argmax()), int(mask.shape[1]))
 
 
 def _undeclared(table: Table, row: int, column: int, item: Item) -> InputError:

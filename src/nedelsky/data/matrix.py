@@ -73,7 +73,8 @@ def _items(key: Iterable[Any], sizes: Ints) -> tuple[Item, ...]:
         right = set(given) if isinstance(given, Iterable) else {given}
         if not right or not right < set(range(size)):
             raise InputError(
-                f"key[{column}] is {given}, but must be an option from 0 to {size - 1}, or some but not all of them."
+                f"key[{column}] is {given}, but must be an option from 0 to {size - 1}, "
+                "or some but not all of them."
             )
         name = f"i{column + 1:0{len(str(len(keys)))}}"
         items.append(Item(name, labels[:size], tuple(sorted(map(int, right)))))
@@ -93,8 +94,9 @@ def _narrow(matrix: NDArray[Any], sizes: Ints) -> tuple[NDArray[np.int8], bool]:
             if bad.any():
                 row, column = np.argwhere(bad)[0]
                 raise InputError(
-                    f"choices[{start + row}, {column}] is {chunk[row, column]}, but must be an option from 0 to "
-                    f"{sizes[column] - 1}, or -1 for a blank. Subtract 1 if options count from 1, or set n_options."
+                    f"choices[{start + row}, {column}] is {chunk[row, column]}, "
+                    f"but must be an option from 0 to {sizes[column] - 1}, or -1 for a blank. "
+                    "Subtract 1 if options count from 1, or set n_options."
                 )
         has_blanks |= bool(low < 0)
         cells[start : start + step] = chunk

@@ -38,13 +38,19 @@ def read_persons(table: Table, roles: Mapping[str, int]) -> tuple[pl.DataFrame, 
     if "id" in roles:
         persons["id"] = table.text(roles["id"])
         notes += _doubtful_ids(table, persons["id"])
+    elif len(gaps := np.flatnonzero(np.diff(table.lines) > 1)):
+        notes.append(
+            f"{table.place(gaps[0] + 1)}: empty rows, the first just above this one, "
+            "were not counted as people. To keep a wholly blank sheet, add an id column."
+        )
     for role in ("group", "booklet", "weight"):
         if role not in roles:
             continue
         persons[role] = table.text(roles[role])
         if len(missing := (persons[role] == "").arg_true()):
             raise InputError(
-                f"{table.place(missing[0], roles[role])}: the {role} is missing. Fill it in, or delete the row."
+                f"{table.place(missing[0], roles[role])}: the {role} is missing. "
+                "Fill it in, or delete the row."
             )
         if role == "weight":
             persons[role] = pl.Series(read_numbers(table, roles[role]))

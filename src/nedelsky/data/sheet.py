@@ -79,10 +79,11 @@ def _without_empty_rows(table: Table, id_column: int) -> Table:
 
 def _name_entries(table: Table, entries: Sequence[Entry], taken: Collection[int]) -> tuple[Entry, ...]:
     """Pair a bare list of keys with the columns that have no other role."""
-    names = [name for column, name in enumerate(table.header) if name and column not in taken]
-    marks = {canonical(key) for entry in entries for key in entry.keys}
+    columns = [column for column, name in enumerate(table.header) if name and column not in taken]
+    names = [table.header[column] for column in columns]
+    answers = {text for column in columns for text in table.columns[column].head(200)}
     # Taking the first person's answers for a header would lose that person.
-    if len(set(names)) < len(names) or (names and all(len(name) == 1 and name in marks for name in names)):
+    if table.header_is_a_row and names and answers.issuperset(names):
         raise InputError(
             f"{table.source}: the header ({listed(table.header)}) looks like a row of answers. "
             "Give each column a name of its own, such as Q1."

@@ -19,6 +19,8 @@ _DELIMITERS = "\t;,|"
 # ASCII's own unit and record separators, which stand in for the delimiter and line end once quotes are gone.
 _UNIT, _RECORD = "\x1f", "\x1e"
 _HEADER_WITHIN = 100
+# A sheet holds too little prose to choose among all code pages: given them, the library mistakes even UTF-8.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 
 
 def read_delimited(path: Path, expected: Collection[str] = ()) -> Table:
@@ -55,17 +57,17 @@ def read_delimited(path: Path, expected: Collection[str] = ()) -> Table:
         quote_char=None,
         schema={str(column): pl.String for column in range(len(header))},
     )
-    return Table(source, tuple(header), tuple(cells), lines, tuple(notes))
+    return Table(source, tuple(header), tuple(cells), lines, tuple(notes), header_is_a_row=True)
 
 
 def _decode(path: Path) -> tuple[str, list[str]]:
     """The file's text with "\\n" for every line end, and a note if its encoding had to be guessed."""
     try:
-        match = charset_normalizer.from_bytes(path.read_bytes()).best()
+        match = charset_normalizer.from_bytes(path.read_bytes(), threshold=1, cp_isolation=_ENCODINGS).best()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
     if match is None or any(control in str(match) for control in ("\0", _UNIT, _RECORD)):
-        raise InputError(f"{path.name} is not a text file. Save it as CSV.")
+        raise InputError(f"{path.name} is not text in a known encoding. Save it as CSV UTF-8.")
     text = str(match).replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff").removesuffix("\x1a")
     if not text or text.isspace():
         raise InputError(f"{path.name} is empty.")

@@ -1,5 +1,6 @@
 """Cells as text, with enough of their origin to point a user at any one of them."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,8 +14,8 @@ from nedelsky.errors import InputError
 
 
 def fold(name: str) -> str:
-    """A column name without the differences that people do not mean: case and spacing."""
-    return "_".join(name.casefold().split())
+    """A column name without the differences that people do not mean: case, spacing and Unicode form."""
+    return "_".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def listed(things: Sequence[object], limit: int = 5) -> str:
@@ -33,6 +34,7 @@ class Table:
         columns: The cells, untrimmed. An empty one may be null.
         lines: The number that the user sees beside each row: its line, in a file.
         notes: What was skipped or assumed on the way in.
+        header_is_a_row: Whether the header was picked from among the rows, and so could be data.
     """
 
     source: str
@@ -40,6 +42,7 @@ class Table:
     columns: tuple[pl.Series, ...]
     lines: Ints
     notes: tuple[str, ...] = ()
+    header_is_a_row: bool = False
 
     def __len__(self) -> int:
         return len(self.lines)
