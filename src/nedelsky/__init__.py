@@ -1,1 +1,43 @@
-"""Analyse multiple-choice tests from raw answer sheets."""
+"""Analyse multiple-choice tests from raw answer sheets.
+
+>>> import nedelsky as nd
+>>> fit = nd.fit(nd.simulate(500, 20, seed=1).responses)
+>>> fit.scores().columns
+['id', 'n_correct', 'theta', 'theta_se', 'loglik', 'flags']
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from nedelsky.data import Cell as Cell
+    from nedelsky.data import Item as Item
+    from nedelsky.data import Responses as Responses
+    from nedelsky.data import read as read
+    from nedelsky.errors import InputError as InputError
+    from nedelsky.fitting.fit import fit as fit
+    from nedelsky.fitting.result import Fit as Fit
+    from nedelsky.fitting.result import load as load
+    from nedelsky.simulation import Simulation as Simulation
+    from nedelsky.simulation import simulate as simulate
+
+# Each name is imported when first used, so that the command line starts without the numerical libraries.
+_HOMES = {
+    "data": ("Cell", "Item", "Responses", "read"),
+    "errors": ("InputError",),
+    "fitting.fit": ("fit",),
+    "fitting.result": ("Fit", "load"),
+    "simulation": ("Simulation", "simulate"),
+}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_HOME_OF)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOME_OF:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOME_OF[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -7,4 +7,5 @@ from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
+Cells: TypeAlias = NDArray[np.int8]
 Bools: TypeAlias = NDArray[np.bool_]

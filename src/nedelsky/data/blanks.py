@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nedelsky.arrays import Bools
+from nedelsky.arrays import Bools, Cells
 from nedelsky.data.items import Cell, Item
 from nedelsky.errors import InputError
 
@@ -25,7 +24,7 @@ def check_blank(blank: str | None) -> None:
         raise InputError(f"--blank must be unanswered or not-administered, not {blank!r}.")
 
 
-def classify_blanks(cells: NDArray[np.int8], empty: Bools, items: Sequence[Item], blank: str | None) -> None:
+def classify_blanks(cells: Cells, empty: Bools, items: Sequence[Item], blank: str | None) -> None:
     """Fill in the `empty` cells, which are `Cell.OMITTED` on entry.
 
     Longford's rule: a blank was not reached if no later item of its block was answered.
@@ -41,7 +40,7 @@ def classify_blanks(cells: NDArray[np.int8], empty: Bools, items: Sequence[Item]
         cells[rows, block] = part
 
 
-def booklet_pattern(cells: NDArray[np.int8], empty: Bools, items: Sequence[Item]) -> str | None:
+def booklet_pattern(cells: Cells, empty: Bools, items: Sequence[Item]) -> str | None:
     """Why the classified `empty` cells look absent by design, or None if they look like omits and stops."""
     answered = _answered(cells)
     # Absentees and items that nobody answered say nothing about a design.
@@ -80,7 +79,7 @@ def booklet_pattern(cells: NDArray[np.int8], empty: Bools, items: Sequence[Item]
     )
 
 
-def _answered(cells: NDArray[np.int8]) -> Bools:
+def _answered(cells: Cells) -> Bools:
     answered: Bools = (cells >= 0) | (cells == Cell.MULTIPLE.value)
     return answered
 

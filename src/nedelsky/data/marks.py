@@ -5,9 +5,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from nedelsky.arrays import Bools
+from nedelsky.arrays import Bools, Cells
 from nedelsky.data.items import Cell, Codes, Item
 from nedelsky.data.labels import canonical, span, split_marks
 from nedelsky.errors import InputError
@@ -25,7 +24,7 @@ _EMPTY, _STRAY, _UNKNOWN = -5, -6, -7
 class Marks(NamedTuple):
     """Persons by items. `empty` cells had no code; they are `Cell.OMITTED` until they are classified."""
 
-    cells: NDArray[np.int8]
+    cells: Cells
     empty: Bools
     notes: list[str]
 

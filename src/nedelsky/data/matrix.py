@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from nedelsky.arrays import Ints
+from nedelsky.arrays import Cells, Ints
 from nedelsky.data.blanks import check_blank, classify_blanks
 from nedelsky.data.items import MAX_OPTIONS, Codes, Item
 from nedelsky.data.persons import read_persons
@@ -81,7 +81,7 @@ def _items(key: Iterable[Any], sizes: Ints) -> tuple[Item, ...]:
     return tuple(items)
 
 
-def _narrow(matrix: NDArray[Any], sizes: Ints) -> tuple[NDArray[np.int8], bool]:
+def _narrow(matrix: NDArray[Any], sizes: Ints) -> tuple[Cells, bool]:
     """A checked copy at one byte a cell, and whether it has a blank."""
     cells = np.empty(matrix.shape, dtype=np.int8)
     has_blanks = False

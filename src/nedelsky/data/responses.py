@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from nedelsky.arrays import Bools, Ints
+from nedelsky.arrays import Bools, Cells, Ints
 from nedelsky.data.items import MAX_OPTIONS, Cell, Codes, Item
 from nedelsky.data.key import KeySource, read_key
 from nedelsky.data.marks import Code, declare
+from nedelsky.data.matching import matched
 from nedelsky.data.matrix import interpret_matrix
 from nedelsky.data.sheet import interpret
 from nedelsky.errors import InputError
@@ -33,7 +34,7 @@ class Responses:
     """
 
     items: tuple[Item, ...]
-    cells: NDArray[np.int8]
+    cells: Cells
     persons: pl.DataFrame
     codes: Codes = field(default_factory=Codes)
     notes: tuple[str, ...] = ()
@@ -117,6 +118,12 @@ class Responses:
         chosen = np.asarray(rows)
         indices = np.arange(self.n_persons)[chosen if chosen.size else []].reshape(-1)
         return replace(self, cells=self.cells[indices], persons=self.persons[indices])
+
+    def as_test(self, test: tuple[Item, ...]) -> "Responses":
+        """The same sheets under another copy of the test: its items, order, options and keys."""
+        if test == self.items:
+            return self
+        return replace(self, items=test, cells=matched(self.cells, self.items, test))
 
     def describe(self) -> str:
         """A few lines on what was read."""

@@ -4,10 +4,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from nedelsky.arrays import Cells
 from nedelsky.data.blanks import booklet_pattern, check_blank, classify_blanks
 from nedelsky.data.items import Codes, Item
 from nedelsky.data.key import Key, is_annulled
@@ -22,7 +21,7 @@ class Parts(NamedTuple):
     """The fields of `Responses`."""
 
     items: tuple[Item, ...]
-    cells: NDArray[np.int8]
+    cells: Cells
     persons: pl.DataFrame
     codes: Codes
     notes: tuple[str, ...]

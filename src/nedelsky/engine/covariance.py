@@ -1,0 +1,129 @@
+"""How uncertain the estimates are."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from nedelsky import progress
+from nedelsky.arrays import Bools, Floats, Ints
+from nedelsky.engine.arrow import RIDGE, Arrow, Blocks, Pattern
+from nedelsky.engine.derivatives import STEP, Derivatives
+from nedelsky.engine.likelihood import Evaluation
+from nedelsky.engine.priors import Prior, penalty
+from nedelsky.engine.sheets import Sheets
+
+# People whose gradients are held at once.
+BATCH = 1024
+# The directions in which `Corrected` replaces the block form by the observed information.
+DIRECTIONS = 40
+
+
+class Covariance(Protocol):
+    def covariance(self, index: Ints) -> Floats:
+        """Among each row of `index`, which may hold one item's parameters and shared ones."""
+
+
+@dataclass(frozen=True)
+class Dense:
+    matrix: Floats
+
+    @classmethod
+    def inverting(cls, information: Floats, free: Bools) -> "Dense":
+        """A direction without curvature gets a huge variance rather than an error."""
+        inner = information[np.ix_(free, free)]
+        try:
+            np.linalg.cholesky(inner)
+            inverse = np.linalg.inv(inner)
+        except np.linalg.LinAlgError:
+            values, vectors = np.linalg.eigh(inner)
+            inverse = vectors / np.maximum(np.abs(values), RIDGE) @ vectors.T
+        matrix = np.zeros_like(information)
+        matrix[np.ix_(free, free)] = inverse
+        return cls(matrix)
+
+    def covariance(self, index: Ints) -> Floats:
+        return self.matrix[index[:, :, None], index[:, None, :]]
+
+
+def assemble(terms: Iterable[Blocks], size: int) -> Floats:
+    matrix = np.zeros((size, size))
+    for index, blocks in terms:
+        np.add.at(matrix, (index[:, :, None], index[:, None, :]), blocks)
+    return matrix
+
+
+def information(here: Evaluation, sheets: Sheets, observed: bool) -> Floats:
+    """The observed information (Louis, 1982), or else the outer product of the people's gradients.
+
+    The former is the information with known nodes, less the posterior variance of each person's gradient.
+    """
+    derivatives = Derivatives.at(here)
+
+    def part(persons: slice, _: Floats, posteriors: Floats) -> tuple[int, Floats]:
+        # Neighbours in this order use the same nodes, which keeps branches predictable and caches warm.
+        order = np.argsort(posteriors.argmax(1), kind="stable")
+        rows, weights = (
+            np.ascontiguousarray(sheets.rows(persons)[order]),
+            sheets.weights[persons][order, None],
+        )
+        posteriors[:] = posteriors[order]
+        total = np.zeros((derivatives.n_parameters,) * 2)
+        for first in range(0, len(rows), BATCH):
+            batch = slice(first, first + BATCH)
+            scores = derivatives.scores(rows[batch], posteriors[batch] * np.sqrt(weights[batch]))
+            # Single precision halves the largest cost. This sum does not cancel, so it keeps six digits.
+            scores = scores.astype(np.float32)
+            total += scores.T @ scores
+        if observed:
+            posteriors *= weights
+            total -= derivatives.second_moment(rows, posteriors)
+        return persons.stop, total
+
+    matrix = assemble(derivatives.complete if observed else [], derivatives.n_parameters)
+    for done, total in sheets.each_chunk(here.table.prob, part):
+        matrix += total
+        progress.report("Standard errors", done / len(sheets.weights))
+    return matrix
+
+
+class Corrected:
+    """For many parameters: the block form, corrected in the directions where it is furthest out.
+
+    Blocks alone treat abilities as known, and so miss the uncertainty of the scale itself. Lanczos iteration
+    finds those directions, at one pass each.
+    """
+
+    def __init__(
+        self,
+        evaluate: Callable[[Floats], Evaluation],
+        here: Evaluation,
+        priors: Sequence[Prior],
+        pattern: Pattern,
+    ) -> None:
+        self._blocks = Arrow(pattern, [*here.information, *(prior.blocks for prior in priors)])
+        x = here.table.x
+        pull = penalty(priors, x)[1]
+        n_directions = min(DIRECTIONS, len(pattern.free))
+        directions, duals, images = np.zeros((3, n_directions, len(x)))
+        dual = np.random.default_rng(0).standard_normal(len(x))
+        for k in range(n_directions):
+            for _ in range(2):  # once leaves too much rounding error
+                dual = dual - (directions @ dual) @ duals
+            direction = self._blocks.solve(dual)
+            length = np.sqrt(direction @ dual)
+            directions[k], duals[k] = direction / length, dual / length
+            size = STEP / np.abs(directions[k]).max()
+            moved = x + size * directions[k]
+            change = here.gradient - evaluate(moved).gradient + penalty(priors, moved)[1] - pull
+            dual = images[k] = change / size
+            progress.report("Standard errors", (k + 1) / n_directions)
+        values, vectors = np.linalg.eigh(directions @ images.T)
+        self._directions = directions.T @ vectors
+        self._excess = 1 / np.maximum(values, RIDGE) - 1
+
+    def covariance(self, index: Ints) -> Floats:
+        directions = self._directions[index]
+        correction: Floats = directions * self._excess @ directions.mT
+        return self._blocks.covariance(index) + correction

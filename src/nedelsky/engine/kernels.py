@@ -1,0 +1,180 @@
+"""The loops over people. Row 0 of every table is all ones and stands for nothing observed."""
+
+import numpy as np
+
+from nedelsky.arrays import Floats, Ints
+from nedelsky.engine.lanes import WIDTH, kernel, load, splat, store, total
+
+# A product of this many packed rows cannot underflow at the nodes that matter.
+SEGMENT = 16
+# A run of nodes with less of a person's posterior than this adds nothing to the counts.
+NEGLIGIBLE = 1e-13
+# The same for standard errors, which need fewer digits than a line search does.
+FAINT = 1e-7
+
+
+@kernel
+def pack(
+    slots: Ints, n_rows: int, limit: int, parent: Ints, last: Ints, packed: Ints, lengths: Ints
+) -> tuple[int, int]:
+    """Merge neighbouring slots into packs, each with about `limit` distinct combinations at most.
+
+    Combinations form a tree: number c is combination `parent[c]` followed by table row `last[c]`.
+    `slots` is slots by persons. Person n's combinations go to `packed[n, :lengths[n]]`.
+    Returns the number of combinations and the longest list.
+    """
+    n_slots, n_persons = slots.shape
+    current = np.zeros(n_persons, np.int32)
+    rank = np.zeros(n_rows, np.int32)
+    seen_in = np.zeros(n_rows, np.int32)
+    size, first, longest = 1, 1, 0  # `first` is the open pack's first combination
+    for slot in range(n_slots + 1):
+        kinds = 0
+        for n in range(n_persons if slot < n_slots else 0):
+            row = slots[slot, n]
+            if seen_in[row] != slot + 1:
+                seen_in[row], rank[row] = slot + 1, kinds
+                kinds += 1
+        if slot == n_slots or (size - first) * kinds > limit:
+            for n in range(n_persons):
+                if current[n]:
+                    packed[n, lengths[n]] = current[n]
+                    lengths[n] += 1
+                    longest = max(longest, lengths[n])
+                    current[n] = 0
+            first = size
+        children = np.zeros((size - first + 1) * kinds, np.int32)
+        for n in range(n_persons if slot < n_slots else 0):
+            row = slots[slot, n]
+            if row:
+                child = max(current[n] - first + 1, 0) * kinds + rank[row]
+                if not children[child]:
+                    children[child], parent[size], last[size] = size, current[n], row
+                    size += 1
+                current[n] = children[child]
+    return size, longest
+
+
+@kernel
+def _multiply_out(table: Floats, parent: Ints, last: Ints, products: Floats) -> None:
+    for node in range(0, table.shape[1], WIDTH):
+        store(products, 0, node, splat(1.0))
+    for c in range(1, len(parent)):
+        for node in range(0, table.shape[1], WIDTH):
+            store(products, c, node, load(products, parent[c], node) * load(table, last[c], node))
+
+
+@kernel
+def sweep(
+    table: Floats,
+    parent: Ints,
+    last: Ints,
+    packed: Ints,
+    lengths: Ints,
+    weights: Floats,
+    scratch: Floats,
+    logliks: Floats,
+    posteriors: Floats,
+    counts: Floats,
+) -> None:
+    """One pass: fills `logliks`, and either `counts` (rows by nodes) or, if that is empty, `posteriors`."""
+    n_nodes, counting = table.shape[1], len(counts) > 0
+    products, tallies = scratch[0], scratch[1]
+    _multiply_out(table, parent, last, products)
+
+    for n in range(len(lengths)):
+        out = 0 if counting else n
+        length, scale, loglik = lengths[n], 1.0, 0.0
+        # Segments interleave, so that each samples the whole test and a poor first half cannot
+        # wipe out the nodes that a good second half needs.
+        segments = max((length + SEGMENT - 1) // SEGMENT, 1)
+        for segment in range(segments):
+            mass = splat(0.0)
+            for node in range(0, n_nodes, WIDTH):
+                product = load(posteriors, out, node) * splat(scale) if segment else splat(1.0)
+                k = segment
+                while k < length:
+                    product = product * load(products, packed[n, np.uint64(k)], node)
+                    k += segments
+                store(posteriors, out, node, product)
+                mass = mass + product
+            scale = 1.0 / total(mass)
+            loglik -= np.log(scale)
+        logliks[n] = loglik
+
+        for node in range(0, n_nodes, WIDTH):
+            share = load(posteriors, out, node) * splat(scale)
+            if not counting:
+                store(posteriors, out, node, share)
+            elif total(share) > NEGLIGIBLE:
+                share = share * splat(weights[n])
+                for k in range(length):
+                    c = packed[n, k]
+                    store(tallies, c, node, load(tallies, c, node) + share)
+
+    for c in range(len(parent) - 1 if counting else -1, -1, -1):
+        for node in range(0, n_nodes, WIDTH):
+            tally = load(tallies, c, node)
+            store(tallies, parent[c], node, load(tallies, parent[c], node) + tally)
+            store(counts, last[c], node, load(counts, last[c], node) + tally)
+            store(tallies, c, node, splat(0.0))
+    counts[:1] = 0.0
+
+
+@kernel
+def person_scores(
+    rows: Ints, posteriors: Floats, starts: Ints, parameter: Ints, dlog: Floats, scores: Floats
+) -> None:
+    """Add each person's gradient to `scores`. Row r's derivatives are entries `starts[r]:starts[r + 1]`."""
+    live = np.zeros(posteriors.shape[1] // WIDTH, np.uint32)
+    for n in range(len(rows)):
+        n_live = 0
+        for node in range(0, posteriors.shape[1], WIDTH):
+            live[n_live] = node
+            n_live += total(load(posteriors, n, node)) > FAINT
+        for slot in range(rows.shape[1]):
+            row = rows[n, slot]
+            for entry in range(starts[row], starts[row + 1]):
+                mean = splat(0.0)
+                for k in range(n_live):
+                    mean = mean + load(posteriors, n, live[k]) * load(dlog, entry, live[k])
+                scores[n, parameter[np.uint64(entry)]] += total(mean)
+
+
+@kernel
+def companion_scores(
+    rows: Ints,
+    posteriors: Floats,
+    persons: Ints,
+    slots: Ints,
+    starts: Ints,
+    parameter: Ints,
+    dlog: Floats,
+    counts: Floats,
+    scores: Floats,
+) -> None:
+    """Add, node by node, the gradient of the rows that accompany one row, to `scores`.
+
+    That row stands at `rows[persons, slots]`. Later slots count once and the row itself half, so that
+    a matrix built from these, plus its transpose, has every pair once. `counts` is scratch, zero before and
+    after.
+    """
+    n_slots, n_nodes = rows.shape[1], posteriors.shape[1]
+    for place in range(len(persons)):
+        n, slot = persons[place], slots[place]
+        for node in range(0, n_nodes, WIDTH):
+            share = load(posteriors, n, node)
+            if total(share) > FAINT:
+                row = rows[n, slot]
+                store(counts, row, node, load(counts, row, node) + share * splat(0.5))
+                for later in range(np.uint64(slot + 1), np.uint64(n_slots)):
+                    row = rows[n, later]
+                    store(counts, row, node, load(counts, row, node) + share)
+    for row in range(len(counts)):
+        for node in range(0, n_nodes, WIDTH):
+            count = load(counts, row, node)
+            if total(count) > 0:
+                store(counts, row, node, splat(0.0))
+                for entry in range(starts[row], starts[row + 1]):
+                    p = parameter[entry]
+                    store(scores, p, node, load(scores, p, node) + count * load(dlog, entry, node))

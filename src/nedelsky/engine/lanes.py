@@ -1,0 +1,107 @@
+"""Eight doubles that Numba keeps in vector registers.
+
+The pass multiplies scattered table rows. Written as plain loops, each product goes through memory and pays
+for a loop's set-up; with `Lanes` it stays in registers. LLVM lowers the type to whatever the processor has.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, overload, register_model
+
+WIDTH = 8
+_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a function once for each installation, and run it without the GIL."""
+    return cast(_Function, numba.njit(function, nogil=True, cache=True, error_model="numpy"))
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+_LANES = _LanesType()
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _instruction(typer: Callable[..., Any]) -> Callable[..., Any]:
+    return cast(Callable[..., Any], intrinsic(typer))
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    matrix = context.make_array(signature.args[0])(context, builder, args[0])
+    row, column = (context.cast(builder, args[k], signature.args[k], types.intp) for k in (1, 2))
+    offset = builder.add(builder.mul(row, builder.extract_value(matrix.shape, 1)), column)
+    return builder.bitcast(builder.gep(matrix.data, [offset]), _VECTOR.as_pointer())
+
+
+def _is_matrix(kind: Any) -> bool:
+    return (kind.dtype, kind.ndim, kind.layout) == (types.float64, 2, "C")
+
+
+@_instruction
+def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """`matrix[row, column:column + WIDTH]`, unchecked."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args), align=8)
+
+    return (_LANES(matrix, row, column), emit) if _is_matrix(matrix) else None
+
+
+@_instruction
+def store(_: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
+    """`matrix[row, column:column + WIDTH] = value`, unchecked."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[3], _address(context, builder, signature, args), align=8)
+
+    return (types.void(matrix, row, column, value), emit) if _is_matrix(matrix) else None
+
+
+@_instruction
+def splat(_: Any, value: Any) -> Any:
+    """The same number in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = _VECTOR(ir.Undefined)
+        for lane in range(WIDTH):
+            lanes = builder.insert_element(lanes, args[0], ir.IntType(32)(lane))
+        return lanes
+
+    return _LANES(types.float64), emit
+
+
+@_instruction
+def total(_: Any, lanes: Any) -> Any:
+    """The sum of the lanes, added in a fixed order."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value, width = args[0], WIDTH
+        while width := width // 2:
+            mask = ir.VectorType(ir.IntType(32), width)
+            halves = (mask(list(range(first, first + width))) for first in (0, width))
+            value = builder.fadd(*(builder.shuffle_vector(value, value, half) for half in halves))
+        return builder.extract_element(value, ir.IntType(32)(0))
+
+    return types.float64(lanes), emit
+
+
+def _define(operation: Callable[[Any, Any], Any], opcode: str) -> None:
+    @_instruction
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        return _LANES(left, right), lambda context, builder, signature, args: getattr(builder, opcode)(*args)
+
+    overload(operation)(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _LANES else None)
+
+
+_define(operator.add, "fadd")
+_define(operator.mul, "fmul")

@@ -1,0 +1,115 @@
+"""People as lists of table rows, packed and split into shards."""
+
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+
+from nedelsky.arrays import Floats, Ints
+from nedelsky.engine import kernels
+from nedelsky.engine.threads import in_parallel
+
+Result = TypeVar("Result")
+
+# Below the first size a thread costs more than it saves; the second bounds a shard's memory.
+SHARD_SIZES = (1_500, 25_000)
+# A pack earns its place if several people share each combination and the combinations stay in cache.
+PERSONS_A_COMBINATION = 8
+MOST_COMBINATIONS = 400
+# The most posterior probabilities that a thread holds at once.
+CHUNK_CELLS = 2**22
+
+_thread = threading.local()
+
+
+def aligned(*shape: int) -> Floats:
+    """Zeros that start on a cache line, so that no run of lanes straddles two."""
+    size = int(np.prod(shape))
+    spare = np.zeros(size + 8)
+    offset = -spare.ctypes.data % 64 // 8
+    return spare[offset : offset + size].reshape(shape)
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Consecutive people. The arrays are those of `kernels.pack`."""
+
+    persons: slice
+    weights: Floats
+    parent: Ints
+    last: Ints
+    packed: Ints
+    lengths: Ints
+
+    @classmethod
+    def of(cls, persons: slice, rows: Ints, weights: Floats) -> "Shard":
+        slots = np.ascontiguousarray(rows.T, dtype=np.uint32)
+        parent, last = np.zeros((2, rows.size + 1), np.uint32)
+        packed, lengths = np.zeros(rows.shape, np.uint32), np.zeros(len(rows), np.uint32)
+        limit = min(len(rows) // PERSONS_A_COMBINATION, MOST_COMBINATIONS)
+        size, longest = kernels.pack(slots, int(slots.max()) + 1, limit, parent, last, packed, lengths)
+        return cls(
+            persons, weights, parent[:size].copy(), last[:size].copy(), packed[:, :longest].copy(), lengths
+        )
+
+    def count(self, table: Floats) -> tuple[float, Floats]:
+        """The weighted log-likelihood, and the expected count of each row at each node."""
+        counts = aligned(*table.shape)
+        logliks = self._sweep(table, slice(None), aligned(1, table.shape[1]), counts)
+        return float(np.sum(logliks * self.weights)), counts
+
+    def posteriors(self, table: Floats, part: slice = slice(None)) -> tuple[Floats, Floats]:
+        """Each person's log-likelihood, and their posterior over the nodes."""
+        posteriors = aligned(len(self.lengths[part]), table.shape[1])
+        return self._sweep(table, part, posteriors, np.zeros((0, 0))), posteriors
+
+    def _sweep(self, table: Floats, part: slice, posteriors: Floats, counts: Floats) -> Floats:
+        # Fresh pages cost more than a small pass, so each thread keeps its scratch. The kernel needs the
+        # second half to be zero, and leaves it so.
+        shape = (len(self.parent), table.shape[1])
+        size = shape[0] * shape[1]
+        if getattr(_thread, "size", 0) < size:
+            _thread.size, _thread.scratch = size, aligned(2 * size)
+        scratch = _thread.scratch[_thread.size - size : _thread.size + size].reshape(2, *shape)
+        logliks = np.empty(len(self.lengths[part]))
+        people = self.packed[part], self.lengths[part], self.weights[part]
+        kernels.sweep(table, self.parent, self.last, *people, scratch, logliks, posteriors, counts)
+        return logliks
+
+
+class Sheets:
+    """Everyone. `rows(persons)` gives their table rows, persons by slots, with 0 for an empty slot."""
+
+    def __init__(self, rows: Callable[[slice], Ints], weights: Floats) -> None:
+        self.rows, self.weights = rows, weights
+        smallest, largest = SHARD_SIZES
+        n_shards = 1 if len(weights) < 2 * smallest else 2 * -(-len(weights) // (2 * largest))
+        edges = [len(weights) * k // n_shards for k in range(n_shards + 1)]
+        parts = [slice(*edge) for edge in pairwise(edges)]
+        self.shards = list(in_parallel(lambda part: Shard.of(part, rows(part), weights[part]), parts))
+
+    def count(self, table: Floats) -> tuple[float, Floats]:
+        """`Shard.count`, over everyone."""
+        results = in_parallel(lambda shard: shard.count(table), self.shards)
+        loglik, counts = next(results)
+        for more_loglik, more_counts in results:
+            loglik += more_loglik
+            counts += more_counts
+        return loglik, counts
+
+    def each_chunk(self, table: Floats, use: Callable[[slice, Floats, Floats], Result]) -> Iterator[Result]:
+        """`use(persons, logliks, posteriors)` for a few people at a time, in order."""
+        step = max(CHUNK_CELLS // table.shape[1], 1)
+
+        def work(job: tuple[Shard, int]) -> Result:
+            shard, first = job
+            logliks, posteriors = shard.posteriors(table, slice(first, first + step))
+            start = shard.persons.start + first
+            return use(slice(start, start + len(logliks)), logliks, posteriors)
+
+        return in_parallel(
+            work, [(s, first) for s in self.shards for first in range(0, len(s.lengths), step)]
+        )

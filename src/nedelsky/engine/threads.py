@@ -1,0 +1,53 @@
+"""Runs fixed pieces of work on all cores, so that results do not depend on how many there are."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+class _Process:
+    """What one process's fits share. Threads and locks do not survive a fork, so a child makes its own."""
+
+    def __init__(self) -> None:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        self.pool = ThreadPoolExecutor(int(os.environ.get("NEDELSKY_THREADS", 0)) or cores)
+        self.libraries = ThreadpoolController()
+        self.lock = threading.Lock()
+        self.users = 0
+        self.limit = ExitStack()
+
+
+@cache
+def _process(pid: int) -> _Process:
+    return _Process()
+
+
+def in_parallel(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
+    """Results in the jobs' order. Jobs not yet begun are dropped if the caller is interrupted."""
+    return map(work, jobs) if len(jobs) == 1 else _process(os.getpid()).pool.map(work, jobs)
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS to one thread, since its idle threads spin on the cores that the pass needs."""
+    process = _process(os.getpid())
+    with process.lock:
+        if not process.users:
+            process.limit.enter_context(process.libraries.limit(limits=1, user_api="blas"))
+        process.users += 1
+    try:
+        yield
+    finally:
+        with process.lock:
+            process.users -= 1
+            if not process.users:
+                process.limit.close()

@@ -1,0 +1,1 @@
+"""From answer sheets to a fitted model."""

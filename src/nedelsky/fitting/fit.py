@@ -1,0 +1,78 @@
+"""`nedelsky.fit`."""
+
+import numpy as np
+
+from nedelsky.data import Responses
+from nedelsky.data.items import MAX_OPTIONS
+from nedelsky.engine.threads import serial_blas
+from nedelsky.errors import InputError, choose
+from nedelsky.fitting import tables, uncertainty
+from nedelsky.fitting.estimate import estimate
+from nedelsky.fitting.groups import group_labels, group_numbers, person_weights
+from nedelsky.fitting.notes import caveats
+from nedelsky.fitting.result import Fit
+from nedelsky.fitting.structure import Structure
+from nedelsky.missing import DEFAULT_RULE
+from nedelsky.models import DEFAULT_MODEL
+
+
+@serial_blas()
+def fit(
+    data: Responses,
+    model: str = DEFAULT_MODEL,
+    missing: str = DEFAULT_RULE,
+    *,
+    priors: bool = True,
+    se: bool | str = True,
+) -> Fit:
+    """Fit an item model by marginal likelihood.
+
+    Args:
+        data: The answer sheets. Their groups and weights, if they have any, are used.
+        model: The item model.
+        missing: The rule for blank cells.
+        priors: Shrink each item towards the others. False is plain marginal maximum likelihood.
+        se: True or "observed" for the observed information, "outer-product", or False for none.
+
+    Example:
+        >>> import nedelsky as nd
+        >>> nd.fit(nd.simulate(500, 20, seed=1).responses).converged
+        True
+    """
+    form = (
+        choose("kind of standard error", "observed" if se is True else se, uncertainty.FORMS) if se else None
+    )
+    counts = data.counts()
+    if not counts[:, :MAX_OPTIONS].any():
+        raise InputError("Nobody answered any item, so there is nothing to fit.")
+
+    labels = group_labels(data)
+    groups, weights = group_numbers(data, labels), person_weights(data)
+    structure = Structure.starting(data, counts, model, missing, len(labels) or 1)
+    found = estimate(structure, structure.sheets(data, groups, weights), structure.priors() if priors else [])
+    spread, remarks = uncertainty.covariance(found, form) if form else (None, [])
+
+    bank, layout, x = structure.rule.bank, structure.layout, found.evaluation.table.x
+    items, options = tables.item_tables(bank, counts, layout, x, spread)
+    remarks += caveats(items, options, data.n_persons, priors=priors, converged=found.converged)
+    return Fit(
+        model=model,
+        missing=missing,
+        priors=priors,
+        test=data.items,
+        codes=data.codes,
+        parameters=layout.named(x),
+        group_names=tuple(labels),
+        group_shares=np.bincount(groups, weights) / weights.sum(),
+        grid=found.evaluation.table.grid,
+        loglik=found.evaluation.loglik,
+        converged=found.converged,
+        n_persons=data.n_persons,
+        n_parameters=int(layout.free.sum()) - len(bank.owned),
+        figures=tables.test_figures(layout, x, spread),
+        items=items,
+        options=options,
+        groups=tables.group_table(labels, np.bincount(groups), layout, x, spread) if labels else None,
+        caveats=tuple(remarks),
+        data=data,
+    )

@@ -1,0 +1,93 @@
+"""`model.json`: a fit's fields as JSON, under a format version."""
+
+import json
+import os
+from collections.abc import Callable
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import polars as pl
+
+from nedelsky.arrays import Floats
+from nedelsky.data import Codes, Item
+from nedelsky.engine.grid import Axis, Grid
+from nedelsky.errors import InputError
+from nedelsky.fitting.calibration import Calibration
+from nedelsky.output import write_file
+
+FORMAT_VERSION = 1
+Saved = TypeVar("Saved", bound=Calibration)
+
+TYPES = {str(kind): kind for kind in (pl.String(), pl.Boolean(), pl.Int64(), pl.Float64())}
+
+
+class Codec(NamedTuple):
+    encode: Callable[[Any], Any]
+    decode: Callable[[Any], Any]
+
+
+def _listed(array: Floats) -> Any:
+    """JSON has no NaN, so an empty place is null."""
+    return np.where(np.isnan(array), np.array(None), array).tolist()
+
+
+def _tuples(record: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in record.items()}
+
+
+_TABLE = Codec(
+    lambda table: [{"name": c.name, "type": str(c.dtype), "values": c.to_list()} for c in table],
+    lambda columns: pl.DataFrame([pl.Series(c["name"], c["values"], TYPES[c["type"]]) for c in columns]),
+)
+_AS_IT_IS = Codec(lambda value: value, lambda value: tuple(value) if isinstance(value, list) else value)
+CODECS = {
+    "test": Codec(lambda test: list(map(asdict, test)), lambda test: tuple(Item(**_tuples(i)) for i in test)),
+    "codes": Codec(asdict, lambda codes: Codes(**_tuples(codes))),
+    "parameters": Codec(
+        lambda named: {name: _listed(values) for name, values in named.items()},
+        lambda named: {name: np.array(values, float) for name, values in named.items()},
+    ),
+    "group_shares": Codec(_listed, np.array),
+    "grid": Codec(asdict, lambda grid: Grid(Axis(**grid["theta"]), Axis(**grid["xi"]))),
+    "items": _TABLE,
+    "options": _TABLE,
+    "groups": _TABLE,
+}
+
+
+def _names(kind: type[Calibration]) -> list[str]:
+    return [field.name for field in fields(kind) if field.name != "data"]
+
+
+def _convert(name: str, value: Any, direction: str) -> Any:
+    return None if value is None else getattr(CODECS.get(name, _AS_IT_IS), direction)(value)
+
+
+def write(path: str | os.PathLike[str], fit: Calibration) -> None:
+    record = {name: _convert(name, getattr(fit, name), "encode") for name in _names(type(fit))}
+    lines = (
+        f"  {json.dumps(name)}: {json.dumps(value, allow_nan=False)}"
+        for name, value in ({"format_version": FORMAT_VERSION} | record).items()
+    )
+    write_file(path, "{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def read(path: str | os.PathLike[str], kind: type[Saved]) -> Saved:
+    content = Path(path).read_bytes()
+    try:
+        record = json.loads(content)
+        if (version := record["format_version"]) <= FORMAT_VERSION:
+            fit = kind(**{name: _convert(name, record[name], "decode") for name in _names(kind)})
+            # The kernels trust their indices, so parameters that do not suit the items must fail here.
+            if fit.structure.is_whole() and np.isfinite(fit.structure.table(fit.grid).prob).all():
+                return fit
+            raise ValueError("its parameters do not suit its items")
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{path} is not a saved model, or is damaged. Use the model.json that `nedelsky analyze` wrote."
+        ) from error
+    raise InputError(
+        f"{path} has format version {version}, but this nedelsky reads up to {FORMAT_VERSION}. Upgrade it."
+    )

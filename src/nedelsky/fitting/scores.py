@@ -1,0 +1,101 @@
+"""Each person's ability. Everyone is scored against one pooled prior, so equal sheets get equal scores."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from nedelsky import progress
+from nedelsky.arrays import Floats, Ints
+from nedelsky.data import Responses
+from nedelsky.engine.grid import Grid
+from nedelsky.engine.threads import serial_blas
+from nedelsky.errors import choose
+from nedelsky.fitting import modes
+from nedelsky.fitting.calibration import Calibration
+from nedelsky.fitting.groups import group_numbers
+from nedelsky.fitting.tables import joined
+
+METHODS = ("eap", "map", "ml", "wle")
+# Stands for no information at all, where differences of probabilities are lost in rounding.
+NO_INFORMATION = 1e-12
+Columns = dict[str, Floats]
+
+
+@serial_blas()
+def scores(fit: Calibration, data: Responses, method: str) -> pl.DataFrame:
+    method = choose("scoring method", method.lower(), METHODS)
+    pooled = np.full(data.n_persons, len(fit.group_names))
+    columns = _means(fit, data, pooled)
+    if (own := group_numbers(data, fit.group_names)).min() < len(fit.group_names):
+        columns["loglik"] = _means(fit, data, own)["loglik"]
+    if method != "eap":
+        columns |= _modes(fit, data, method)
+
+    blank = data.cells.max(1) < 0
+    flags = {
+        "no_answers": blank,
+        "infinite": np.isinf(columns["theta"]) & ~blank,
+        "several_modes": (columns.get("rivalled", 0) > 0) & ~blank,
+    }
+    return pl.DataFrame(
+        {
+            "id": data.persons["id"],
+            "n_correct": data.correct.sum(1),
+            **{name: np.where(blank, np.nan, fit.scale * columns[name]) for name in ("theta", "theta_se")},
+            "loglik": columns["loglik"],
+            "flags": joined(flags),
+        },
+        nan_to_null=True,
+    )
+
+
+def _means(fit: Calibration, data: Responses, groups: Ints) -> Columns:
+    theta = fit.grid.nodes[0]
+
+    def moments(_: slice, logliks: Floats, posteriors: Floats) -> Columns:
+        mean, square = np.einsum("nq,kq->kn", posteriors, np.stack([theta, theta**2]))
+        return {"theta": mean, "theta_se": np.sqrt(square - mean**2), "loglik": logliks}
+
+    table = fit.structure.table(fit.grid).prob
+    return _collect(fit.structure.sheets(data, groups).each_chunk(table, moments), data.n_persons)
+
+
+def _modes(fit: Calibration, data: Responses, method: str) -> Columns:
+    """Standard errors are from the test's information at the score, plus the prior's for MAP."""
+    of_items, skew = _information(fit)
+    prior_information = (
+        np.exp(-2 * fit.structure.parameters["group_log_sd"][-1, 0]) if method == "map" else 0.0
+    )
+    sheets = fit.structure.sheets(
+        data, np.full(data.n_persons, len(fit.group_names)) if method == "map" else None
+    )
+
+    def peaks(persons: slice, _: Floats, posteriors: Floats) -> Columns:
+        counted = (sheets.rows(persons)[:, : data.n_items] > 0).astype(float)
+        information = counted @ of_items + prior_information + NO_INFORMATION
+        curves = np.log(np.maximum(posteriors, np.finfo(float).tiny))
+        if method == "wle":
+            curves += modes.integral(counted @ skew / (2 * information))
+        found = modes.Peaks.of(curves)
+        errors = np.where(found.infinite, np.inf, np.exp(-0.5 * found.read(np.log(information))))
+        return {"theta": found.theta, "theta_se": errors, "rivalled": found.rivalled.astype(float)}
+
+    return _collect(sheets.each_chunk(fit.structure.table(Grid(modes.LINE)).prob, peaks), data.n_persons)
+
+
+def _information(fit: Calibration) -> Floats:
+    """Each item's information along the line, and the J of Warm's (1989) correction `J / 2I`."""
+    sums = np.zeros((2, len(fit.test), modes.LINE.size))
+    for family in fit.bank.families:
+        prob, first, second = family.rates(family.gather(fit.parameters), modes.LINE.nodes)
+        sums[:, family.items] = (np.stack([first, second]) * (first / np.maximum(prob, 1e-300))).sum(2)
+    return sums
+
+
+def _collect(chunks: Iterable[Columns], n_persons: int) -> Columns:
+    parts, done = [], 0
+    for chunk in chunks:
+        parts.append(chunk)
+        progress.report("Scoring", (done := done + len(chunk["theta"])) / n_persons)
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
