@@ -1,0 +1,117 @@
+"""Options that commands share. A dataclass here is a group of them, and knows the call that it feeds."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import nedelsky as nd
+
+if TYPE_CHECKING:
+    from nedelsky.data.items import Codes, Item
+
+
+class Blank(StrEnum):
+    UNANSWERED = "unanswered"
+    NOT_ADMINISTERED = "not-administered"
+
+
+class Method(StrEnum):
+    EAP = "eap"
+    MAP = "map"
+    ML = "ml"
+    WLE = "wle"
+
+
+class StandardErrors(StrEnum):
+    OBSERVED = "observed"
+    OUTER_PRODUCT = "outer-product"
+    NONE = "none"
+
+
+ResponsesFile = Annotated[
+    Path, typer.Argument(metavar="RESPONSES", help="The answer sheets: a row a person, a column an item.")
+]
+OutFolder = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
+ScoringMethod = Annotated[Method, typer.Option(help="How to estimate each person's ability.")]
+
+
+def _reading(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, rich_help_panel="Reading")
+
+
+def _fitting(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, rich_help_panel="Fitting")
+
+
+@dataclass(frozen=True)
+class Reading:
+    omitted: Annotated[list[str] | None, _reading("CODE", "Marks a skipped item. May be repeated.")] = None
+    not_reached: Annotated[
+        list[str] | None, _reading("CODE", "Marks an item never reached. May be repeated.")
+    ] = None
+    multiple: Annotated[
+        list[str] | None, _reading("CODE", "Marks several options chosen at once. May be repeated.")
+    ] = None
+    blank: Annotated[
+        Blank | None, _reading("KIND", "What an empty cell is: unanswered or not-administered.")
+    ] = None
+    id: Annotated[str | None, _reading("COL", "The column of identifiers, if it is not 'id'.")] = None
+    group: Annotated[str | None, _reading("COL", "The column of groups to compare.")] = None
+    weight: Annotated[str | None, _reading("COL", "The column of sampling weights.")] = None
+    booklet: Annotated[str | None, _reading("COL", "The column that names each person's booklet.")] = None
+
+    def read(self, responses: Path, key: "Path | tuple[Item, ...]") -> "nd.Responses":
+        return nd.read(
+            responses,
+            key,
+            omitted=self.omitted,
+            not_reached=self.not_reached,
+            multiple=self.multiple,
+            blank=None if self.blank is None else self.blank.value,
+            id=self.id,
+            group=self.group,
+            weight=self.weight,
+            booklet=self.booklet,
+        )
+
+    def on_top_of(self, saved: "Codes") -> "Reading":
+        """Add the codes of an earlier reading, except those to which these options give a meaning."""
+        from nedelsky.data.labels import canonical
+
+        given = {
+            canonical(code)
+            for codes in (self.omitted, self.not_reached, self.multiple)
+            for code in codes or ()
+        }
+
+        def merged(old: tuple[str, ...], new: list[str] | None) -> list[str]:
+            return [code for code in old if canonical(code) not in given] + (new or [])
+
+        return replace(
+            self,
+            omitted=merged(saved.omitted, self.omitted),
+            not_reached=merged(saved.not_reached, self.not_reached),
+            multiple=merged(saved.multiple, self.multiple),
+        )
+
+
+@dataclass(frozen=True)
+class Fitting:
+    # The names are spelt out because listing the registries would make `--help` import the numerical code.
+    model: Annotated[str, _fitting("NAME", "The item model: nedelsky, nedelsky-slope or nedelsky-full.")] = (
+        "nedelsky-full"
+    )
+    missing: Annotated[str, _fitting("RULE", "How unanswered items count: ignore.")] = "ignore"
+    priors: Annotated[
+        bool, typer.Option(help="Without priors, the fit is plain marginal ML.", rich_help_panel="Fitting")
+    ] = True
+    se: Annotated[
+        StandardErrors, _fitting("KIND", "The parameters' standard errors: observed, outer-product or none.")
+    ] = StandardErrors.OBSERVED
+
+    def fit(self, data: "nd.Responses") -> "nd.Fit":
+        se = False if self.se is StandardErrors.NONE else self.se.value
+        return nd.fit(data, model=self.model, missing=self.missing, priors=self.priors, se=se)

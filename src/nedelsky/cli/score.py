@@ -1,0 +1,35 @@
+"""`nedelsky score`: new answer sheets on a saved model's scale."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import nedelsky as nd
+from nedelsky.cli import summary, terminal
+from nedelsky.cli.options import Method, Reading, ResponsesFile, ScoringMethod
+
+
+def score(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json that analyze wrote.")],
+    responses: ResponsesFile,
+    *,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
+    reading: Reading,
+    method: ScoringMethod = Method.EAP,
+) -> None:
+    """Score new sheets with a saved model's key, codes and blank rule."""
+    from nedelsky import output
+
+    output.check_writable([out], inputs=[model, responses])
+    with terminal.progress_bar():
+        fit = nd.load(model)
+        data = reading.on_top_of(fit.codes).read(responses, fit.test)
+        scores = fit.scores(data, method=method.value)
+        output.write_file(out, scores)
+
+    summary.show_data(responses, data)
+    terminal.section("Scores", f"{method.name} under {fit.model}, with the blank rule '{fit.missing}'.")
+    summary.show_flags("Flagged people", scores, "id")
+    summary.show_notes(data.notes)
+    terminal.section("Wrote", str(out))

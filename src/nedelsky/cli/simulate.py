@@ -1,0 +1,39 @@
+"""`nedelsky simulate`: an exam whose true values are known."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import nedelsky as nd
+from nedelsky.cli import summary
+from nedelsky.cli.options import OutFolder
+
+
+def simulate(
+    *,
+    persons: Annotated[int, typer.Option(metavar="N", help="The number of people.")],
+    items: Annotated[int, typer.Option(metavar="I", help="The number of items.")],
+    seed: Annotated[int, typer.Option(metavar="S", min=0, help="The same seed gives the same exam.")],
+    out: OutFolder,
+    model: Annotated[str, typer.Option(metavar="NAME", help="The true item model.")] = "nedelsky-slope",
+    n_options: Annotated[int, typer.Option(metavar="K", help="The number of options an item.")] = 4,
+) -> None:
+    """Write a simulated exam: its sheets, its key and the true values."""
+    exam = nd.simulate(persons, items, seed=seed, model=model, n_options=n_options)
+    summary.show_written(out, write_exam(out, exam))
+
+
+def write_exam(folder: Path, exam: "nd.Simulation") -> list[str]:
+    """Write the exam's files, and return their names."""
+    from nedelsky import output
+
+    files = {
+        "responses.csv": exam.sheet,
+        "key.csv": exam.key,
+        "true_items.csv": exam.items,
+        "true_options.csv": exam.options,
+        "true_persons.csv": exam.persons,
+    }
+    output.write_folder(folder, files)
+    return list(files)

@@ -1,0 +1,94 @@
+"""What a run tells the person at the terminal. The files hold everything; this is the part worth a look."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nedelsky.cli import terminal
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    import nedelsky as nd
+
+MAX_ROWS = 50
+MAX_NAMES = 10
+
+
+def show_data(path: Path, data: "nd.Responses") -> None:
+    terminal.section(f"Read {path}", *data.describe().splitlines())
+
+
+def show_fit(fit: "nd.Fit") -> None:
+    outcome = "converged" if fit.converged else "NOT CONVERGED, so do not rely on these estimates"
+    figures = {name: value for name, value in fit.figures.items() if value is not None}
+    terminal.section(
+        "Fit",
+        f"Model {fit.model}, with the blank rule '{fit.missing}'.",
+        f"Log-likelihood {fit.loglik:,.2f}; {outcome}.",
+        *(f"{_header(figures, name)}: {_estimate(figures, name)}" for name in _estimates(figures)),
+    )
+    _show_estimates("Items", fit.items.drop("flags"))
+    if fit.groups is not None:
+        _show_estimates("Groups", fit.groups)
+    show_flags("Flagged items", fit.items, "item")
+
+
+def show_flags(title: str, frame: "pl.DataFrame", name_column: str) -> None:
+    """One line for each flag, with the rows that carry it."""
+    flagged = defaultdict(list)
+    for name, flags in frame.filter(frame["flags"] != "").select(name_column, "flags").iter_rows():
+        for flag in flags.split(";"):
+            flagged[flag].append(str(name))
+    if flagged:
+        terminal.section(title, *(f"{flag}: {_some_of(names)}" for flag, names in flagged.items()))
+
+
+def show_notes(notes: Sequence[str]) -> None:
+    if notes:
+        terminal.bullets("Notes", notes)
+
+
+def show_written(folder: Path, names: Iterable[str]) -> None:
+    terminal.section("Wrote", *(str(folder / name) for name in names))
+
+
+def _show_estimates(title: str, frame: "pl.DataFrame") -> None:
+    """Whatever columns the model has, each estimate with its standard error beside it."""
+    if frame.height > MAX_ROWS:
+        title += f" (the first {MAX_ROWS} of {frame.height:,})"
+    frame = frame.drop(column.name for column in frame if column.is_null().all())
+    columns = _estimates(frame.columns)
+    terminal.table(
+        title,
+        [_header(frame.columns, name) for name in columns],
+        ([_estimate(row, name) for name in columns] for row in frame.head(MAX_ROWS).iter_rows(named=True)),
+    )
+
+
+def _estimates(names: Iterable[str]) -> list[str]:
+    return [name for name in names if not name.endswith("_se")]
+
+
+def _header(names: Container[str], name: str) -> str:
+    return f"{name} (SE)" if f"{name}_se" in names else name
+
+
+def _estimate(row: Mapping[str, Any], name: str) -> str:
+    value, se = row[name], row.get(f"{name}_se")
+    return _cell(value) if se is None else f"{_cell(value)} ({_cell(se)})"
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return "-"
+    if isinstance(value, float):
+        # Without priors an estimate can run away, and would widen its whole column.
+        return f"{value:z.2f}" if abs(value) < 1000 else f"{value:.0e}"
+    return str(value)
+
+
+def _some_of(names: Sequence[str]) -> str:
+    rest = len(names) - MAX_NAMES
+    return ", ".join(names[:MAX_NAMES]) + (f" and {rest:,} more" if rest > 0 else "")

@@ -1,0 +1,240 @@
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from typer.testing import CliRunner
+
+import nedelsky as nd
+from nedelsky.cli import app
+from nedelsky.cli.options import Fitting
+from nedelsky.missing import DEFAULT_RULE, RULES
+from nedelsky.models import DEFAULT_MODEL, MODELS
+
+ANALYZE = "analyze responses.csv --key key.csv --out results"
+SCORE = "score results/model.json responses.csv --out new.csv"
+RESULTS = {"items.csv", "options.csv", "scores.csv", "model.json", "summary.json"}
+
+
+def run(line, status=0):
+    result = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def refusal(line):
+    """The one message, and nothing else, that a failing command prints."""
+    result = run(line, status=1)
+    assert result.stdout == ""
+    assert result.stderr.startswith("Error: ")
+    return result.stderr
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+def read_summary(folder="results"):
+    return json.loads(Path(folder, "summary.json").read_text(encoding="utf-8"))
+
+
+@pytest.fixture(autouse=True)
+def exam(tmp_path, monkeypatch):
+    """A small exam with two groups, as responses.csv and key.csv in the working folder."""
+    monkeypatch.chdir(tmp_path)
+    exam = nd.simulate(300, 8, seed=3)
+    exam.sheet.with_columns(school=pl.Series(["north", "south"] * 150)).write_csv("responses.csv")
+    exam.key.write_csv("key.csv")
+    return exam
+
+
+def mark_first_item(exam, code):
+    first = exam.key["item"][0]
+    exam.sheet.with_columns(exam.sheet[first].clone().scatter(range(10), code)).write_csv("responses.csv")
+
+
+def test_version():
+    assert run("--version").stdout == f"nedelsky {version('nedelsky')}\n"
+
+
+def test_help_does_not_import_the_numerical_code():
+    command = [sys.executable, "-X", "importtime", "-m", "nedelsky", "analyze", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"numpy", "numba", "polars", "scipy"}
+
+
+def test_help_keeps_up_with_the_models_and_rules():
+    words = {word.strip(",.") for word in run("analyze --help").stdout.split()}
+    assert words >= {*MODELS, *RULES}
+    assert Fitting() == Fitting(model=DEFAULT_MODEL, missing=DEFAULT_RULE)
+
+
+@pytest.mark.parametrize(
+    ("options", "fitting", "method"),
+    [
+        ("", {}, "eap"),
+        ("--no-report --se none --method map", {"se": False}, "map"),
+        (
+            "--model nedelsky --missing ignore --no-priors --se outer-product --method wle",
+            {"model": "nedelsky", "missing": "ignore", "priors": False, "se": "outer-product"},
+            "wle",
+        ),
+    ],
+)
+def test_analyze_writes_what_the_library_gives(options, fitting, method):
+    shown = run(f"{ANALYZE} {options}").stdout
+    fit = nd.fit(nd.read("responses.csv", "key.csv"), **fitting)
+    assert set(contents("results")) == RESULTS
+    assert read_summary().items() >= fit.summary.items()
+    for name, frame in {
+        "items": fit.items,
+        "options": fit.options,
+        "scores": fit.scores(method=method),
+    }.items():
+        assert_frame_equal(pl.read_csv(f"results/{name}.csv", schema=frame.schema), frame)
+    assert f"{fit.loglik:,.2f}; converged" in shown
+    assert ("(SE)" in shown) == bool(fitting.get("se", True))
+    assert all(name in shown for name in [*fit.items["item"], *RESULTS])
+
+
+def test_analyze_a_real_exam(shared):
+    for name in ("responses.csv", "key.csv"):
+        shutil.copyfile(shared / "data" / "sat12" / name, name)
+    run(f"{ANALYZE} --omitted 8")
+    assert read_summary().items() >= {"n_persons": 600, "n_items": 32, "converged": True}.items()
+
+
+def test_a_long_test_is_cut_short_on_screen_but_its_flags_and_notes_are_not():
+    exam = nd.simulate(100, 60, seed=1)
+    keys = dict(exam.key.select("item", "key").tail(12).rows())
+    exam.sheet.with_columns(**{item: pl.lit(key) for item, key in keys.items()}).write_csv("responses.csv")
+    exam.key.write_csv("key.csv")
+    shown = run(f"{ANALYZE} --model nedelsky").stdout
+    notes = read_summary()["notes"]
+    assert "Items (the first 50 of 60)" in shown
+    assert f"all_correct: {', '.join(list(keys)[:10])} and 2 more" in shown
+    assert notes
+    assert all(note in shown for note in notes)
+
+
+def test_a_rerun_removes_its_stale_files_and_no_others():
+    run(f"{ANALYZE} --group school --eliminations")
+    assert set(contents("results")) == RESULTS | {"groups.csv", "eliminations.csv"}
+    run(ANALYZE)
+    assert set(contents("results")) == RESULTS
+    Path("results/groups.csv").write_text("the user's own")
+    run(ANALYZE)
+    assert contents("results")["groups.csv"] == b"the user's own"
+
+
+def test_an_input_is_not_removed_as_stale():
+    run(f"{ANALYZE} --group school")
+    shutil.copy("responses.csv", "results/groups.csv")
+    run("analyze results/groups.csv --key key.csv --out results")
+    assert Path("results/groups.csv").exists()
+
+
+def test_a_failed_rerun_leaves_the_earlier_results(monkeypatch):
+    def disk_full(_fit, _path):
+        raise OSError(28, "No space left on device")
+
+    run(f"{ANALYZE} --group school")
+    earlier = contents("results")
+    monkeypatch.setattr(nd.Fit, "save", disk_full)
+    assert refusal(f"{ANALYZE} --model nedelsky") == "Error: results: No space left on device.\n"
+    assert contents("results") == earlier
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        ("analyze scores.csv --key key.csv --out .", "scores.csv: it is an input"),
+        ("analyze responses.csv --key key.csv --out key.csv", "key.csv is not a folder"),
+        ("score model.json scores.csv --out scores.csv", "scores.csv: it is an input"),
+    ],
+)
+def test_a_bad_destination_is_refused_before_any_work(monkeypatch, line, reason):
+    shutil.copy("responses.csv", "scores.csv")
+    monkeypatch.setattr(nd, "read", lambda *_, **__: pytest.fail("The work began."))
+    assert reason in refusal(line)
+
+
+@pytest.mark.parametrize(
+    ("line", "culprit"),
+    [
+        ("analyze absent.csv --key key.csv --out results", "absent.csv"),
+        (f"{ANALYZE} --model rash", "rash"),
+        (f"{ANALYZE} --missing forget", "forget"),
+        (f"{ANALYZE} --group [/class]", "[/class]"),
+        ("score key.csv responses.csv --out results", "key.csv"),
+        ("simulate --persons 0 --items 5 --seed 1 --out results", "0"),
+    ],
+)
+def test_bad_input_gets_one_message_and_writes_nothing(line, culprit):
+    assert culprit in refusal(line)
+    assert not Path("results").exists()
+
+
+def test_users_text_is_not_markup_a_control_sequence_or_a_formula(exam):
+    names = dict(zip(exam.key["item"], ["[/bold]:smile:", "Q\x1b[2J", "=1+1"], strict=False))
+    exam.sheet.rename(names).write_csv("responses.csv")
+    exam.key.with_columns(pl.col("item").replace(names)).write_csv("key.csv")
+    shown = run(ANALYZE).stdout
+    assert "[/bold]:smile:" in shown
+    assert r"Q\x1b[2J" in shown
+    assert pl.read_csv("results/items.csv")["item"][2] == "'=1+1"
+
+
+def test_score_repeats_analyze_with_the_saved_codes(exam):
+    mark_first_item(exam, "9")
+    assert "--omitted 9" in refusal(ANALYZE)
+    run(f"{ANALYZE} --omitted 9 --omitted 8 --method wle")
+    run(f"{SCORE} --method wle")
+    assert_frame_equal(pl.read_csv("new.csv"), pl.read_csv("results/scores.csv"))
+
+
+def test_a_code_given_to_score_replaces_its_saved_meaning(exam):
+    mark_first_item(exam, "r")
+    run(f"{ANALYZE} --omitted r")
+    as_multiple = nd.read("responses.csv", "key.csv", multiple=["r"]).describe().splitlines()
+    for options, expected in (("", False), ("--multiple R", True)):
+        shown = run(f"{SCORE} {options}").stdout
+        assert all(line in shown for line in as_multiple) == expected
+
+
+def test_simulate_writes_the_exam_and_its_true_values():
+    run("simulate --persons 20 --items 3 --seed 5 --model nedelsky --n-options 5 --out exam")
+    exam = nd.simulate(20, 3, seed=5, model="nedelsky", n_options=5)
+    assert contents("exam") == {
+        "responses.csv": exam.sheet.write_csv().encode(),
+        "key.csv": exam.key.write_csv().encode(),
+        "true_items.csv": exam.items.write_csv().encode(),
+        "true_options.csv": exam.options.write_csv().encode(),
+        "true_persons.csv": exam.persons.write_csv().encode(),
+    }
+
+
+def test_demo_prints_a_command_that_repeats_it():
+    command = run("demo").stdout.strip().splitlines()[-1].strip()
+    summary = read_summary("demo")
+    assert summary["converged"]
+    Path("demo/summary.json").unlink()
+    run(command.removeprefix("nedelsky "))
+    assert read_summary("demo") == summary
+
+
+def test_a_terminal_gets_a_progress_bar_even_in_ascii():
+    environment = os.environ | {"FORCE_COLOR": "1", "TERM": "xterm", "PYTHONIOENCODING": "ascii"}
+    command = [sys.executable, "-m", "nedelsky", "demo", "--out", "é"]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    assert "0:00:" in result.stderr
+    assert "Log-likelihood" in result.stdout
