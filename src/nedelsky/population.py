@@ -62,6 +62,14 @@ def bounds(parameters: Parameters) -> Floats:
     return np.stack([(mean - reach).min(0), (mean + reach).max(0)], axis=1)
 
 
+def reframed(parameters: Parameters, shift: float, stretch: float) -> Parameters:
+    """The same groups, on a scale whose 0 and unit are `shift` and `stretch` on this one."""
+    mean, log_sd = parameters["group_mean"].copy(), parameters["group_log_sd"].copy()
+    mean[:, 0] = (mean[:, 0] - shift) / stretch
+    log_sd[:, 0] -= np.log(stretch)
+    return {"group_mean": mean, "group_log_sd": log_sd}
+
+
 def pooled(parameters: Parameters, shares: Floats) -> Parameters:
     """One group with the mean and spread of all the groups together."""
     mean = shares @ parameters["group_mean"]

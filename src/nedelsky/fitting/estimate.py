@@ -58,7 +58,21 @@ def estimate(structure: Structure, sheets: Sheets, priors: list[Prior]) -> Estim
         here = summit.evaluation
         if not summit.converged or _grid(structure, here, ADEQUATE).size <= grid.size:
             break
+    if priors:
+        here = on(grid, _standardised(structure, here))
     return Estimate(structure, sheets, here, priors, summit.converged)
+
+
+def _standardised(structure: Structure, here: Evaluation) -> Floats:
+    """The same estimates, on the scale where the first group's posteriors have mean 0 and SD 1.
+
+    Maximum likelihood gives that scale by itself. But when items outnumber people, their priors outweigh the
+    population's and drag the origin along.
+    """
+    _, _, people = here.terms[-1]
+    theta, weights = here.table.grid.nodes[0], people[0, 0]
+    mean = np.average(theta, weights=weights)
+    return structure.reframed(here.table.x, mean, np.sqrt(np.average((theta - mean) ** 2, weights=weights)))
 
 
 def _grid(structure: Structure, here: Evaluation, spacing: float) -> Grid:

@@ -68,7 +68,7 @@ def fit(
         loglik=found.evaluation.loglik,
         converged=found.converged,
         n_persons=data.n_persons,
-        n_parameters=int(layout.free.sum()) - len(bank.owned),
+        n_parameters=structure.n_parameters,
         figures=tables.test_figures(layout, x, spread),
         items=items,
         options=options,

@@ -28,12 +28,12 @@ def caveats(
     if len(items) < FEWEST_ITEMS:
         yield (
             f"Fewer than {FEWEST_ITEMS} items cannot show how each one depends on ability: "
-            f"the slopes {source}, and the scores say little."
+            f"their estimates {source}, and the scores say little."
         )
     if n_persons < FEWEST_PERSONS:
         yield (
-            f"Fewer than {FEWEST_PERSONS} people cannot show how items differ in slope or how each "
-            f"distractor behaves: those estimates {source}. Counts and shares correct are exact."
+            f"Fewer than {FEWEST_PERSONS} people cannot show how each distractor depends on ability: "
+            f"those estimates {source}. Counts and shares correct are exact."
         )
     for flag, statement in FLAGGED.items():
         if names := items["item"].filter(items["flags"] == flag).to_list():

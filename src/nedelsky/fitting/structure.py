@@ -20,7 +20,7 @@ from nedelsky.engine.sheets import Sheets
 from nedelsky.errors import choose
 from nedelsky.missing import RULES
 from nedelsky.missing.ignore import Ignore
-from nedelsky.models import MODELS
+from nedelsky.models import MODELS, shrinkage
 from nedelsky.models.bank import Bank
 
 
@@ -41,7 +41,8 @@ class Structure:
     @cached_property
     def layout(self) -> Layout:
         owned = [parameter.name for parameter in self.rule.bank.owned]
-        return Layout(self.parameters, owned, population.reference(len(self.parameters["group_mean"])))
+        fixed = population.reference(len(self.parameters["group_mean"])) | shrinkage.fixed(self.rule.bank)
+        return Layout(self.parameters, owned, fixed)
 
     @cached_property
     def pattern(self) -> Pattern:
@@ -51,13 +52,26 @@ class Structure:
     def factors(self) -> list[Factor]:
         return [*self.rule.factors(self.layout), population.Normal.of(self.layout)]
 
+    @property
+    def n_parameters(self) -> int:
+        """The free parameters of the likelihood, and so not those of the priors alone."""
+        used = np.zeros(self.layout.size, bool)
+        for factor in self.factors:
+            used[factor.index] = True
+        return int((used & self.layout.free).sum())
+
     def is_whole(self) -> bool:
         """Whether there is a parameter for every place in the factors, and a table row for every cell."""
         rows = [part.prob[..., 0].size for part in self.table(Grid(Axis(-1.0, 1.0, WIDTH))).parts[:-1]]
         return sum(rows) == self.rule.n_rows and all(factor.index.min() >= 0 for factor in self.factors)
 
     def priors(self) -> list[Prior]:
-        return [*self.rule.bank.priors(self.layout), *population.priors(self.layout)]
+        return [*shrinkage.priors(self.rule.bank, self.layout), *population.priors(self.layout)]
+
+    def reframed(self, x: Floats, shift: float, stretch: float) -> Floats:
+        named = self.layout.named(x)
+        changed = self.rule.bank.reframed(named, shift, stretch) | population.reframed(named, shift, stretch)
+        return np.where(self.layout.free, self.layout.vector(named | changed), x)
 
     def table(self, grid: Grid, x: Floats | None = None) -> Table:
         return Table(self.factors, self.layout.vector(self.parameters) if x is None else x, grid)

@@ -1,6 +1,6 @@
-"""A test's items under one item model: their parameters, start values and priors."""
+"""A test's items under one item model: their categories, families and start values."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar, cast
@@ -11,8 +11,7 @@ from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Item
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.engine.factors import Curves
-from nedelsky.engine.layout import Layout, Parameters
-from nedelsky.engine.priors import Prior
+from nedelsky.engine.layout import Parameters
 from nedelsky.models.base import ItemModel, Values
 
 Array = TypeVar("Array", Floats, Ints)
@@ -98,36 +97,14 @@ class Bank:
             if parameter.per == "distractor":
                 values = start[parameter.name]
                 values[np.arange(values.shape[1]) >= self.sizes[:, None] - 1] = np.nan
-        start["item_means"] = np.array([np.nanmean(start[parameter.name]) for parameter in self.owned])
-        return start
+        means = [p.typical if p.pinned else np.nanmean(start[p.name]) for p in self.owned]
+        return start | {"item_means": np.array(means)}
 
-    def priors(self, layout: Layout) -> Iterator[Prior]:
-        """The items are a sample from a population of items, and each item's distractors from its own.
-
-        Both populations are multivariate normal. The mean, `item_means`, is estimated with the other
-        parameters, and the two covariances are learnt by empirical Bayes.
-        """
-        means = layout.positions["item_means"]
-        between = np.array([parameter.between for parameter in self.owned])
-        typical = np.array([parameter.typical for parameter in self.owned])
-        yield Prior(means[None], np.eye(len(means))[None], np.array([p.drift for p in self.owned]), typical)
-        for parameter in self.model.parameters:
-            if parameter.per == "test":
-                yield Prior.independent(layout.positions[parameter.name], parameter.typical, parameter.drift)
-
-        varying = [parameter for parameter in self.owned if parameter.per == "distractor"]
-        for family in self.families:
-            index = family.gather(layout.positions)
-            picks = {name: np.eye(index.shape[1])[columns] for name, columns in family.columns.items()}
-            averages = np.array([picks[parameter.name].mean(0) for parameter in self.owned])
-            with_means = np.hstack([index, np.tile(means, (len(index), 1))])
-            yield Prior(with_means, np.hstack([averages, -np.eye(len(means))])[None], between, pool="items")
-            if varying and family.n_categories > 2:
-                contrasts = np.stack([_helmert(family.n_categories - 1) @ picks[p.name] for p in varying], 1)
-                yield Prior(index, contrasts, np.array([p.within for p in varying]), pool="distractors")
-
-
-def _helmert(size: int) -> Floats:
-    """Orthonormal contrasts: `size - 1` independent departures of `size` values from their mean."""
-    contrasts = (np.tri(size, k=-1) - np.diag(np.arange(size)))[1:]
-    return np.asarray(contrasts / np.linalg.norm(contrasts, axis=1, keepdims=True))
+    def reframed(self, parameters: Parameters, shift: float, stretch: float) -> Parameters:
+        """The same items, on a scale whose 0 and unit are `shift` and `stretch` on this one."""
+        kinds = [kind.name for kind in self.model.parameters]
+        values = {
+            name: parameters[name].reshape(*np.atleast_1d(parameters[name]).shape[:1], -1) for name in kinds
+        }
+        changed = self.model.reframed(values, shift, stretch)
+        return {name: array.reshape(parameters[name].shape) for name, array in changed.items()}

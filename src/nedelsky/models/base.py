@@ -28,7 +28,7 @@ class Parameter:
         typical: Its usual value.
         between: Its usual SD between items (for a distractor's parameter, that of the item's mean).
         within: Its usual SD among one item's distractors.
-        drift: How far a whole test's mean may lie from `typical`, as an SD.
+        pinned: Whether the prior's mean stays at `typical`, rather than being estimated.
     """
 
     name: str
@@ -36,7 +36,7 @@ class Parameter:
     typical: float
     between: float = 0.0
     within: float = 0.0
-    drift: float = 1.0
+    pinned: bool = False
 
 
 class ItemModel(ABC):
@@ -62,6 +62,10 @@ class ItemModel(ABC):
     def chances(self, values: Values, theta: Floats) -> Floats:
         """The probabilities alone: items by categories by nodes."""
         return self.curves(values, theta).prob
+
+    @abstractmethod
+    def reframed(self, values: Values, shift: float, stretch: float) -> Values:
+        """The parameters that change when `shift + stretch * theta` is put for ability."""
 
     @abstractmethod
     def describe(self, values: Values) -> tuple[Values, Values]:

@@ -12,7 +12,7 @@ from nedelsky.arrays import Floats
 from nedelsky.engine.factors import Curves
 from nedelsky.models.base import SCALE, ItemModel, Parameter, Values, logistic, logit
 
-ZETA = Parameter("zeta", "distractor", typical=-1.0, between=1.5, within=1.5, drift=3.0)
+ZETA = Parameter("zeta", "distractor", typical=-1.0, between=1.5, within=1.5)
 
 
 @cache
@@ -67,6 +67,13 @@ class Elimination(ItemModel):
     def chances(self, values: Values, theta: Floats) -> Floats:
         return self._mixture(values, theta)[-1]
 
+    def reframed(self, values: Values, shift: float, stretch: float) -> Values:
+        log_slope = values[self.slope.name]
+        return {
+            self.slope.name: log_slope + np.log(stretch),
+            "zeta": values["zeta"] - np.exp(log_slope) * shift,
+        }
+
     def eliminated(self, values: Values, theta: Floats) -> Floats:
         """The chance of having eliminated each distractor: items by distractors by choices by nodes.
 
@@ -89,7 +96,7 @@ class Plain(Elimination):
     """The paper's model. Its slopes are all 1 and its SD is free, which is one common slope at SD 1."""
 
     name = "nedelsky"
-    slope = Parameter(SCALE, "test", typical=0.3)
+    slope = Parameter(SCALE, "test", typical=0.3, between=0.5)
     parameters = (slope, ZETA)
 
     def describe(self, values: Values) -> tuple[Values, Values]:
@@ -113,8 +120,8 @@ class Full(Elimination):
 
     name = "nedelsky-full"
     slope = Parameter("log_slope", "distractor", typical=0.3, between=0.5, within=0.25)
-    # The data hardly tell a general rise in tau from a fall in zeta, so tau stays near the paper's 1 overall.
-    log_tau = Parameter("log_tau", "distractor", typical=0.0, between=0.5, within=0.5, drift=0.2)
+    # Pinned to the paper's tau of 1: left free, every tau rises to fit noise, and ability warps to match.
+    log_tau = Parameter("log_tau", "distractor", typical=0.0, between=0.5, within=0.5, pinned=True)
     parameters = (slope, ZETA, log_tau)
 
     def describe(self, values: Values) -> tuple[Values, Values]:

@@ -1,0 +1,64 @@
+"""Small exams and independent calculations that several test files use."""
+
+from itertools import product
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+import nedelsky as nd
+from nedelsky.models import MODELS
+from nedelsky.models.bank import Bank
+from nedelsky.simulation import draw_answers, draw_parameters
+
+REAL_EXAMS = [
+    "sat12",
+    "irtoys_unscored",
+    "psych101",
+    "czmatura19",
+    "swesat13_quant",
+    "credential_form1",
+    "pisa09",
+    "spm_ls",
+]
+
+
+def enumerate_nedelsky(theta, slope, zeta, tau):
+    """Option probabilities, and each distractor's chance of elimination given the option, by brute force."""
+    p = expit(slope * theta - zeta)
+    prob, joint = np.zeros(len(p) + 1), np.zeros((len(p), len(p) + 1))
+    for gone in map(np.array, product([0, 1], repeat=len(p))):
+        weights = np.r_[1, tau * (1 - gone)]
+        chance = np.prod(np.where(gone, p, expit(zeta - slope * theta))) * weights / weights.sum()
+        prob += chance
+        joint += np.outer(gone, chance)
+    return prob, joint / prob
+
+
+def mixed_exam(model, n_persons, seed, sizes=(4, 2, 5, 4, 3, 4, 5, 4), blanks=0.1, **columns):
+    """Items with different numbers of options, one with two keys, and blanks at random."""
+    rng = np.random.default_rng(seed)
+    keys = [(0, 2), *((int(rng.integers(size)),) for size in sizes[1:])]
+    items = tuple(nd.Item(f"q{i}", tuple("ABCDEFGHIJ"[:size]), keys[i]) for i, size in enumerate(sizes))
+    bank = Bank(MODELS[model], items)
+    cells = draw_answers(bank, draw_parameters(bank, rng), rng.standard_normal(n_persons), rng)
+    cells[rng.random(cells.shape) < blanks] = nd.Cell.OMITTED
+    return nd.Responses(items, cells, pl.DataFrame({"id": np.arange(n_persons).astype(str), **columns}))
+
+
+def log_likelihoods(fit, cells, theta):
+    """One sheet's log-likelihood at each ability on the grid's scale, ignoring blanks, without the engine."""
+    total = np.zeros_like(theta)
+    for family in fit.bank.families:
+        chances = family.chances(family.gather(fit.parameters), theta)
+        for item, own in zip(family.items, chances, strict=True):
+            if cells[item] >= 0:
+                total += np.log(own[fit.bank.categories[item, cells[item]]])
+    return total
+
+
+def central_difference(function, x, step=1e-5):
+    """The derivative with respect to each element of `x`, along a new first axis."""
+    return np.array(
+        [(function(x + move) - function(x - move)) / (2 * step) for move in step * np.eye(len(x))]
+    )

@@ -1,0 +1,105 @@
+"""One suite for every item model, then the theorems that belong to the plain Nedelsky model."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import expit
+from support import central_difference, enumerate_nedelsky
+
+from nedelsky.models import MODELS
+from nedelsky.models.bank import Family
+
+THETA = np.linspace(-4, 4, 9)
+
+
+def nedelsky(theta, values):
+    slope = np.exp(values.get("log_slope", values.get("log_sigma")))
+    return enumerate_nedelsky(theta, slope, values["zeta"], np.exp(values.get("log_tau", 0.0)))[0]
+
+
+# Each model's definition, written for one item and one ability without any of the package's code.
+DEFINITIONS = {"nedelsky": nedelsky, "nedelsky-slope": nedelsky, "nedelsky-full": nedelsky}
+
+
+@pytest.fixture(params=[2, 3, 4, 5, 8, 10])
+def n_options(request):
+    return request.param
+
+
+@pytest.fixture(params=MODELS)
+def item(request, n_options):
+    """A family of one item, and random parameters for it."""
+    family = Family(MODELS[request.param], np.arange(1), n_options)
+    width = max(columns.stop for columns in family.columns.values())
+    return family, np.random.default_rng(n_options).uniform(-1.2, 1.2, width)
+
+
+def test_probabilities_match_the_definition(item):
+    family, x = item
+    values = {name: array[0] for name, array in family.values(x[None]).items()}
+    expected = np.array([DEFINITIONS[family.model.name](theta, values) for theta in THETA]).T
+    assert_allclose(family.curves(x[None], THETA).prob[0], expected, rtol=1e-12)
+    assert_allclose(family.chances(x[None], THETA)[0], expected, rtol=1e-12)
+    assert_allclose(expected.sum(0), 1, rtol=1e-12)
+
+
+def test_derivatives_match_finite_differences(item):
+    family, x = item
+    expected = central_difference(lambda x: np.log(family.chances(x[None], THETA)[0]), x)
+    assert_allclose(family.curves(x[None], THETA).dlog[0], expected, atol=1e-7)
+
+
+def test_reframing_mimics_a_change_of_scale(item):
+    family, x = item
+    values = family.values(x[None])
+    reframed = {**values, **family.model.reframed(values, 0.7, 1.3)}
+    assert_allclose(family.model.chances(reframed, THETA), family.chances(x[None], 0.7 + 1.3 * THETA))
+
+
+def test_extreme_abilities_stay_finite(item):
+    family, x = item
+    curves = family.curves(3 * x[None], np.array([-40.0, 40.0]))
+    assert np.isfinite(curves.dlog).all()
+    assert_allclose(curves.prob.sum(1), 1)
+
+
+def plain(zeta, theta):
+    values = {"log_sigma": np.zeros((1, 1)), "zeta": np.array([zeta], float)}
+    return MODELS["nedelsky"].chances(values, np.array(theta, float))[0]
+
+
+def test_known_values():
+    expected = [0.45762748609197534, 0.08748243391564606, 0.1748588305517284, 0.2800312494406501]
+    assert_allclose(plain([-1, 0, 1], [0])[:, 0], expected, rtol=1e-14)
+
+
+@pytest.fixture(params=range(25))
+def zeta(request):
+    rng = np.random.default_rng(request.param)
+    return np.sort(rng.uniform(-3, 3, rng.integers(1, 9)))
+
+
+def test_option_ratios_are_monotone_in_the_order_of_zeta(zeta):
+    prob = plain(zeta, np.linspace(-6, 6, 49))
+    from_worst_to_key = np.log(np.roll(prob, -1, axis=0))
+    ratios = np.diff(from_worst_to_key, axis=0)
+    assert (ratios > 0).all()
+    assert (np.diff(ratios) > 0).all()
+
+
+def test_limits_are_a_blind_guess_and_the_key(zeta):
+    low, high = plain(zeta, [-40, 40]).T
+    assert_allclose(low, 1 / len(low))
+    assert_allclose(high, np.eye(len(high))[0], atol=1e-12)
+
+
+def test_better_options_mean_stochastically_higher_ability(zeta):
+    theta = np.linspace(-5, 5, 101)
+    lumpy_prior = np.random.default_rng(len(zeta)).random(len(theta))
+    posteriors = np.roll(plain(zeta, theta), -1, axis=0) * lumpy_prior
+    below = posteriors.cumsum(1) / posteriors.sum(1, keepdims=True)
+    assert (np.diff(below[:, :-1], axis=0) < 0).all()
+
+
+def test_two_options_are_a_3pl_with_guessing_one_half():
+    assert_allclose(plain([0.7], THETA)[0], 0.5 + 0.5 * expit(THETA - 0.7))
