@@ -7,9 +7,11 @@ import polars as pl
 from scipy.special import expit
 
 import nedelsky as nd
+from nedelsky.fitting.structure import Structure
+from nedelsky.missing import RULES
 from nedelsky.models import MODELS
 from nedelsky.models.bank import Bank
-from nedelsky.simulation import draw_answers, draw_parameters
+from nedelsky.simulation.exam import draw_answers, draw_parameters
 
 REAL_EXAMS = [
     "sat12",
@@ -41,7 +43,7 @@ def mixed_exam(model, n_persons, seed, sizes=(4, 2, 5, 4, 3, 4, 5, 4), blanks=0.
     keys = [(0, 2), *((int(rng.integers(size)),) for size in sizes[1:])]
     items = tuple(nd.Item(f"q{i}", tuple("ABCDEFGHIJ"[:size]), keys[i]) for i, size in enumerate(sizes))
     bank = Bank(MODELS[model], items)
-    cells = draw_answers(bank, draw_parameters(bank, rng), rng.standard_normal(n_persons), rng)
+    cells, _ = draw_answers(bank, draw_parameters(bank, rng), rng.standard_normal(n_persons), rng)
     cells[rng.random(cells.shape) < blanks] = nd.Cell.OMITTED
     return nd.Responses(items, cells, pl.DataFrame({"id": np.arange(n_persons).astype(str), **columns}))
 
@@ -62,3 +64,8 @@ def central_difference(function, x, step=1e-5):
     return np.array(
         [(function(x + move) - function(x - move)) / (2 * step) for move in step * np.eye(len(x))]
     )
+
+
+def starting(data, model, missing, n_groups=1):
+    rule = RULES[missing] if isinstance(missing, str) else missing
+    return Structure.starting(Bank(MODELS[model], data.items), rule, data, data.counts(), n_groups)

@@ -3,25 +3,24 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import logsumexp
-from support import central_difference, mixed_exam
+from support import central_difference, mixed_exam, starting
 
+from nedelsky.data.items import Cell, Section
 from nedelsky.engine.arrow import Arrow
 from nedelsky.engine.covariance import Corrected, Dense, assemble, information
-from nedelsky.engine.grid import Axis, Grid
+from nedelsky.engine.grid import POINT, Axis, Grid
 from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.priors import penalty
 from nedelsky.engine.sheets import Sheets
 from nedelsky.fitting.estimate import estimate
-from nedelsky.fitting.structure import Structure
 from nedelsky.missing import RULES
 from nedelsky.models import MODELS
-
-GRID = Grid(Axis(-5.0, 5.0, 24))
 
 
 @pytest.mark.parametrize(
@@ -57,41 +56,60 @@ def test_a_sheet_of_two_opposite_halves_keeps_its_middle_nodes():
 
 
 class Problem:
-    """A small weighted exam in two groups, at parameters that are no optimum."""
+    """A small weighted exam with every kind of cell, two groups and two booklets, away from the optimum."""
 
-    def __init__(self, model, missing, n_persons=150):
+    def __init__(self, model, missing, n_persons=200):
         rng = np.random.default_rng(1)
-        self.groups = rng.integers(2, size=n_persons)
-        self.data = mixed_exam(model, n_persons, seed=2)
-        self.structure = Structure.starting(self.data, self.data.counts(), model, missing, n_groups=2)
-        self.sheets = self.structure.sheets(self.data, self.groups, rng.uniform(0.5, 1.5, n_persons))
-        start = self.structure.layout.vector(self.structure.parameters)
-        self.x = start + rng.normal(0, 0.2, len(start))
+        data = mixed_exam(model, n_persons, seed=2, blanks=0.3, booklet=["x", "y"] * (n_persons // 2))
+        data.cells[:5, 6:] = Cell.NOT_REACHED
+        data.cells[5] = Cell.NOT_REACHED
+        data.cells[6:10, 2] = data.cells[10, 7] = Cell.MULTIPLE
+        data.cells[11:40:2, 3] = Cell.NOT_ADMINISTERED
+        design = [("x", "a", (0, 1, 2, 3, 4)), ("x", "b", (5, 6, 7)), ("y", "a", (7, 3, 5, 1, 0, 2, 4, 6))]
+        marks = np.array([[6, 2, 0b00011], [7, 2, 0b11100]])
+        data = replace(data, design=tuple(Section(*each) for each in design), marks=marks)
 
-    def at(self, x, grid=GRID):
-        return Evaluation.of(self.structure.table(grid, x), self.sheets)
+        self.structure = starting(data, model, missing, n_groups=2)
+        self.sheets = self.structure.sheets(rng.integers(2, size=n_persons), rng.uniform(0.5, 1.5, n_persons))
+        self.free = self.structure.layout.free
+        self.x = self.structure.layout.vector(self.structure.parameters)
+        self.x[self.free] += rng.normal(0, 0.2, self.free.sum())
+        self.grid = Grid(Axis(-4.0, 4.0, 16), Axis(-3.0, 3.0, 5) if self.structure.rule.marking else POINT)
+
+    def at(self, x):
+        return Evaluation.of(self.structure.table(self.grid, x), self.sheets)
 
 
-@pytest.fixture(params=[(model, rule) for model in MODELS for rule in RULES], ids="-".join)
+CASES = {
+    *((model, rule) for model in MODELS for rule in ("model", "naep")),
+    *(("3pl", rule) for rule in RULES),
+}
+
+
+@pytest.fixture(params=sorted(CASES), ids="-".join)
 def problem(request):
     return Problem(*request.param)
 
 
 def test_the_gradient_matches_finite_differences(problem):
     expected = central_difference(lambda x: problem.at(x).loglik, problem.x)
-    assert_allclose(problem.at(problem.x).gradient, expected, atol=1e-6)
+    assert_allclose(problem.at(problem.x).gradient[problem.free], expected[problem.free], atol=1e-6)
 
 
 def test_the_observed_information_matches_finite_differences(problem):
     expected = -central_difference(lambda x: problem.at(x).gradient, problem.x)
-    assert_allclose(information(problem.at(problem.x), problem.sheets, observed=True), expected, atol=2e-4)
+    found, free = (
+        information(problem.at(problem.x), problem.sheets, observed=True),
+        np.ix_(*[problem.free] * 2),
+    )
+    assert_allclose(found[free], expected[free], atol=2e-4)
 
 
 def test_the_outer_product_sums_each_persons_gradient():
-    problem = Problem("nedelsky-full", "ignore")
+    problem = Problem("nedelsky-full", "model")
 
     def logliks(x):
-        table = problem.structure.table(GRID, x).prob
+        table = problem.structure.table(problem.grid, x).prob
         return np.concatenate(list(problem.sheets.each_chunk(table, lambda _, logliks, __: logliks)))
 
     gradients = central_difference(logliks, problem.x)
@@ -100,7 +118,7 @@ def test_the_outer_product_sums_each_persons_gradient():
 
 
 def test_the_priors_gradient_and_curvature(problem):
-    priors, x = problem.structure.priors(), problem.x
+    priors, x = problem.structure.priors(optional=True), problem.x
     gradient = central_difference(lambda x: penalty(priors, x)[0], x)
     assert_allclose(penalty(priors, x)[1], gradient, atol=1e-5)
     curvature = central_difference(lambda x: penalty(priors, x)[1], x)
@@ -109,7 +127,7 @@ def test_the_priors_gradient_and_curvature(problem):
 
 def test_the_arrow_inverts_like_a_dense_matrix(problem):
     structure = problem.structure
-    terms = [*problem.at(problem.x).information, *(prior.blocks for prior in structure.priors())]
+    terms = [*problem.at(problem.x).information, *(prior.blocks for prior in structure.priors(optional=True))]
     arrow = Arrow(structure.pattern, terms)
     dense = Dense.inverting(assemble(terms, len(problem.x)), structure.layout.free)
     assert_allclose(arrow.solve(problem.x), dense.matrix @ problem.x, rtol=1e-4, atol=1e-5)
@@ -119,8 +137,8 @@ def test_the_arrow_inverts_like_a_dense_matrix(problem):
 
 def test_the_corrected_block_form_is_near_the_whole_matrix_on_a_long_test():
     data = mixed_exam("nedelsky", 400, seed=3, sizes=[4] * 300)
-    structure = Structure.starting(data, data.counts(), "nedelsky", "ignore", n_groups=1)
-    found = estimate(structure, structure.sheets(data, np.zeros(400, int)), structure.priors())
+    structure = starting(data, "nedelsky", "ignore")
+    found = estimate(structure, structure.sheets(np.zeros(400, int)), shrink=True)
     here, index = found.evaluation, structure.pattern.free[:, None]
     whole = information(here, found.sheets, observed=True)
     whole += assemble((prior.blocks for prior in found.priors), len(whole))

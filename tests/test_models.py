@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import expit
+from scipy.special import expit, softmax
 from support import central_difference, enumerate_nedelsky
 
+from nedelsky.data import Item
 from nedelsky.models import MODELS
-from nedelsky.models.bank import Family
+from nedelsky.models.bank import Bank
 
 THETA = np.linspace(-4, 4, 9)
 
@@ -17,8 +18,25 @@ def nedelsky(theta, values):
     return enumerate_nedelsky(theta, slope, values["zeta"], np.exp(values.get("log_tau", 0.0)))[0]
 
 
+def three_parameter(theta, values):
+    guessing = expit(values.get("logit_guessing", -np.inf))
+    logit = values["slope"] * theta + values["intercept"]
+    return np.r_[guessing + (1 - guessing) * expit(logit), (1 - guessing) * expit(-logit)]
+
+
+def nominal(theta, values):
+    return softmax(np.r_[0, values["slope"] * theta + values["intercept"]])
+
+
 # Each model's definition, written for one item and one ability without any of the package's code.
-DEFINITIONS = {"nedelsky": nedelsky, "nedelsky-slope": nedelsky, "nedelsky-full": nedelsky}
+DEFINITIONS = {
+    "nedelsky": nedelsky,
+    "nedelsky-slope": nedelsky,
+    "nedelsky-full": nedelsky,
+    "nominal": nominal,
+    "2pl": three_parameter,
+    "3pl": three_parameter,
+}
 
 
 @pytest.fixture(params=[2, 3, 4, 5, 8, 10])
@@ -29,7 +47,7 @@ def n_options(request):
 @pytest.fixture(params=MODELS)
 def item(request, n_options):
     """A family of one item, and random parameters for it."""
-    family = Family(MODELS[request.param], np.arange(1), n_options)
+    (family,) = Bank(MODELS[request.param], [Item("q", tuple("ABCDEFGHIJ"[:n_options]), (0,))]).families
     width = max(columns.stop for columns in family.columns.values())
     return family, np.random.default_rng(n_options).uniform(-1.2, 1.2, width)
 
@@ -47,6 +65,19 @@ def test_derivatives_match_finite_differences(item):
     family, x = item
     expected = central_difference(lambda x: np.log(family.chances(x[None], THETA)[0]), x)
     assert_allclose(family.curves(x[None], THETA).dlog[0], expected, atol=1e-7)
+
+
+def test_knowing_is_part_of_choosing_the_key_and_has_the_right_derivative(item):
+    family, x = item
+
+    def knowing(x):
+        return family.model.knowing(family.values(x[None]), THETA)
+
+    lucky = family.chances(x[None], THETA)[:, :1] - knowing(x).prob
+    assert (lucky > 0).all() if family.model.guesses else np.allclose(lucky, 0)
+    assert_allclose(
+        knowing(x).dlog[0], central_difference(lambda x: np.log(knowing(x).prob[0]), x), atol=1e-7
+    )
 
 
 def test_reframing_mimics_a_change_of_scale(item):

@@ -101,10 +101,13 @@ class Reading:
 @dataclass(frozen=True)
 class Fitting:
     # The names are spelt out because listing the registries would make `--help` import the numerical code.
-    model: Annotated[str, _fitting("NAME", "The item model: nedelsky, nedelsky-slope or nedelsky-full.")] = (
-        "nedelsky-full"
-    )
-    missing: Annotated[str, _fitting("RULE", "How unanswered items count: ignore.")] = "ignore"
+    model: Annotated[
+        str, _fitting("NAME", "The item model: nedelsky, nedelsky-slope, nedelsky-full, nominal, 2pl or 3pl.")
+    ] = "nedelsky-full"
+    missing: Annotated[
+        str,
+        _fitting("RULE", "How blanks count: model, longford, independent, impute, naep, wrong or ignore."),
+    ] = "model"
     priors: Annotated[
         bool, typer.Option(help="Without priors, the fit is plain marginal ML.", rich_help_panel="Fitting")
     ] = True

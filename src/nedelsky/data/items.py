@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 MAX_OPTIONS = 10
 
@@ -37,3 +38,11 @@ class Codes:
     omitted: tuple[str, ...] = ()
     not_reached: tuple[str, ...] = ()
     multiple: tuple[str, ...] = ()
+
+
+class Section(NamedTuple):
+    """One block of one booklet: the positions of its items in the test, in the order that people met them."""
+
+    booklet: str
+    block: str
+    items: tuple[int, ...]

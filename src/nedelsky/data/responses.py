@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,12 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from nedelsky.arrays import Bools, Cells, Ints
-from nedelsky.data.items import MAX_OPTIONS, Cell, Codes, Item
+from nedelsky.data.items import MAX_OPTIONS, Cell, Codes, Item, Section
 from nedelsky.data.key import KeySource, read_key
 from nedelsky.data.marks import Code, declare
 from nedelsky.data.matching import matched
 from nedelsky.data.matrix import interpret_matrix
+from nedelsky.data.passages import Passage, find_passages
 from nedelsky.data.sheet import interpret
 from nedelsky.errors import InputError
 from nedelsky.readers import read_delimited, read_frame
@@ -31,6 +33,8 @@ class Responses:
         persons: One row a person, in input order: `id` and, where given, `group`, `booklet` and `weight`.
         codes: The codes that were declared when reading.
         notes: What was left out or repaired when reading.
+        design: Each booklet's blocks and order, where those are not the key's.
+        marks: The multiple marks whose options are known, by person: (person, item, a bit for each option).
     """
 
     items: tuple[Item, ...]
@@ -38,6 +42,8 @@ class Responses:
     persons: pl.DataFrame
     codes: Codes = field(default_factory=Codes)
     notes: tuple[str, ...] = ()
+    design: tuple[Section, ...] = ()
+    marks: Ints = field(default_factory=lambda: np.zeros((0, 3), int))
 
     @classmethod
     def from_frame(
@@ -102,6 +108,16 @@ class Responses:
             keys = [item.keys[rank % len(item.keys)] for item in self.items]
             correct |= self.cells == np.array(keys, dtype=np.int8)
         return correct
+
+    @cached_property
+    def passages(self) -> tuple[Passage, ...]:
+        """Who was given which items, block by block and in what order."""
+        booklets = self.persons.get_column("booklet", default=None)
+        return tuple(find_passages(self.cells, self.items, booklets, self.design))
+
+    @cached_property
+    def blocks(self) -> list[str]:
+        return list(dict.fromkeys(passage.section.block for passage in self.passages))
 
     def counts(self) -> Ints:
         """Items by kinds of cell, unweighted: `counts()[item, option]` or `counts()[item, Cell.OMITTED]`."""

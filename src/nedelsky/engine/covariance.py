@@ -59,7 +59,7 @@ def information(here: Evaluation, sheets: Sheets, observed: bool) -> Floats:
 
     The former is the information with known nodes, less the posterior variance of each person's gradient.
     """
-    derivatives = Derivatives.at(here)
+    derivatives = Derivatives(here)
 
     def part(persons: slice, _: Floats, posteriors: Floats) -> tuple[int, Floats]:
         # Neighbours in this order use the same nodes, which keeps branches predictable and caches warm.
@@ -69,19 +69,20 @@ def information(here: Evaluation, sheets: Sheets, observed: bool) -> Floats:
             sheets.weights[persons][order, None],
         )
         posteriors[:] = posteriors[order]
-        total = np.zeros((derivatives.n_parameters,) * 2)
+        total = np.zeros((len(here.table.x),) * 2)
         for first in range(0, len(rows), BATCH):
             batch = slice(first, first + BATCH)
-            scores = derivatives.scores(rows[batch], posteriors[batch] * np.sqrt(weights[batch]))
             # Single precision halves the largest cost. This sum does not cancel, so it keeps six digits.
-            scores = scores.astype(np.float32)
+            scores = derivatives.first.means(
+                rows[batch], posteriors[batch] * np.sqrt(weights[batch]), np.float32
+            )
             total += scores.T @ scores
         if observed:
             posteriors *= weights
-            total -= derivatives.second_moment(rows, posteriors)
+            total -= derivatives.first.second_moment(rows, posteriors)
         return persons.stop, total
 
-    matrix = assemble(derivatives.complete if observed else [], derivatives.n_parameters)
+    matrix = assemble(derivatives.complete if observed else [], len(here.table.x))
     for done, total in sheets.each_chunk(here.table.prob, part):
         matrix += total
         progress.report("Standard errors", done / len(sheets.weights))

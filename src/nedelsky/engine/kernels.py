@@ -10,7 +10,7 @@ SEGMENT = 16
 # A run of nodes with less of a person's posterior than this adds nothing to the counts.
 NEGLIGIBLE = 1e-13
 # The same for standard errors, which need fewer digits than a line search does.
-FAINT = 1e-7
+FAINT = 1e-9
 
 
 @kernel
@@ -122,10 +122,10 @@ def sweep(
 
 
 @kernel
-def person_scores(
-    rows: Ints, posteriors: Floats, starts: Ints, parameter: Ints, dlog: Floats, scores: Floats
+def add_means(
+    rows: Ints, posteriors: Floats, starts: Ints, columns: Ints, values: Floats, sums: Floats
 ) -> None:
-    """Add each person's gradient to `scores`. Row r's derivatives are entries `starts[r]:starts[r + 1]`."""
+    """The loop of `RowFunctions.means`."""
     live = np.zeros(posteriors.shape[1] // WIDTH, np.uint32)
     for n in range(len(rows)):
         n_live = 0
@@ -137,23 +137,23 @@ def person_scores(
             for entry in range(starts[row], starts[row + 1]):
                 mean = splat(0.0)
                 for k in range(n_live):
-                    mean = mean + load(posteriors, n, live[k]) * load(dlog, entry, live[k])
-                scores[n, parameter[np.uint64(entry)]] += total(mean)
+                    mean = mean + load(posteriors, n, live[k]) * load(values, entry, live[k])
+                sums[n, columns[np.uint64(entry)]] += total(mean)
 
 
 @kernel
-def companion_scores(
+def add_companions(
     rows: Ints,
     posteriors: Floats,
     persons: Ints,
     slots: Ints,
     starts: Ints,
-    parameter: Ints,
-    dlog: Floats,
+    columns: Ints,
+    values: Floats,
     counts: Floats,
-    scores: Floats,
+    sums: Floats,
 ) -> None:
-    """Add, node by node, the gradient of the rows that accompany one row, to `scores`.
+    """Add, node by node, the functions of the rows that accompany one row, to `sums`.
 
     That row stands at `rows[persons, slots]`. Later slots count once and the row itself half, so that
     a matrix built from these, plus its transpose, has every pair once. `counts` is scratch, zero before and
@@ -176,5 +176,5 @@ def companion_scores(
             if total(count) > 0:
                 store(counts, row, node, splat(0.0))
                 for entry in range(starts[row], starts[row + 1]):
-                    p = parameter[entry]
-                    store(scores, p, node, load(scores, p, node) + count * load(dlog, entry, node))
+                    column = columns[entry]
+                    store(sums, column, node, load(sums, column, node) + count * load(values, entry, node))

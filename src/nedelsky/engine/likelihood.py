@@ -8,6 +8,7 @@ import numpy as np
 
 from nedelsky.arrays import Floats
 from nedelsky.engine.arrow import Blocks
+from nedelsky.engine.circuit import Circuit
 from nedelsky.engine.factors import Factor, Rows
 from nedelsky.engine.grid import Grid
 from nedelsky.engine.sheets import Sheets, aligned
@@ -17,15 +18,19 @@ SMALLEST = 1e-250
 
 
 class Table:
-    """Row 0 is all ones. The factors' rows follow in order, block by block."""
+    """Row 0 is all ones. The factors' rows follow in order, block by block, and then the circuit's."""
 
-    def __init__(self, factors: Sequence[Factor], x: Floats, grid: Grid) -> None:
-        self.factors, self.x, self.grid = factors, x, grid
+    def __init__(self, factors: Sequence[Factor], circuit: Circuit, x: Floats, grid: Grid) -> None:
+        self.factors, self.circuit, self.x, self.grid = factors, circuit, x, grid
         self.parts: list[Rows] = [factor.rows(x[factor.index], grid) for factor in factors]
-        self.prob = aligned(1 + sum(part.prob[..., 0].size for part in self.parts), grid.size)
+        # The kernels check no index, so this is what stands between a damaged model and a crash.
+        if circuit.first != 1 + sum(part.prob[..., 0].size for part in self.parts):
+            raise ValueError("the factors do not give the rows that were claimed for them")
+        self.prob = aligned(circuit.first + len(circuit.gates), grid.size)
         self.prob[0] = 1.0
         for part, place in zip(self.parts, self.split(self.prob), strict=True):
             np.maximum(part.prob, SMALLEST, out=place)
+        circuit.fill(self.prob, SMALLEST)
 
     def split(self, rows: Floats) -> list[Floats]:
         """Views of a table-shaped array, one for each factor: blocks by rows by nodes."""
@@ -50,9 +55,19 @@ class Evaluation:
         return cls(table, *sheets.count(table.prob))
 
     @cached_property
+    def spread(self) -> Floats:
+        """The counts, including those that reach each row through the circuit."""
+        return self.table.circuit.spread(self.table.prob, self.counts)
+
+    @property
+    def people(self) -> Floats:
+        """The counts of the first factor, which is the population: groups by nodes."""
+        return self.table.split(self.counts)[0][:, 0]
+
+    @cached_property
     def terms(self) -> list[tuple[Factor, Rows, Floats]]:
         """Each factor, with its rows and their expected counts."""
-        return list(zip(self.table.factors, self.table.parts, self.table.split(self.counts), strict=True))
+        return list(zip(self.table.factors, self.table.parts, self.table.split(self.spread), strict=True))
 
     @cached_property
     def gradient(self) -> Floats:

@@ -7,7 +7,6 @@ the few directions in which all items move together, which are what make EM slow
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -37,8 +36,7 @@ class Pair(NamedTuple):
     bend: float
 
 
-@dataclass(frozen=True)
-class Summit:
+class Summit(NamedTuple):
     evaluation: Evaluation
     converged: bool
 

@@ -6,12 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from nedelsky import population
-from nedelsky.arrays import Floats
-from nedelsky.data import Codes, Item
+from nedelsky.arrays import Floats, Ints
+from nedelsky.data import Codes, Item, Responses
+from nedelsky.data.items import Section
 from nedelsky.engine.grid import Grid
 from nedelsky.engine.layout import Parameters
 from nedelsky.fitting.structure import Structure
 from nedelsky.missing import RULES
+from nedelsky.missing.sections import HAZARD, carried_over
 from nedelsky.models import MODELS
 from nedelsky.models.bank import Bank
 from nedelsky.models.base import SCALE
@@ -29,6 +31,7 @@ class Calibration:
         group_names: The groups in order; empty if there were none.
         group_shares: The weighted share of people in each group.
         grid: The nodes.
+        sections: The blocks of the booklets to which the hazards of abandoning belong.
     """
 
     model: str
@@ -39,6 +42,7 @@ class Calibration:
     group_names: tuple[str, ...]
     group_shares: Floats
     grid: Grid
+    sections: tuple[Section, ...]
 
     @cached_property
     def bank(self) -> Bank:
@@ -49,10 +53,27 @@ class Calibration:
         """Reported ability, for each unit of the grid."""
         return float(np.exp(self.parameters.get(SCALE, 0.0)))
 
-    @cached_property
-    def structure(self) -> Structure:
-        """The fitted model. After the named groups comes one more, which pools them all."""
-        pooled = population.pooled(self.parameters, self.group_shares)
-        named = len(self.group_names)
-        groups = {name: np.concatenate([self.parameters[name][:named], pooled[name]]) for name in pooled}
-        return Structure(RULES[self.missing](self.bank), self.parameters | groups)
+    def structure(self, data: Responses, *, marking: bool = False) -> Structure:
+        """The fitted model, applied to these sheets. After the named groups comes one more, which pools them.
+
+        With `marking`, it has the rule that gives individuals' scores, and ability is its only trait.
+        """
+        pooled, named = population.pooled(self.parameters, self.group_shares), len(self.group_names)
+        parameters = self.parameters | {n: np.vstack([self.parameters[n][:named], pooled[n]]) for n in pooled}
+        rule = RULES[self.missing]
+        if marking and rule.marking:
+            rule, parameters = RULES[rule.marking], parameters | population.ability_only(parameters)
+        elif HAZARD in parameters:
+            parameters[HAZARD] = carried_over(parameters[HAZARD], self.sections, data)
+        return Structure(self.bank, rule, data, parameters)
+
+    def pooled(self, data: Responses) -> Ints:
+        """Puts everyone in the pooled group."""
+        return np.full(data.n_persons, len(self.group_names))
+
+    def knowing(self, theta: Floats) -> Floats:
+        """The chance of knowing each item's answer, at abilities on the grid's scale."""
+        chances = np.empty((len(self.test), len(theta)))
+        for family in self.bank.families:
+            chances[family.items] = family.states(family.gather(self.parameters), theta)[:, 0]
+        return chances

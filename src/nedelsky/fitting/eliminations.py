@@ -3,11 +3,12 @@
 import numpy as np
 import polars as pl
 
-from nedelsky.arrays import Floats
 from nedelsky.data import Cell, Responses
 from nedelsky.engine.threads import serial_blas
 from nedelsky.errors import InputError
 from nedelsky.fitting.calibration import Calibration
+from nedelsky.fitting.hidden import posterior_means
+from nedelsky.missing.base import Trait
 from nedelsky.models.nedelsky import Elimination
 
 
@@ -17,20 +18,17 @@ def eliminations(fit: Calibration, data: Responses) -> pl.DataFrame:
     bank, model = fit.bank, fit.bank.model
     if not isinstance(model, Elimination):
         raise InputError(f"The {fit.model} model has no eliminations. Fit one of the Nedelsky models.")
-    given: dict[int, Floats] = {}
-    for family in bank.families:
-        chances = model.eliminated(family.values(family.gather(fit.parameters)), fit.grid.theta.nodes)
-        given |= zip(family.items.tolist(), chances, strict=True)
-
-    def expected(persons: slice, _: Floats, posteriors: Floats) -> Floats:
-        columns = []
-        for item, cells in enumerate(data.cells[persons].T):
-            choice = np.where(cells >= 0, bank.categories[item, cells], -1)
-            columns.append((given[item] @ posteriors.T)[:, choice, np.arange(len(cells))])
-        return np.vstack(columns).T
-
-    sheets = fit.structure.sheets(data, np.full(data.n_persons, len(fit.group_names)))
-    chances = np.vstack(list(sheets.each_chunk(fit.structure.table(fit.grid).prob, expected)))
+    first = (bank.sizes - 1).cumsum() - (bank.sizes - 1)
+    traits = [
+        Trait(
+            first[family.items, None] + np.arange(family.n_categories - 1),
+            *model.eliminated(family.values(family.gather(fit.parameters)), fit.grid.theta.nodes),
+        )
+        for family in bank.families
+    ]
+    structure = fit.structure(data)
+    sheets = structure.sheets(fit.pooled(data))
+    chances = np.vstack(list(posterior_means(structure, sheets, fit.grid, traits, lambda _, means: means)))
     distractors = [
         (i, item.name, item.options[d]) for i, item in enumerate(fit.test) for d in item.distractors
     ]

@@ -12,8 +12,10 @@ from nedelsky.fitting.groups import group_labels, group_numbers, person_weights
 from nedelsky.fitting.notes import caveats
 from nedelsky.fitting.result import Fit
 from nedelsky.fitting.structure import Structure
-from nedelsky.missing import DEFAULT_RULE
-from nedelsky.models import DEFAULT_MODEL
+from nedelsky.missing import DEFAULT_RULE, RULES
+from nedelsky.missing.sections import HAZARD
+from nedelsky.models import DEFAULT_MODEL, MODELS
+from nedelsky.models.bank import Bank
 
 
 @serial_blas()
@@ -39,6 +41,8 @@ def fit(
         >>> nd.fit(nd.simulate(500, 20, seed=1).responses).converged
         True
     """
+    bank = Bank(MODELS[choose("model", model, MODELS)], data.items)
+    rule = RULES[choose("blank rule", missing, RULES)]
     form = (
         choose("kind of standard error", "observed" if se is True else se, uncertainty.FORMS) if se else None
     )
@@ -48,11 +52,11 @@ def fit(
 
     labels = group_labels(data)
     groups, weights = group_numbers(data, labels), person_weights(data)
-    structure = Structure.starting(data, counts, model, missing, len(labels) or 1)
-    found = estimate(structure, structure.sheets(data, groups, weights), structure.priors() if priors else [])
+    structure = Structure.starting(bank, rule, data, counts, len(labels) or 1)
+    found = estimate(structure, structure.sheets(groups, weights), shrink=priors)
     spread, remarks = uncertainty.covariance(found, form) if form else (None, [])
 
-    bank, layout, x = structure.rule.bank, structure.layout, found.evaluation.table.x
+    layout, x = structure.layout, found.evaluation.table.x
     items, options = tables.item_tables(bank, counts, layout, x, spread)
     remarks += caveats(items, options, data.n_persons, priors=priors, converged=found.converged)
     return Fit(
@@ -65,6 +69,7 @@ def fit(
         group_names=tuple(labels),
         group_shares=np.bincount(groups, weights) / weights.sum(),
         grid=found.evaluation.table.grid,
+        sections=tuple(p.section for p in data.passages) if HAZARD in layout.positions else (),
         loglik=found.evaluation.loglik,
         converged=found.converged,
         n_persons=data.n_persons,
@@ -73,6 +78,6 @@ def fit(
         items=items,
         options=options,
         groups=tables.group_table(labels, np.bincount(groups), layout, x, spread) if labels else None,
-        caveats=tuple(remarks),
+        caveats=(*remarks, *structure.notes),
         data=data,
     )

@@ -11,7 +11,8 @@ import numpy as np
 import polars as pl
 
 from nedelsky.arrays import Floats
-from nedelsky.data import Codes, Item
+from nedelsky.data import Codes, Item, Responses
+from nedelsky.data.items import Section
 from nedelsky.engine.grid import Axis, Grid
 from nedelsky.errors import InputError
 from nedelsky.fitting.calibration import Calibration
@@ -51,6 +52,7 @@ CODECS = {
     ),
     "group_shares": Codec(_listed, np.array),
     "grid": Codec(asdict, lambda grid: Grid(Axis(**grid["theta"]), Axis(**grid["xi"]))),
+    "sections": Codec(list, lambda sections: tuple(Section(a, b, tuple(items)) for a, b, items in sections)),
     "items": _TABLE,
     "options": _TABLE,
     "groups": _TABLE,
@@ -80,10 +82,8 @@ def read(path: str | os.PathLike[str], kind: type[Saved]) -> Saved:
         record = json.loads(content)
         if (version := record["format_version"]) <= FORMAT_VERSION:
             fit = kind(**{name: _convert(name, record[name], "decode") for name in _names(kind)})
-            # The kernels trust their indices, so parameters that do not suit the items must fail here.
-            if fit.structure.is_whole() and np.isfinite(fit.structure.table(fit.grid).prob).all():
-                return fit
-            raise ValueError("its parameters do not suit its items")
+            _try_out(fit)
+            return fit
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise InputError(
             f"{path} is not a saved model, or is damaged. Use the model.json that `nedelsky analyze` wrote."
@@ -91,3 +91,12 @@ def read(path: str | os.PathLike[str], kind: type[Saved]) -> Saved:
     raise InputError(
         f"{path} has format version {version}, but this nedelsky reads up to {FORMAT_VERSION}. Upgrade it."
     )
+
+
+def _try_out(fit: Calibration) -> None:
+    """Fail now if the parameters do not suit the items."""
+    sheet = Responses(fit.test, np.zeros((1, len(fit.test)), np.int8), pl.DataFrame({"id": ["1"]}))
+    structure = fit.structure(sheet)
+    is_whole = all(factor.index.min() >= 0 for factor in structure.factors)
+    if not is_whole or not np.isfinite(structure.table(fit.grid).prob).all():
+        raise ValueError("some parameters are missing")

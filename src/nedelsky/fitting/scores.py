@@ -1,4 +1,8 @@
-"""Each person's ability. Everyone is scored against one pooled prior, so equal sheets get equal scores."""
+"""Each person's ability. Everyone is scored against one pooled prior, so equal sheets get equal scores.
+
+Under the joint rules the posterior can rank someone who stops early above one who goes on and does better.
+So `theta` counts their blanks as wrong, and the posterior mean stands beside it as `theta_inferred`.
+"""
 
 from collections.abc import Iterable
 
@@ -14,7 +18,9 @@ from nedelsky.errors import choose
 from nedelsky.fitting import modes
 from nedelsky.fitting.calibration import Calibration
 from nedelsky.fitting.groups import group_numbers
+from nedelsky.fitting.structure import Structure
 from nedelsky.fitting.tables import joined
+from nedelsky.population import LOG_SD
 
 METHODS = ("eap", "map", "ml", "wle")
 # Stands for no information at all, where differences of probabilities are lost in rounding.
@@ -25,12 +31,19 @@ Columns = dict[str, Floats]
 @serial_blas()
 def scores(fit: Calibration, data: Responses, method: str) -> pl.DataFrame:
     method = choose("scoring method", method.lower(), METHODS)
-    pooled = np.full(data.n_persons, len(fit.group_names))
-    columns = _means(fit, data, pooled)
+    fitted = fit.structure(data)
+    marking = fit.structure(data, marking=True) if fitted.rule.marking else fitted
+    columns = inferred = _means(fitted, fit.grid, fit.pooled(data))
+    loglik = inferred["loglik"]
     if (own := group_numbers(data, fit.group_names)).min() < len(fit.group_names):
-        columns["loglik"] = _means(fit, data, own)["loglik"]
+        loglik = _means(fitted, fit.grid, own)["loglik"]
     if method != "eap":
-        columns |= _modes(fit, data, method)
+        columns = _modes(fit, marking, method)
+    elif marking is not fitted:
+        columns = _means(marking, Grid(fit.grid.theta), fit.pooled(data))
+    abilities = {name: columns[name] for name in ("theta", "theta_se")}
+    if marking is not fitted:
+        abilities |= {"theta_inferred": inferred["theta"], "theta_inferred_se": inferred["theta_se"]}
 
     blank = data.cells.max(1) < 0
     flags = {
@@ -42,34 +55,29 @@ def scores(fit: Calibration, data: Responses, method: str) -> pl.DataFrame:
         {
             "id": data.persons["id"],
             "n_correct": data.correct.sum(1),
-            **{name: np.where(blank, np.nan, fit.scale * columns[name]) for name in ("theta", "theta_se")},
-            "loglik": columns["loglik"],
+            **{name: np.where(blank, np.nan, fit.scale * values) for name, values in abilities.items()},
+            "loglik": loglik,
             "flags": joined(flags),
         },
         nan_to_null=True,
     )
 
 
-def _means(fit: Calibration, data: Responses, groups: Ints) -> Columns:
-    theta = fit.grid.nodes[0]
+def _means(structure: Structure, grid: Grid, groups: Ints) -> Columns:
+    theta = grid.nodes[0]
 
     def moments(_: slice, logliks: Floats, posteriors: Floats) -> Columns:
         mean, square = np.einsum("nq,kq->kn", posteriors, np.stack([theta, theta**2]))
         return {"theta": mean, "theta_se": np.sqrt(square - mean**2), "loglik": logliks}
 
-    table = fit.structure.table(fit.grid).prob
-    return _collect(fit.structure.sheets(data, groups).each_chunk(table, moments), data.n_persons)
+    return _collect(structure.sheets(groups).each_chunk(structure.table(grid).prob, moments), len(groups))
 
 
-def _modes(fit: Calibration, data: Responses, method: str) -> Columns:
+def _modes(fit: Calibration, structure: Structure, method: str) -> Columns:
     """Standard errors are from the test's information at the score, plus the prior's for MAP."""
-    of_items, skew = _information(fit)
-    prior_information = (
-        np.exp(-2 * fit.structure.parameters["group_log_sd"][-1, 0]) if method == "map" else 0.0
-    )
-    sheets = fit.structure.sheets(
-        data, np.full(data.n_persons, len(fit.group_names)) if method == "map" else None
-    )
+    data, (of_items, skew) = structure.data, _information(fit)
+    prior_information = np.exp(-2 * structure.parameters[LOG_SD][-1, 0]) if method == "map" else 0.0
+    sheets = structure.sheets(fit.pooled(data) if method == "map" else None)
 
     def peaks(persons: slice, _: Floats, posteriors: Floats) -> Columns:
         counted = (sheets.rows(persons)[:, : data.n_items] > 0).astype(float)
@@ -81,7 +89,7 @@ def _modes(fit: Calibration, data: Responses, method: str) -> Columns:
         errors = np.where(found.infinite, np.inf, np.exp(-0.5 * found.read(np.log(information))))
         return {"theta": found.theta, "theta_se": errors, "rivalled": found.rivalled.astype(float)}
 
-    return _collect(sheets.each_chunk(fit.structure.table(Grid(modes.LINE)).prob, peaks), data.n_persons)
+    return _collect(sheets.each_chunk(structure.table(Grid(modes.LINE)).prob, peaks), data.n_persons)
 
 
 def _information(fit: Calibration) -> Floats:

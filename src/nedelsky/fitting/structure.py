@@ -1,4 +1,4 @@
-"""An item model, a blank rule and a population, joined into what the engine needs."""
+"""An item model, a blank rule, a population and some sheets, joined into what the engine needs."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,38 +10,52 @@ from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.engine.arrow import Pattern
+from nedelsky.engine.circuit import Circuit
 from nedelsky.engine.factors import Factor
-from nedelsky.engine.grid import Axis, Grid
-from nedelsky.engine.lanes import WIDTH
+from nedelsky.engine.grid import Grid
 from nedelsky.engine.layout import Layout, Parameters
 from nedelsky.engine.likelihood import Table
 from nedelsky.engine.priors import Prior
 from nedelsky.engine.sheets import Sheets
-from nedelsky.errors import choose
-from nedelsky.missing import RULES
-from nedelsky.missing.ignore import Ignore
-from nedelsky.models import MODELS, shrinkage
+from nedelsky.missing.base import Rule, Scheme
+from nedelsky.models import shrinkage
 from nedelsky.models.bank import Bank
 
 
 @dataclass(frozen=True, eq=False)
 class Structure:
-    """`parameters` gives the shapes, and the values from which to start."""
+    """The table's first factor is the population, whose row for group g is `1 + g`. The rule's follow.
 
-    rule: Ignore
+    Attributes:
+        parameters: Their shapes, and the values from which to start.
+        notes: The parts that the sheets could not support.
+    """
+
+    bank: Bank
+    rule: Rule
+    data: Responses
     parameters: Parameters
+    notes: tuple[str, ...] = ()
 
     @classmethod
-    def starting(cls, data: Responses, counts: Ints, model: str, missing: str, n_groups: int) -> "Structure":
+    def starting(cls, bank: Bank, rule: Rule, data: Responses, counts: Ints, n_groups: int) -> "Structure":
         """At start values that suit the data, whose `counts()` are given."""
-        bank = Bank(MODELS[choose("model", model, MODELS)], data.items)
-        rule = RULES[choose("blank rule", missing, RULES)](bank)
-        return cls(rule, bank.start(counts[:, :MAX_OPTIONS]) | population.start(n_groups))
+        blanks = rule.start(bank, data, counts)
+        parameters = bank.start(counts[:, :MAX_OPTIONS]) | blanks.parameters
+        return cls(bank, rule, data, parameters | population.start(n_groups, blanks.n_traits), blanks.notes)
+
+    @property
+    def n_groups(self) -> int:
+        return len(self.parameters[population.MEAN])
 
     @cached_property
     def layout(self) -> Layout:
-        owned = [parameter.name for parameter in self.rule.bank.owned]
-        fixed = population.reference(len(self.parameters["group_mean"])) | shrinkage.fixed(self.rule.bank)
+        owned = [*(parameter.name for parameter in self.bank.owned), *self.rule.owned]
+        fixed = (
+            population.reference(self.n_groups)
+            | shrinkage.fixed(self.bank)
+            | self.rule.fixed(self.parameters)
+        )
         return Layout(self.parameters, owned, fixed)
 
     @cached_property
@@ -49,8 +63,18 @@ class Structure:
         return Pattern(self.layout)
 
     @cached_property
+    def _wiring(self) -> tuple[Circuit, Scheme]:
+        circuit = Circuit()
+        circuit.claim(self.n_groups)
+        return circuit, self.rule.scheme(self.bank, self.data, self.layout, self.parameters, circuit)
+
+    @property
+    def scheme(self) -> Scheme:
+        return self._wiring[1]
+
+    @cached_property
     def factors(self) -> list[Factor]:
-        return [*self.rule.factors(self.layout), population.Normal.of(self.layout)]
+        return [population.Normal.of(self.layout), *self.scheme.factors]
 
     @property
     def n_parameters(self) -> int:
@@ -60,29 +84,31 @@ class Structure:
             used[factor.index] = True
         return int((used & self.layout.free).sum())
 
-    def is_whole(self) -> bool:
-        """Whether there is a parameter for every place in the factors, and a table row for every cell."""
-        rows = [part.prob[..., 0].size for part in self.table(Grid(Axis(-1.0, 1.0, WIDTH))).parts[:-1]]
-        return sum(rows) == self.rule.n_rows and all(factor.index.min() >= 0 for factor in self.factors)
-
-    def priors(self) -> list[Prior]:
-        return [*shrinkage.priors(self.rule.bank, self.layout), *population.priors(self.layout)]
+    def priors(self, *, optional: bool) -> list[Prior]:
+        """Those that the model needs to be identified, and the `optional` ones if they are wanted."""
+        priors = (
+            [*shrinkage.priors(self.bank, self.layout), *population.priors(self.layout)] if optional else []
+        )
+        return [*priors, *self.rule.priors(self.layout, optional=optional)]
 
     def reframed(self, x: Floats, shift: float, stretch: float) -> Floats:
+        """The same model, on a scale of ability whose 0 and unit are `shift` and `stretch` on this one."""
         named = self.layout.named(x)
-        changed = self.rule.bank.reframed(named, shift, stretch) | population.reframed(named, shift, stretch)
-        return np.where(self.layout.free, self.layout.vector(named | changed), x)
+        for part in (self.bank, self.rule, population):
+            named |= part.reframed(named, shift, stretch)
+        return np.where(self.layout.free, self.layout.vector(named), x)
 
     def table(self, grid: Grid, x: Floats | None = None) -> Table:
-        return Table(self.factors, self.layout.vector(self.parameters) if x is None else x, grid)
+        return Table(
+            self.factors, self._wiring[0], self.layout.vector(self.parameters) if x is None else x, grid
+        )
 
-    def sheets(self, data: Responses, groups: Ints | None, weights: Floats | None = None) -> Sheets:
+    def sheets(self, groups: Ints | None, weights: Floats | None = None) -> Sheets:
         """Without `groups` there is no population row: every node has the same weight."""
 
         def rows(persons: slice) -> Ints:
-            rows = self.rule.rows(data.cells[persons])
-            if groups is None:
-                return rows
-            return np.vstack([rows.T, (1 + self.rule.n_rows + groups[persons]).astype(rows.dtype)]).T
+            rows = self.scheme.rows(persons)
+            return rows if groups is None else np.vstack([rows.T, (1 + groups[persons]).astype(rows.dtype)]).T
 
-        return Sheets(rows, np.ones(data.n_persons) if weights is None else weights)
+        self.scheme  # noqa: B018 - built once here, rather than by each thread
+        return Sheets(rows, np.ones(self.data.n_persons) if weights is None else weights)

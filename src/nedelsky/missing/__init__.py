@@ -1,6 +1,17 @@
 """Rules for blank cells, by the names that users give."""
 
-from nedelsky.missing.ignore import Ignore
+from nedelsky.missing.base import Rule
+from nedelsky.missing.fixed import Fixed
+from nedelsky.missing.impute import Impute
+from nedelsky.missing.joint import Joint
 
-RULES = {"ignore": Ignore}
-DEFAULT_RULE = "ignore"
+RULES: dict[str, Rule] = {
+    "model": Joint(delta=None),
+    "longford": Joint(delta=-float("inf")),
+    "independent": Joint(delta=0.0),
+    "impute": Impute(),
+    "naep": Fixed(omitted="chance", not_reached=None),
+    "wrong": Fixed(omitted="wrong", not_reached="wrong"),
+    "ignore": Fixed(omitted=None, not_reached=None),
+}
+DEFAULT_RULE = "model"

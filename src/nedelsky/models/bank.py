@@ -57,10 +57,18 @@ class Family:
     def chances(self, gathered: Floats, theta: Floats) -> Floats:
         return self.model.chances(self.values(gathered), theta)
 
+    def states(self, gathered: Floats, theta: Floats) -> Floats:
+        """The chance of knowing, then of guessing each category unsure: items by states by nodes."""
+        return states_of(self.chances(gathered, theta), self.model.knowing(self.values(gathered), theta).prob)
+
     def rates(self, gathered: Floats, theta: Floats) -> tuple[Floats, Floats, Floats]:
         """Each category's chance, and its first and second derivatives in ability."""
         below, at, above = (self.chances(gathered, theta + move) for move in (-STEP, 0.0, STEP))
         return at, (above - below) / (2 * STEP), (above - 2 * at + below) / STEP**2
+
+
+def states_of(prob: Floats, knowing: Floats) -> Floats:
+    return np.concatenate([knowing, np.maximum(prob[:, :1] - knowing, 0.0), prob[:, 1:]], axis=1)
 
 
 class Bank:
@@ -72,6 +80,7 @@ class Bank:
         for row, item in zip(self.categories, items, strict=True):
             row[: len(item.options)] = model.categories(item)
         self.sizes = self.categories.max(1) + 1
+        self.blind_chance = np.array([len(item.keys) / len(item.options) for item in items])
         self.families = [
             Family(model, part, int(size))
             for size in sorted(set(self.sizes))

@@ -43,7 +43,9 @@ class ItemModel(ABC):
     """The chance of each category of response, given a standard normal ability. Category 0 is the key."""
 
     name: ClassVar[str]
-    parameters: ClassVar[tuple[Parameter, ...]]
+    parameters: tuple[Parameter, ...]
+    guesses: ClassVar[bool] = False
+    """Whether someone who does not know can still choose the key."""
 
     def categories(self, item: Item) -> Ints:
         """The category of each option."""
@@ -62,6 +64,11 @@ class ItemModel(ABC):
     def chances(self, values: Values, theta: Floats) -> Floats:
         """The probabilities alone: items by categories by nodes."""
         return self.curves(values, theta).prob
+
+    def knowing(self, values: Values, theta: Floats) -> Curves:
+        """The chance of knowing the answer, as one category. Without `guesses` it is that of the key."""
+        curves = self.curves(values, theta)
+        return Curves(curves.prob[:, :1], curves.dlog[:, :, :1])
 
     @abstractmethod
     def reframed(self, values: Values, shift: float, stretch: float) -> Values:

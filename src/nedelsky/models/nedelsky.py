@@ -29,7 +29,7 @@ def subset_chances(p: Floats, q: Floats) -> Floats:
     return chances
 
 
-def guesses(tau: Floats) -> Floats:
+def guessing(tau: Floats) -> Floats:
     """The chance of each option once a subset is eliminated: items by options by subsets."""
     survivors = tau[:, :, None] * (1 - subsets(tau.shape[1]))
     weights = np.concatenate([np.ones_like(survivors[:, :1]), survivors], axis=1)
@@ -43,10 +43,17 @@ def given_choice(traits: Floats, guess: Floats, chances: Floats, prob: Floats) -
     return sums.reshape(len(prob), -1, *prob.shape[1:]) / prob[:, None]
 
 
+def _chained(by_logit: Floats, slope: Floats, theta: Floats) -> list[Floats]:
+    """From derivatives in each distractor's logit, to those in the log slopes and in `zeta`."""
+    by_slope = by_logit if slope.shape[1] > 1 else by_logit.sum(1, keepdims=True)
+    return [by_slope * (slope[..., None] * theta)[:, :, None], -by_logit]
+
+
 class Elimination(ItemModel):
     """What the family shares. A member says which slopes it has, and whether `tau` is free."""
 
     slope: Parameter
+    guesses = True
 
     def start(self, shares: Floats) -> Values:
         # Surviving with chance q, a distractor is chosen about q / (1.6 - 0.6 q) times as often as the key.
@@ -57,8 +64,7 @@ class Elimination(ItemModel):
         slope, p, guess, chances, prob = self._mixture(values, theta)
         n_distractors = p.shape[1]
         by_logit = given_choice(subsets(n_distractors), guess, chances, prob) - p[:, :, None]
-        by_slope = by_logit if slope.shape[1] > 1 else by_logit.sum(1, keepdims=True)
-        dlog = [by_slope * (slope[..., None] * theta)[:, :, None], -by_logit]
+        dlog = _chained(by_logit, slope, theta)
         if "log_tau" in values:
             chosen = np.eye(n_distractors + 1)[1:, :, None]
             dlog.append(chosen - given_choice(guess[:, 1:], guess, chances, prob))
@@ -74,20 +80,26 @@ class Elimination(ItemModel):
             "zeta": values["zeta"] - np.exp(log_slope) * shift,
         }
 
-    def eliminated(self, values: Values, theta: Floats) -> Floats:
-        """The chance of having eliminated each distractor: items by distractors by choices by nodes.
+    def knowing(self, values: Values, theta: Floats) -> Curves:
+        """To know is to eliminate every distractor."""
+        slope, p, q = self._eliminating(values, theta)
+        dlog = _chained(q[:, :, None], slope, theta) + [np.zeros_like(q[:, :, None])] * ("log_tau" in values)
+        return Curves(p.prod(1, keepdims=True), np.concatenate(dlog, axis=1))
 
-        The choices are the categories, then no answer.
-        """
-        _, p, guess, chances, prob = self._mixture(values, theta)
-        return np.concatenate(
-            [given_choice(subsets(p.shape[1]), guess, chances, prob), p[:, :, None]], axis=2
-        )
+    def eliminated(self, values: Values, theta: Floats) -> tuple[Floats, Floats]:
+        """Each distractor's chance of elimination in each state (see `Family.states`), and overall."""
+        _, p, guess, chances, _ = self._mixture(values, theta)
+        guess[:, :, -1] = 0.0  # the last subset is knowing
+        unsure = given_choice(subsets(p.shape[1]), guess, chances, guess @ chances)
+        return np.concatenate([np.ones_like(unsure[:, :, :1]), unsure], axis=2), p
+
+    def _eliminating(self, values: Values, theta: Floats) -> tuple[Floats, ...]:
+        slope = np.exp(values[self.slope.name])
+        return slope, *logistic(slope[..., None] * theta - values["zeta"][..., None])
 
     def _mixture(self, values: Values, theta: Floats) -> tuple[Floats, ...]:
-        slope, zeta = np.exp(values[self.slope.name]), values["zeta"]
-        p, q = logistic(slope[..., None] * theta - zeta[..., None])
-        guess = guesses(np.exp(values.get("log_tau", np.zeros_like(zeta))))
+        slope, p, q = self._eliminating(values, theta)
+        guess = guessing(np.exp(values.get("log_tau", np.zeros_like(values["zeta"]))))
         chances = subset_chances(p, q)
         return slope, p, guess, chances, guess @ chances
 

@@ -1,4 +1,4 @@
-"""Simulated exams, with their true values."""
+"""Draws items, people and their answers."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,8 +7,9 @@ from string import ascii_uppercase
 import numpy as np
 import polars as pl
 
-from nedelsky.arrays import Cells, Floats
-from nedelsky.data import Item, Responses
+from nedelsky.arrays import Bools, Cells, Floats
+from nedelsky.data import Cell, Item, Responses
+from nedelsky.data.blanks import classify_blanks
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.data.persons import row_numbers
 from nedelsky.engine.layout import Layout, Parameters
@@ -17,6 +18,7 @@ from nedelsky.fitting.tables import item_tables
 from nedelsky.models import MODELS
 from nedelsky.models.bank import Bank
 from nedelsky.models.base import SCALE
+from nedelsky.simulation.blanks import BLANKS, People
 
 # Simulated items vary this much less than the priors allow, as those of a well-edited exam do.
 EVENNESS = 0.6
@@ -31,6 +33,7 @@ class Simulation:
     Attributes:
         items, options, persons: The true values, under the names that a fit gives its estimates.
         parameters: The same, on the scales on which they are estimated.
+        knows: Persons by items: whether the person knew the answer.
     """
 
     responses: Responses
@@ -38,13 +41,14 @@ class Simulation:
     options: pl.DataFrame
     persons: pl.DataFrame
     parameters: Parameters
+    knows: Bools
 
     @cached_property
     def sheet(self) -> pl.DataFrame:
         """The sheets as a file would hold them."""
         data = self.responses
         return data.persons.with_columns(
-            pl.Series(item.name, item.options).gather(cells)
+            pl.Series(item.name, [*item.options, None]).gather(cells.clip(-1))
             for item, cells in zip(data.items, data.cells.T, strict=True)
         )
 
@@ -55,9 +59,22 @@ class Simulation:
 
 
 def simulate(
-    persons: int, items: int, *, seed: int, model: str = "nedelsky-slope", n_options: int = 4
+    persons: int,
+    items: int,
+    *,
+    seed: int,
+    model: str = "nedelsky-slope",
+    n_options: int = 4,
+    gap: float | None = None,
+    blanks: str | None = None,
 ) -> Simulation:
-    """Draw items, normal abilities and answers. The same seed gives the same exam."""
+    """Draw items, normal abilities and answers. The same seed gives the same exam.
+
+    Args:
+        gap: Make two groups, A and B, with B this many SDs abler.
+        blanks: Who leaves cells blank: the "unsure", "anyone" prone to it, people at "random", or those
+            short of "time". Group B leaves more.
+    """
     if persons < 1 or items < 1 or seed < 0 or not 2 <= n_options <= MAX_OPTIONS:
         raise InputError(
             f"A simulation needs a person, an item, 2 to {MAX_OPTIONS} options and a seed of 0 or more."
@@ -68,7 +85,15 @@ def simulate(
     test = tuple(Item(f"q{i + 1:0{digits}}", labels, (key,)) for i, key in enumerate(keys))
     bank = Bank(MODELS[choose("model", model, MODELS)], test)
     parameters, theta = draw_parameters(bank, rng), rng.standard_normal(persons)
-    data = Responses(test, draw_answers(bank, parameters, theta, rng), row_numbers(persons).to_frame())
+    second, people = np.arange(persons) % 2 * (gap is not None) > 0, row_numbers(persons).to_frame()
+    if gap is not None:
+        theta, people = theta + gap * second, people.with_columns(group=np.where(second, "B", "A"))
+    cells, knows = draw_answers(bank, parameters, theta, rng)
+    if blanks is not None:
+        empty = BLANKS[choose("way of leaving blanks", blanks, BLANKS)](People(theta, second, knows), rng)
+        cells[empty] = Cell.OMITTED
+        classify_blanks(cells, empty, test, None)
+    data = Responses(test, cells, people)
 
     layout = Layout(parameters, (), {})
     true_items, true_options = item_tables(bank, data.counts(), layout, layout.vector(parameters), None)
@@ -78,6 +103,7 @@ def simulate(
         true_options.drop("count", "^.*_se$"),
         data.persons.with_columns(theta=theta * np.exp(parameters.get(SCALE, 0.0))),
         parameters,
+        knows,
     )
 
 
@@ -90,16 +116,27 @@ def draw_parameters(bank: Bank, rng: np.random.Generator) -> Parameters:
     return parameters
 
 
-def draw_answers(bank: Bank, parameters: Parameters, theta: Floats, rng: np.random.Generator) -> Cells:
-    """Persons by items: the option chosen. Options that share a category are equally likely."""
-    cells = np.empty((len(theta), len(bank.items)), np.int8)
+def draw_answers(
+    bank: Bank, parameters: Parameters, theta: Floats, rng: np.random.Generator
+) -> tuple[Cells, Bools]:
+    """Persons by items: the option chosen, and whether it was known. A category is shared out evenly."""
+    cells, knows = (
+        np.empty((len(theta), len(bank.items)), np.int8),
+        np.empty((len(theta), len(bank.items)), bool),
+    )
     for family in bank.families:
         values, categories = family.gather(parameters), bank.categories[family.items]
         members = categories[:, :, None] == np.arange(family.n_categories)
         up_to = (members / members.sum(1, keepdims=True)).cumsum(1)
         step = max(BATCH // (len(values) * 2**family.n_categories), 1)
         for first in range(0, len(theta), step):
-            below = up_to @ family.chances(values, theta[first : first + step])
-            draws = rng.random((len(values), 1, below.shape[2])) * below[:, -1:]
-            cells[first : first + step, family.items] = (below < draws).sum(1).T
-    return cells
+            batch = slice(first, first + step)
+            prob = family.chances(values, theta[batch])
+            choice, certainty = rng.random((2, len(values), 1, prob.shape[2]))
+            chosen = (up_to @ prob < choice * prob.sum(1, keepdims=True)).sum(1)
+            known = certainty * prob[:, :1] < family.model.knowing(family.values(values), theta[batch]).prob
+            cells[batch, family.items] = chosen.T
+            knows[batch, family.items] = (
+                known[:, 0] & (np.take_along_axis(categories, chosen, axis=1) == 0)
+            ).T
+    return cells, knows

@@ -1,0 +1,1 @@
+"""What can be learnt from sheets and a fitted model, beyond its estimates."""

@@ -1,0 +1,78 @@
+"""The order in which each person met the items."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from nedelsky.arrays import Cells, Ints
+from nedelsky.data.items import Cell, Item, Section
+
+# A block given in more ways than this is adaptive or drawn at random, and has no fixed order to speak of.
+MOST_VARIANTS = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Passage:
+    """The people, in ascending order, who were given one section.
+
+    If it is not `regular`, each of them was given only some of its items.
+    """
+
+    section: Section
+    persons: Ints
+    regular: bool = True
+
+    def cells(self, cells: Cells, persons: Ints | None = None) -> Cells:
+        """Its people's cells, or those of `persons`, in the order met."""
+        return cells.take(self.persons if persons is None else persons, axis=0).take(
+            self.section.items, axis=1
+        )
+
+    def within(self, persons: slice) -> Ints:
+        first, last = np.searchsorted(self.persons, [persons.start, persons.stop])
+        return self.persons[first:last]
+
+
+def find_passages(
+    cells: Cells, items: Sequence[Item], booklets: pl.Series | None, design: Sequence[Section]
+) -> Iterator[Passage]:
+    """Without a `design`, every booklet has the key's blocks and order."""
+    members = {"": np.arange(len(cells))}
+    if booklets is not None and (design or booklets.n_unique() <= MOST_VARIANTS):
+        people = (
+            booklets.to_frame("booklet").with_row_index().group_by("booklet").agg("index").sort("booklet")
+        )
+        members = {booklet: persons.to_numpy().astype(int) for booklet, persons in zip(*people, strict=True)}
+    blocks: dict[str, list[int]] = {}
+    for position, item in enumerate(items):
+        blocks.setdefault(item.block, []).append(position)
+    in_key = (Section(booklet, block, tuple(own)) for booklet in members for block, own in blocks.items())
+    for section in design or in_key:
+        if section.booklet in members:
+            yield from _split_by_items_given(cells, section, members[section.booklet])
+
+
+def _split_by_items_given(cells: Cells, section: Section, persons: Ints) -> Iterator[Passage]:
+    """Booklets that no column names still show in which cells were administered."""
+    given = Passage(section, persons).cells(cells) != Cell.NOT_ADMINISTERED.value
+    if given.all():
+        yield Passage(section, persons)
+        return
+    bits = np.ascontiguousarray(np.packbits(given, axis=1))
+    _, firsts, variant = np.unique(
+        bits.view(f"V{bits.shape[1]}")[:, 0], return_index=True, return_inverse=True
+    )
+    if len(firsts) > MOST_VARIANTS:
+        yield Passage(section, persons[given.any(1)], regular=False)
+        return
+    for number, first in enumerate(firsts):
+        if items := tuple(np.compress(given[first], section.items).tolist()):
+            yield Passage(section._replace(items=items), persons[variant == number])
+
+
+def reach(cells: Cells) -> Ints:
+    """For cells in the order met, how many there are up to and including the last with a mark."""
+    marked = (cells >= 0) | (cells == Cell.MULTIPLE.value)
+    return np.where(marked.any(1), cells.shape[1] - marked[:, ::-1].argmax(1), 0)

@@ -1,0 +1,97 @@
+"""The contract between a blank rule and the rest."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from nedelsky.arrays import Bools, Cells, Floats, Ints
+from nedelsky.data import Cell, Responses
+from nedelsky.data.items import MAX_OPTIONS
+from nedelsky.engine.circuit import Circuit
+from nedelsky.engine.entries import Entries
+from nedelsky.engine.factors import Factor
+from nedelsky.engine.layout import Layout, Parameters
+from nedelsky.engine.likelihood import Table
+from nedelsky.engine.priors import Prior
+from nedelsky.models.bank import Bank
+
+# A cell indexes an axis of this length: an option from the start, a `Cell` from the end.
+KINDS = MAX_OPTIONS + len(Cell)
+
+
+@dataclass(frozen=True)
+class Start:
+    """A rule's own parameters at their start values, the traits that it needs, and what it left out."""
+
+    parameters: Parameters = field(default_factory=dict)
+    n_traits: int = 1
+    notes: tuple[str, ...] = ()
+
+
+class Trait(NamedTuple):
+    """Something hidden about each item of a family, such as which distractors were ruled out.
+
+    Attributes:
+        columns: Where each element goes in the result: items by elements.
+        given: Its mean in each state (see `Family.states`): items by elements by states by abilities.
+        unseen: Its mean when the sheet says nothing about the item: items by elements by abilities.
+    """
+
+    columns: Ints
+    given: Floats
+    unseen: Floats
+
+
+class Scheme(ABC):
+    """A rule, applied to some sheets. It claims its factors' rows from the circuit, then adds gates."""
+
+    factors: list[Factor]
+
+    @abstractmethod
+    def rows(self, persons: slice) -> Ints:
+        """These people's table rows: one slot for each item, in order, and then any others."""
+
+    @abstractmethod
+    def explain(self, table: Table, traits: Sequence[Trait]) -> Iterator[tuple[int, Entries]]:
+        """For each row that tells of the families' traits, their means less the `unseen` ones."""
+
+
+class Rule(ABC):
+    """How blanks enter the likelihood."""
+
+    owned: tuple[str, ...] = ()
+    """The parameters whose first axis is the item."""
+    marking: str | None = None
+    """The rule that gives individuals' scores, if this one would let quitting pay."""
+
+    def start(self, bank: Bank, data: Responses, counts: Ints) -> Start:
+        return Start()
+
+    def fixed(self, parameters: Parameters) -> dict[str, Bools]:
+        return {}
+
+    def priors(self, layout: Layout, *, optional: bool) -> Iterator[Prior]:
+        """Those without which the rule is not identified, and the `optional` ones if they are wanted."""
+        yield from ()
+
+    def revised(self, bank: Bank, parameters: Parameters, theta: Floats, people: Floats) -> Parameters:
+        """New values for fixed parameters that follow from the estimates."""
+        return {}
+
+    def reframed(self, parameters: Parameters, shift: float, stretch: float) -> Parameters:
+        """See `ItemModel.reframed`."""
+        return {}
+
+    @abstractmethod
+    def scheme(
+        self, bank: Bank, data: Responses, layout: Layout, parameters: Parameters, circuit: Circuit
+    ) -> Scheme:
+        pass
+
+
+def look_up(rows: Ints, cells: Cells) -> Ints:
+    """`rows[item, cells[person, item]]`, an item at a time so that no index is wider than the cells."""
+    return np.stack([row[column] for row, column in zip(rows, cells.T, strict=True)]).T

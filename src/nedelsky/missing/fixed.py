@@ -1,0 +1,109 @@
+"""Rules that give a blank a fixed score, or none.
+
+A score w is the row `P_0^w (1 - P_0)^(1 - w)`, whatever the item model.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from nedelsky.arrays import Floats, Ints
+from nedelsky.data import Cell, Responses
+from nedelsky.data.items import MAX_OPTIONS
+from nedelsky.engine.circuit import Circuit
+from nedelsky.engine.entries import Entries
+from nedelsky.engine.factors import Curves
+from nedelsky.engine.grid import Grid
+from nedelsky.engine.layout import Layout, Parameters
+from nedelsky.engine.likelihood import SMALLEST, Table
+from nedelsky.missing.base import KINDS, Rule, Scheme, Trait, look_up
+from nedelsky.models.bank import Bank, Family
+
+Score = Literal["wrong", "chance"] | None
+
+
+@dataclass(frozen=True)
+class Fixed(Rule):
+    """A multiple mark counts as an omit."""
+
+    omitted: Score
+    not_reached: Score
+
+    def scheme(
+        self, bank: Bank, data: Responses, layout: Layout, parameters: Parameters, circuit: Circuit
+    ) -> Scheme:
+        scored = {Cell.OMITTED: self.omitted, Cell.MULTIPLE: self.omitted, Cell.NOT_REACHED: self.not_reached}
+        scores = bank.blind_chance * (self.omitted == "chance")
+        return Scored(bank, data, layout, circuit, [kind for kind, score in scored.items() if score], scores)
+
+
+class WithScore(Curves):
+    """The last row is the blank's. It has the information of a right/wrong answer."""
+
+    def information(self, counts: Floats) -> Floats:
+        weights = self.prob * counts[:, :-1].sum(1, keepdims=True)
+        weights[:, 0] += counts[:, -1] * self.prob[:, 0] / np.maximum(self.prob[:, 1:-1].sum(1), 1e-12)
+        weights[:, -1] = 0.0
+        return self.outer_product(weights)
+
+
+@dataclass(frozen=True)
+class Answers:
+    """The factor for one family: a row for each category and, given `scores`, one for a blank."""
+
+    family: Family
+    index: Ints
+    scores: Floats | None
+
+    def rows(self, values: Floats, grid: Grid) -> Curves:
+        curves = self.family.curves(values, grid.theta.nodes)
+        if self.scores is None:
+            return curves
+        prob, dlog, score = curves.prob, curves.dlog, self.scores[:, None, None]
+        wrong = prob[:, 1:].sum(1, keepdims=True) + SMALLEST
+        dlog_wrong = (dlog[:, :, 1:] * (prob[:, 1:] / wrong)[:, None]).sum(2, keepdims=True)
+        blank = prob[:, :1] ** score * wrong ** (1 - score)
+        dlog_blank = score[..., None] * dlog[:, :, :1] + (1 - score[..., None]) * dlog_wrong
+        return WithScore(np.concatenate([prob, blank], axis=1), np.concatenate([dlog, dlog_blank], axis=2))
+
+
+class Scored(Scheme):
+    """Cells of the `kinds` get their item's score. Other blanks say nothing."""
+
+    def __init__(
+        self,
+        bank: Bank,
+        data: Responses,
+        layout: Layout,
+        circuit: Circuit,
+        kinds: Sequence[Cell],
+        scores: Floats,
+    ) -> None:
+        self.bank, self.data, self.factors = bank, data, []
+        self._rows: list[Ints] = []
+        self.lookup = np.zeros((len(bank.items), KINDS), np.uint32)
+        for family in bank.families:
+            own = scores[family.items] if kinds else None
+            self.factors.append(Answers(family, family.gather(layout.positions), own))
+            rows = circuit.claim(len(family.items), family.n_categories + bool(kinds))
+            self._rows.append(rows[:, : family.n_categories])
+            self.lookup[family.items, :MAX_OPTIONS] = np.take_along_axis(
+                rows, bank.categories[family.items], axis=1
+            )
+            self.lookup[np.ix_(family.items, np.array(kinds, int))] = rows[:, -1:]
+
+    def rows(self, persons: slice) -> Ints:
+        return look_up(self.lookup, self.data.cells[persons])
+
+    def explain(self, table: Table, traits: Sequence[Trait]) -> Iterator[tuple[int, Entries]]:
+        """These rules do not model blanks, so a blank says no more about its item than ability does."""
+        for family, factor, rows, trait in zip(
+            self.bank.families, self.factors, self._rows, traits, strict=True
+        ):
+            states = family.states(table.x[factor.index], table.grid.theta.nodes)[:, None, :2] + SMALLEST
+            key = (trait.given[:, :, :2] * states).sum(2, keepdims=True) / states.sum(2, keepdims=True)
+            change = np.concatenate([key, trait.given[:, :, 2:]], axis=2) - trait.unseen[:, :, None]
+            for (item, category), row in np.ndenumerate(rows):
+                yield int(row), Entries(trait.columns[item], change[item, :, category])

@@ -1,0 +1,108 @@
+"""Longford's first EM: an omit scores the item's chance of a correct guess.
+
+A trailing blank is such an omit as far as the person had probably not yet abandoned the block. That chance
+comes from the blanks alone, taking omits as independent, as the paper does.
+"""
+
+import numpy as np
+
+from nedelsky.arrays import Bools, Floats, Ints
+from nedelsky.data import Cell, Responses
+from nedelsky.data.passages import Passage, reach
+from nedelsky.engine.circuit import Circuit
+from nedelsky.engine.layout import Layout, Parameters
+from nedelsky.missing import sections
+from nedelsky.missing.base import Rule, Scheme, Start
+from nedelsky.missing.fixed import Scored
+from nedelsky.models.bank import Bank
+from nedelsky.models.base import logistic, logit
+
+SCORE, OMIT_RATE = "imputed_score", "omit_rate"
+EM_STEPS = 200
+# A trailing blank that is less likely than this to be an omit is left out.
+REMOTE = 1e-4
+
+
+class Impute(Rule):
+    owned = (SCORE, OMIT_RATE)
+
+    def start(self, bank: Bank, data: Responses, counts: Ints) -> Start:
+        rates = _omit_rates(data)
+        hazards = [logit(_hazards(data, passage, rates)) for passage in data.passages]
+        return Start({SCORE: bank.blind_chance, OMIT_RATE: rates, sections.HAZARD: sections.padded(hazards)})
+
+    def fixed(self, parameters: Parameters) -> dict[str, Bools]:
+        return dict.fromkeys((SCORE, OMIT_RATE, sections.HAZARD), np.array(True))
+
+    def revised(self, bank: Bank, parameters: Parameters, theta: Floats, people: Floats) -> Parameters:
+        """The share of those who do not know who guess right. A model without guessing gets a blind guess."""
+        scores = bank.blind_chance.copy()
+        for family in bank.families if bank.model.guesses else ():
+            unsure = (family.states(family.gather(parameters), theta) @ people)[:, 1:]
+            scores[family.items] = unsure[:, 0] / unsure.sum(1)
+        return {SCORE: scores}
+
+    def scheme(
+        self, bank: Bank, data: Responses, layout: Layout, parameters: Parameters, circuit: Circuit
+    ) -> Scheme:
+        return Imputed(bank, data, layout, parameters, circuit)
+
+
+class Imputed(Scored):
+    def __init__(
+        self, bank: Bank, data: Responses, layout: Layout, parameters: Parameters, circuit: Circuit
+    ) -> None:
+        super().__init__(bank, data, layout, circuit, [Cell.OMITTED, Cell.MULTIPLE], parameters[SCORE])
+        self.tails: list[tuple[Passage, Ints]] = []
+        for passage, hazards in zip(data.passages, parameters[sections.HAZARD], strict=True):
+            if passage.regular:
+                items = list(passage.section.items)
+                ends = _endings(logistic(hazards[: len(items)])[0], parameters[OMIT_RATE][items])
+                omitted = 1 - ends.cumsum(1)[:, :-1]
+                rows = np.zeros(len(items) + 1, np.uint32)
+                for through, position in np.argwhere(np.triu(omitted) > REMOTE):
+                    blank = self.lookup[items[position], Cell.OMITTED]
+                    rows[through] = circuit.times(rows[through], blank, omitted[through, position])
+                self.tails.append((passage, rows))
+
+    def rows(self, persons: slice) -> Ints:
+        rows = np.pad(super().rows(persons), ((0, 0), (0, len(self.data.blocks))))
+        for passage, tails in self.tails:
+            who, items = passage.within(persons), passage.section.items
+            through, place = reach(passage.cells(self.data.cells, who)), who - persons.start
+            rows[np.ix_(place, items)] *= np.arange(len(items)) < through[:, None]
+            rows[place, self.data.n_items + self.data.blocks.index(passage.section.block)] = tails[through]
+        return rows
+
+
+def _omit_rates(data: Responses) -> Floats:
+    """Among those who answered a later item. The last item has no such people, and gets the test's rate."""
+    omits, people = np.zeros((2, data.n_items))
+    for passage in data.passages:
+        items = list(passage.section.items)
+        cells = passage.cells(data.cells)
+        before_last = (np.arange(1, len(items) + 1) < reach(cells)[:, None]) & (
+            cells != Cell.NOT_ADMINISTERED.value
+        )
+        omits[items] += (before_last & (cells < 0) & (cells != Cell.MULTIPLE.value)).sum(0)
+        people[items] += before_last.sum(0)
+    return np.asarray((omits + (omits.sum() + 1e-3) / (people.sum() + 1)) / (people + 1))
+
+
+def _endings(hazards: Floats, omit_rates: Floats) -> Floats:
+    """For those whose trailing blanks begin at each position, the chance of abandoning at each, or never."""
+    passed = np.r_[0.0, np.log((1 - hazards) * omit_rates).cumsum()]
+    weights = np.where(np.tri(len(passed), dtype=bool).T, passed + np.log(np.r_[hazards, 1.0]), -np.inf)
+    weights = np.exp(weights - weights.max(1, keepdims=True))
+    return np.asarray(weights / weights.sum(1, keepdims=True))
+
+
+def _hazards(data: Responses, passage: Passage, omit_rates: Floats) -> Floats:
+    stops, _ = sections.stops(data, passage)
+    began = np.r_[stops, len(passage.persons) - stops.sum()]
+    abandoned = began.astype(float)
+    for _ in range(EM_STEPS):
+        hazards = ((abandoned + 1e-6) / (abandoned[::-1].cumsum()[::-1] + 1e-3))[:-1]
+        if passage.regular:
+            abandoned = began @ _endings(hazards, omit_rates[list(passage.section.items)])
+    return np.asarray(hazards)

@@ -1,0 +1,139 @@
+"""Longford's reasons for a blank, modelled jointly with ability: parameters, priors and start values."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from nedelsky.arrays import Bools, Floats, Ints
+from nedelsky.data import Cell, Responses
+from nedelsky.data.items import MAX_OPTIONS
+from nedelsky.data.passages import reach
+from nedelsky.engine.circuit import Circuit
+from nedelsky.engine.layout import Layout, Parameters
+from nedelsky.engine.priors import Prior
+from nedelsky.missing import sections
+from nedelsky.missing.base import Rule, Scheme, Start
+from nedelsky.missing.fixed import Scored
+from nedelsky.missing.paths import ABSENT, OMIT, Paths
+from nedelsky.missing.sections import HAZARD
+from nedelsky.models.bank import Bank
+from nedelsky.models.base import logit
+
+# The propensity is estimated if this many people omit twice or more, with an omit to every 100 answers.
+HABITUAL, COMMON = 50, 0.01
+# Stands for an infinite logit.
+CERTAIN = 100.0
+# The SD of the change in the hazard's logit from one position to the next.
+SMOOTHNESS = 0.7
+# The mean and SD of each shared parameter's prior.
+EFFECTS = {
+    "omit_mean": (-2.0, 3.0),
+    "omit_log_slope": (0.0, 0.7),
+    "omit_logit_kept": (-1.5, 2.5),
+    "omit_after": (0.0, 1.5),
+    "hazard_theta": (0.0, 1.0),
+    "hazard_xi": (0.0, 1.5),
+    "hazard_after": (0.0, 1.5),
+}
+
+
+@dataclass(frozen=True)
+class Joint(Rule):
+    """Omitting and abandoning depend on ability and on a propensity.
+
+    Attributes:
+        delta: The change in the logit of omitting for someone who knows: 0, -inf, or None to estimate it.
+        after_omit: Whether an omit changes the chances of omitting and of abandoning the next item.
+    """
+
+    delta: float | None
+    after_omit: bool = True
+    owned = (OMIT,)
+    marking = "wrong"
+
+    def start(self, bank: Bank, data: Responses, counts: Ints) -> Start:
+        """Parts for which the sheets hold too few blanks are left out."""
+        if not counts[:, [Cell.OMITTED, Cell.NOT_REACHED, Cell.MULTIPLE]].any():
+            return Start(notes=("No cell is blank, so the fit is that of the rule 'ignore'.",))
+        omits, habitual = _inner_blanks(data)
+        answers = counts[:, :MAX_OPTIONS]
+        stops = [sections.stops(data, passage) for passage in data.passages]
+        abandons = any(began.any() for began, _ in stops)
+        propensity = bool(habitual >= HABITUAL and omits.sum() >= COMMON * answers.sum())
+
+        unsure = omits + 1.3 * (answers * (bank.categories > 0)).sum(1)
+        overall = (omits.sum() + 0.5) / (unsure.sum() + 1)
+        # The last item of a block has no inner blanks, whatever its rate.
+        rates = np.where(omits, (omits + 2 * overall) / (unsure + 2), overall)
+        parameters = {ABSENT: np.array(0.0), OMIT: logit(rates) - 0.5 * propensity}
+        if abandons:
+            parameters[HAZARD] = sections.padded([_rough_hazards(*counted) for counted in stops])
+        wanted = {
+            "omit_log_slope": propensity,
+            "omit_logit_kept": True,
+            "omit_after": propensity and self.after_omit,
+            "hazard_theta": abandons,
+            "hazard_xi": abandons and propensity,
+            "hazard_after": abandons and propensity and self.after_omit,
+        }
+        parameters |= {name: np.array(EFFECTS[name][0]) for name, is_wanted in wanted.items() if is_wanted}
+        parameters["omit_mean"] = np.array(parameters[OMIT].mean())
+        if self.delta is not None:
+            parameters["omit_logit_kept"] = np.array(CERTAIN if self.delta == 0 else -CERTAIN)
+
+        notes = {
+            "Omits are too few to show who is prone to them, so each item has one rate for all.": propensity,
+            "Everyone reached the end, so abandoning is left out of the model.": abandons,
+        }
+        return Start(parameters, 1 + propensity, tuple(note for note, kept in notes.items() if not kept))
+
+    def fixed(self, parameters: Parameters) -> dict[str, Bools]:
+        return {ABSENT: np.array(True), "omit_logit_kept": np.array(self.delta is not None)}
+
+    def priors(self, layout: Layout, *, optional: bool) -> Iterator[Prior]:
+        at = layout.positions
+        if HAZARD in at:
+            # Without this, abandoning just before the last items cannot be told from omitting them.
+            # The first position is left out: it is where wholly blank sheets stop.
+            neighbours = np.stack([at[HAZARD][:, 1:-1], at[HAZARD][:, 2:]], axis=2)[at[HAZARD][:, 2:] >= 0]
+            if len(neighbours):
+                yield Prior(neighbours, np.array([[[1.0, -1.0]]]), np.array([SMOOTHNESS]))
+            yield Prior.independent(at[HAZARD][:, :2], -5.0, 4.0)
+        if optional and OMIT in at:
+            around_mean = np.stack(np.broadcast_arrays(at[OMIT], at["omit_mean"]), axis=1)
+            yield Prior(around_mean, np.array([[[1.0, -1.0]]]), np.ones(1), pool="omits")
+            index, mean, sd = map(
+                np.array, zip(*((at[n], *EFFECTS[n]) for n in EFFECTS if n in at), strict=True)
+            )
+            yield Prior(index[None], np.eye(len(index))[None], sd, mean)
+
+    def reframed(self, parameters: Parameters, shift: float, stretch: float) -> Parameters:
+        if HAZARD not in parameters:
+            return {}
+        slope = parameters["hazard_theta"]
+        return {HAZARD: parameters[HAZARD] + slope * shift, "hazard_theta": slope * stretch}
+
+    def scheme(
+        self, bank: Bank, data: Responses, layout: Layout, parameters: Parameters, circuit: Circuit
+    ) -> Scheme:
+        if OMIT in parameters:
+            return Paths(bank, data, layout, circuit)
+        return Scored(bank, data, layout, circuit, (), bank.blind_chance)
+
+
+def _inner_blanks(data: Responses) -> tuple[Ints, int]:
+    """Each item's blanks and multiple marks before a person's last mark, and how many people have several."""
+    of_items, of_persons = np.zeros(data.n_items, int), np.zeros(data.n_persons, int)
+    for passage in data.passages:
+        cells = passage.cells(data.cells)
+        inner = (cells < 0) & (cells != Cell.NOT_ADMINISTERED.value)
+        inner &= np.arange(cells.shape[1]) < reach(cells)[:, None]
+        of_items[list(passage.section.items)] += inner.sum(0)
+        of_persons[passage.persons] += inner.sum(1)
+    return of_items, int((of_persons > 1).sum())
+
+
+def _rough_hazards(began: Ints, came: Ints) -> Floats:
+    """Trailing blanks at face value, less an allowance for those that are omits."""
+    return logit((began + 0.2) / (came + 1)) - 0.7

@@ -1,0 +1,155 @@
+"""Each sheet's way through the joint model, as table rows.
+
+Up to a person's last mark, each cell has the row of its outcome. One more row for each block covers going on
+that far and the trailing blanks.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+
+from nedelsky.arrays import Floats, Ints
+from nedelsky.data import Cell, Responses
+from nedelsky.data.items import MAX_OPTIONS
+from nedelsky.data.passages import Passage, reach
+from nedelsky.engine.circuit import Circuit
+from nedelsky.engine.entries import Entries
+from nedelsky.engine.layout import Layout
+from nedelsky.engine.likelihood import Table
+from nedelsky.missing import sections
+from nedelsky.missing.abandoning import GO, Abandoning, Endings
+from nedelsky.missing.base import KINDS, Scheme, Trait, look_up
+from nedelsky.missing.omitting import Omitting, Outcomes, recipe
+from nedelsky.missing.sections import HAZARD
+from nedelsky.models.bank import Bank
+
+OMIT = "omit"
+"""Each item's logit of omitting, for someone who does not know."""
+ABSENT = "absent"
+"""A parameter fixed at 0, which stands in for the effects that are left out."""
+
+
+@dataclass(frozen=True)
+class Route:
+    """A passage's rows. `cells` is positions by `after` by outcomes."""
+
+    passage: Passage
+    cells: Ints
+    endings: Endings
+
+
+class Paths(Scheme):
+    def __init__(self, bank: Bank, data: Responses, layout: Layout, circuit: Circuit) -> None:
+        self.bank, self.data, self.factors = bank, data, []
+        at = layout.positions
+        after = np.arange(1.0 + ("omit_after" in at))
+
+        def with_effects(own: Ints, *names: str) -> Ints:
+            return np.hstack([own, np.tile([at.get(name, at[ABSENT]) for name in names], (len(own), 1))])
+
+        marks = self._number_outcomes()
+        # Items by `after` by outcomes. The last outcome, which has no row, is that of an item not given.
+        self.item_rows = np.zeros((data.n_items, len(after), self.outcomes.max() + 1), np.uint32)
+        for family in bank.families:
+            own = np.column_stack([family.gather(at), at[OMIT][family.items]])
+            index = with_effects(own, "omit_log_slope", "omit_logit_kept", "omit_after")
+            shares = marks[family.items, :, : family.n_categories]
+            shares = shares[:, : max(len(self.masks[item]) for item in family.items)]
+            self.factors.append(factor := Omitting(family, index, recipe(family.n_categories, shares), after))
+            rows = circuit.claim(*factor.recipe.shape[:2], len(after))
+            self.item_rows[family.items, :, : rows.shape[1]] = rows.mT
+
+        decisions: list[Ints | None] = [None] * len(data.passages)
+        if HAZARD in at:
+            exists = at[HAZARD] >= 0
+            index = with_effects(at[HAZARD][exists][:, None], "hazard_theta", "hazard_xi", "hazard_after")
+            self.factors.append(Abandoning(index, after))
+            decisions = [circuit.claim(size, 2, len(after)) for size in exists.sum(1)]
+        self.routes = [self._route(circuit, *each) for each in zip(data.passages, decisions, strict=True)]
+
+    def _number_outcomes(self) -> Floats:
+        """Number each item's outcomes: its categories, an omit, then each multiple mark that occurs.
+
+        Returns each category's share of the marked options: items by marks by categories.
+        """
+        data, bank = self.data, self.bank
+        unrecorded = (data.cells == Cell.MULTIPLE.value).any(0).tolist()
+        self.masks: list[list[int]] = [[0] if seen else [] for seen in np.atleast_1d(unrecorded)]
+        kinds, kind = np.unique(data.marks[:, 1:], axis=0, return_inverse=True)
+        numbers = np.zeros(len(kinds), np.uint16)
+        shares = np.zeros((data.n_items, 1 + np.bincount(kinds[:, 0], minlength=1).max(), bank.sizes.max()))
+        for number, (item, mask) in enumerate(kinds.tolist()):
+            marked = bank.categories[item, np.flatnonzero(mask >> np.arange(MAX_OPTIONS) & 1)]
+            # Options that share a category, such as the distractors of a right/wrong model, share its chance.
+            members = (bank.categories[item] == marked[:, None]).sum(1)
+            np.add.at(shares[item, len(self.masks[item])], marked, 1 / (members * len(marked)))
+            numbers[number] = bank.sizes[item] + 1 + len(self.masks[item])
+            self.masks[item].append(mask)
+        self.recorded = numbers[kind.ravel()]
+
+        self.outcomes = np.zeros((data.n_items, KINDS), np.uint16)
+        self.outcomes[:, :MAX_OPTIONS] = bank.categories.clip(0)
+        self.outcomes[:, [Cell.OMITTED, Cell.NOT_REACHED]] = bank.sizes[:, None]
+        self.outcomes[:, Cell.MULTIPLE] = bank.sizes + 1
+        self.outcomes[:, Cell.NOT_ADMINISTERED] = bank.sizes.max() + 1 + shares.shape[1]
+        return shares
+
+    def _route(self, circuit: Circuit, passage: Passage, decisions: Ints | None) -> Route:
+        items = list(passage.section.items)
+        cells = self.item_rows[items]
+        through, given = sections.lengths(self.data, passage, passage.persons)
+        omits = cells[np.arange(len(items)), :, self.bank.sizes[items]] if passage.regular else None
+        if passage.regular and decisions is not None and cells.shape[1] > 1:
+            # The block's row takes every position as following an answer; cells after an omit put that right.
+            for position, (usual, after_omit) in enumerate(decisions[1:, GO], start=1):
+                ratio = circuit.times(after_omit, usual, -1)
+                cells[position, 1] = [
+                    row and circuit.times(row, ratio) for row in cells[position, 1].tolist()
+                ]
+        return Route(passage, cells, Endings(circuit, given.max(), decisions, omits, through.min()))
+
+    def rows(self, persons: slice) -> Ints:
+        data = self.data
+        outcomes = look_up(self.outcomes, data.cells[persons]).T
+        recorded = slice(*np.searchsorted(data.marks[:, 0], [persons.start, persons.stop]))
+        outcomes[data.marks[recorded, 1], data.marks[recorded, 0] - persons.start] = self.recorded[recorded]
+
+        slots = np.zeros((data.n_items + len(data.blocks), outcomes.shape[1]), np.uint32)
+        for route in self.routes:
+            passage, who = route.passage, route.passage.within(persons)
+            place = who - persons.start if len(who) < slots.shape[1] else slice(None)
+            last = reach(passage.cells(data.cells, who))
+            after = np.zeros(len(who), np.uint16)
+            for position, item in enumerate(passage.section.items):
+                outcome, rows = outcomes[item, place], route.cells[position]
+                slots[item, place] = rows.ravel()[after * rows.shape[1] + outcome] * (position < last)
+                if passage.regular and len(rows) > 1:
+                    after = (outcome == self.bank.sizes[item]).astype(np.uint16)
+            through, given = sections.lengths(data, passage, who)
+            ending = np.where(through < given, route.endings.rows[through], route.endings.passed[given])
+            slots[data.n_items + data.blocks.index(passage.section.block), place] = ending
+        return slots.T
+
+    def explain(self, table: Table, traits: Sequence[Trait]) -> Iterator[tuple[int, Entries]]:
+        news: dict[int, tuple[Ints, Floats]] = {}
+        for family, part, trait in zip(self.bank.families, table.parts[1:], traits, strict=False):
+            unseen = np.tile(trait.unseen, table.grid.xi.size)[:, :, None]
+            shape = (*trait.columns.shape, -1, self.item_rows.shape[1], table.grid.size)
+            change: Floats = (cast(Outcomes, part).expected(trait.given) - unseen).reshape(shape)
+            news |= zip(family.items.tolist(), zip(trait.columns, change, strict=True), strict=True)
+
+        for route in self.routes:
+            items = route.passage.section.items
+            for position, after, outcome in np.argwhere(route.cells):
+                columns, change = news[items[position]]
+                yield route.cells[position, after, outcome], Entries(columns, change[:, outcome, after])
+            for through in np.flatnonzero(route.endings.rows[:-1]).tolist() if route.passage.regular else ():
+                reached, trailing = route.endings.reached(table.prob, through), items[through:]
+                values = [
+                    chance * news[item][1][:, self.bank.sizes[item], -1 if position else 0]
+                    for position, (item, chance) in enumerate(zip(trailing, reached, strict=True))
+                ]
+                columns = np.concatenate([news[item][0] for item in trailing])
+                yield route.endings.rows[through], Entries(columns, np.vstack(values))
