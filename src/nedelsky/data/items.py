@@ -33,11 +33,12 @@ class Item:
 
 @dataclass(frozen=True)
 class Codes:
-    """The texts that a file uses for cells that are not options."""
+    """The texts that a file uses for cells that are not options, and what its empty cells were said to be."""
 
     omitted: tuple[str, ...] = ()
     not_reached: tuple[str, ...] = ()
     multiple: tuple[str, ...] = ()
+    blank: str | None = None
 
 
 class Section(NamedTuple):

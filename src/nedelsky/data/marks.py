@@ -1,7 +1,7 @@
 """From the text in a cell to an option or a `Cell`."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -9,14 +9,13 @@ import polars as pl
 from nedelsky.arrays import Bools, Cells
 from nedelsky.data.items import Cell, Codes, Item
 from nedelsky.data.labels import canonical, span, split_marks
+from nedelsky.data.options import Code, ReadingOptions
 from nedelsky.errors import InputError
 from nedelsky.readers import Table, listed
 
-Code: TypeAlias = str | int | Sequence[str | int] | None
-
 _FLAGS = {Cell.OMITTED: "--omitted", Cell.NOT_REACHED: "--not-reached", Cell.MULTIPLE: "--multiple"}
 # How R, pandas, databases and Excel write an empty cell.
-_NOTHING = {"", "NA", "N/A", "#N/A", "<NA>", "NAN", "NULL"}
+NOTHING = {"", "NA", "N/A", "#N/A", "<NA>", "NAN", "NULL"}
 # Stand-ins, below every `Cell`, for cells that need a second look.
 _EMPTY, _STRAY, _UNKNOWN = -5, -6, -7
 
@@ -29,13 +28,18 @@ class Marks(NamedTuple):
     notes: list[str]
 
 
-def declare(omitted: Code, not_reached: Code, multiple: Code) -> Codes:
+def declare(options: ReadingOptions) -> Codes:
     def texts(code: Code) -> tuple[str, ...]:
         if isinstance(code, Iterable) and not isinstance(code, str):
             return tuple(str(one).strip() for one in code)
         return () if code is None else (str(code).strip(),)
 
-    return Codes(texts(omitted), texts(not_reached), texts(multiple))
+    return Codes(
+        texts(options.get("omitted")),
+        texts(options.get("not_reached")),
+        texts(options.get("multiple")),
+        options.get("blank"),
+    )
 
 
 def meanings(codes: Codes) -> dict[str, Cell]:
@@ -113,7 +117,7 @@ def _meaning(text: str, labels: Sequence[str], declared: Mapping[str, Cell], any
         return labels.index(text)
     if text in declared:
         return declared[text]
-    if text in _NOTHING:
+    if text in NOTHING:
         return declared.get("", _EMPTY)
     if text in anywhere:
         return _STRAY

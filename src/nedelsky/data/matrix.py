@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from nedelsky.arrays import Cells, Ints
+from nedelsky.arrays import Cells, Floats, Ints
 from nedelsky.data.blanks import check_blank, classify_blanks
 from nedelsky.data.items import MAX_OPTIONS, Codes, Item
-from nedelsky.data.persons import read_persons
+from nedelsky.data.persons import People, read_people
+from nedelsky.data.roles import Roles
 from nedelsky.data.sheet import Parts
 from nedelsky.errors import InputError
-from nedelsky.readers import Table, number_text
+from nedelsky.readers import Table, is_frame, number_text, read_frame
 
 # Few enough cells to stay in the cache, so that checking and narrowing them costs one trip to memory.
 _CHUNK = 1 << 15
@@ -25,6 +26,8 @@ def interpret_matrix(
     n_options: ArrayLike,
     blank: str | None,
     about: Mapping[str, ArrayLike | None],
+    covariates: Any,
+    replicates: ArrayLike | None,
 ) -> Parts:
     check_blank(blank)
     matrix = _matrix(choices)
@@ -39,8 +42,11 @@ def interpret_matrix(
     cells, has_blanks = _narrow(matrix, sizes)
     if has_blanks:
         classify_blanks(cells, cells < 0, items, blank)
-    persons, notes = _persons(n_persons, about)
-    return Parts(items, cells, persons, Codes(), tuple(notes))
+    people = _people(n_persons, about, covariates)
+    weights = None if replicates is None else _replicates(n_persons, replicates)
+    return Parts(
+        items, cells, people.persons, Codes(blank=blank), tuple(people.notes), people.covariates, weights
+    )
 
 
 def _matrix(choices: ArrayLike) -> NDArray[Any]:
@@ -103,16 +109,57 @@ def _narrow(matrix: NDArray[Any], sizes: Ints) -> tuple[Cells, bool]:
     return cells, has_blanks
 
 
-def _persons(n_persons: int, about: Mapping[str, ArrayLike | None]) -> tuple[pl.DataFrame, list[str]]:
-    given = {role: np.asarray(values) for role, values in about.items() if values is not None}
-    for role, values in given.items():
-        if values.shape != (n_persons,):
-            raise InputError(f"Give one {role} for each of the {n_persons} people, not shape {values.shape}.")
-    table = Table("the arrays", tuple(given), tuple(map(_text, given.values())), np.arange(1, n_persons + 1))
-    return read_persons(table, {role: column for column, role in enumerate(given)})
+def _people(n_persons: int, about: Mapping[str, ArrayLike | None], covariates: Any) -> People:
+    given = {
+        role: _text(np.asarray(values), role, n_persons)
+        for role, values in about.items()
+        if values is not None
+    }
+    described = _covariates(n_persons, covariates)
+    table = Table(
+        "the arrays",
+        (*given, *described),
+        (*given.values(), *described.values()),
+        np.arange(1, n_persons + 1),
+    )
+    roles = Roles({role: column for column, role in enumerate(given)}, range(len(given), len(table.header)))
+    return read_people(table, roles)
 
 
-def _text(values: NDArray[Any]) -> pl.Series:
+def _covariates(n_persons: int, covariates: Any) -> dict[str, pl.Series]:
+    if covariates is None:
+        return {}
+    if is_frame(covariates):
+        table = read_frame(covariates, "covariates")
+        covariates = dict(zip(table.header, table.columns, strict=True))
+    if not isinstance(covariates, Mapping):
+        raise InputError("covariates must be a frame, or a mapping from each name to one value a person.")
+    return {str(name): _text(np.asarray(values), name, n_persons) for name, values in covariates.items()}
+
+
+def _replicates(n_persons: int, replicates: ArrayLike) -> Floats:
+    weights = np.asarray(replicates)
+    if (
+        weights.dtype.kind not in "biuf"
+        or weights.ndim != 2
+        or len(weights) != n_persons
+        or weights.shape[1] < 2
+    ):
+        raise InputError(
+            f"replicates must be numbers, with a row for each of the {n_persons} people and two or more "
+            f"columns, not {weights.dtype} of shape {weights.shape}."
+        )
+    if len(bad := np.argwhere(~(np.isfinite(weights) & (weights >= 0)))):
+        row, column = bad[0]
+        raise InputError(f"replicates[{row}, {column}] is {weights[row, column]}, but must be 0 or more.")
+    if len(unused := np.flatnonzero(~weights.any(axis=0))):
+        raise InputError(f"replicates[:, {unused[0]}]: every weight is 0.")
+    return weights.astype(np.float64)
+
+
+def _text(values: NDArray[Any], name: str, n_persons: int) -> pl.Series:
+    if values.shape != (n_persons,):
+        raise InputError(f"Give one {name} for each of the {n_persons} people, not shape {values.shape}.")
     if values.dtype.kind in "iuf":
         return number_text(values)
     # Only NaN differs from itself.

@@ -8,14 +8,20 @@ from nedelsky.errors import InputError
 from nedelsky.readers import Table
 
 
+def as_numbers(text: pl.Series) -> Floats:
+    """NaN for whatever is not a number."""
+    # 1,234 could be either; the comma is a decimal one only if some cell, such as 1,5, shows that it is.
+    commas = text.filter(text.str.contains(",", literal=True))
+    if not commas.str.contains(r"^-?[1-9]\d{0,2}(,\d{3})+$").all():
+        # Beside decimal commas, a point may group thousands; swapping the two has such a cell refused.
+        text = text.str.replace_many([",", "."], [".", ","])
+    return text.cast(pl.Float64, strict=False).to_numpy()
+
+
 def read_numbers(table: Table, column: int) -> Floats:
     """A column of finite numbers of 0 or more, with NaN for an empty cell."""
     text = table.text(column)
-    # 1,234 could be either; the comma is a decimal one only if some cell, such as 1,5, shows that it is.
-    has_decimal_comma = (text.str.contains(",") & ~text.str.contains(r"^[1-9]\d{0,2}(,\d{3})+$")).any()
-    # Beside decimal commas, a point may group thousands; swapping the two has such a cell refused.
-    spelled = text.str.replace_many([",", "."], [".", ","]) if has_decimal_comma else text
-    numbers = spelled.cast(pl.Float64, strict=False).to_numpy()
+    numbers = as_numbers(text)
     bad = np.flatnonzero((text != "").to_numpy() & ~(np.isfinite(numbers) & (numbers >= 0)))
     if len(bad):
         raise InputError(

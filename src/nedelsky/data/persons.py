@@ -1,64 +1,96 @@
-"""Who each row is: id, group, booklet and weight."""
+"""Who each row is: id, group, booklet, cluster, weights and covariates."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from nedelsky.data.numbers import read_numbers
+from nedelsky.arrays import Floats
+from nedelsky.data.marks import NOTHING
+from nedelsky.data.numbers import as_numbers, read_numbers
+from nedelsky.data.roles import Roles
 from nedelsky.errors import InputError
 from nedelsky.readers import Table, fold, listed
+
+# A covariate with more different numbers than this is a quantity, even if some cell is a word.
+_MOST_LEVELS = 10
+
+
+class People(NamedTuple):
+    """The fields of `Responses` that describe people, and notes on what may be slips."""
+
+    persons: pl.DataFrame
+    covariates: pl.DataFrame | None
+    replicates: Floats | None
+    notes: list[str]
 
 
 def row_numbers(n_persons: int) -> pl.Series:
     return pl.int_range(1, n_persons + 1, eager=True).cast(pl.String).alias("id")
 
 
-def find_roles(table: Table, names: Mapping[str, str | None]) -> dict[str, int]:
-    """The column that plays each named role. One called `id` is the identifier unless another is named."""
-    roles = {}
-    for role, name in names.items():
-        if name is None:
-            continue
-        if (column := table.find(name)) is None:
-            raise InputError(
-                f"{table.source} has no column {name}, which --{role} names. "
-                f"Its columns are {listed(table.header, 8)}."
-            )
-        roles[role] = column
-    if "id" not in roles and (column := table.find("id")) is not None:
-        roles["id"] = column
-    return roles
-
-
-def read_persons(table: Table, roles: Mapping[str, int]) -> tuple[pl.DataFrame, list[str]]:
-    """One row a person, and notes on ids and groups that may be slips."""
+def read_people(table: Table, roles: Roles) -> People:
+    single, notes = roles.single, []
     persons = {"id": row_numbers(len(table))}
-    notes = []
-    if "id" in roles:
-        persons["id"] = table.text(roles["id"])
+    if "id" in single:
+        persons["id"] = table.text(single["id"])
         notes += _doubtful_ids(table, persons["id"])
     elif len(gaps := np.flatnonzero(np.diff(table.lines) > 1)):
         notes.append(
             f"{table.place(gaps[0] + 1)}: empty rows, the first just above this one, "
             "were not counted as people. To keep a wholly blank sheet, add an id column."
         )
-    for role in ("group", "booklet", "weight"):
-        if role not in roles:
-            continue
-        persons[role] = table.text(roles[role])
-        if len(missing := (persons[role] == "").arg_true()):
-            raise InputError(
-                f"{table.place(missing[0], roles[role])}: the {role} is missing. "
-                "Fill it in, or delete the row."
-            )
-        if role == "weight":
-            persons[role] = pl.Series(read_numbers(table, roles[role]))
-            if not persons[role].sum():
-                raise InputError(f"{table.source}, column {table.header[roles[role]]}: every weight is 0.")
-        else:
+    for role in ("group", "booklet", "cluster"):
+        if role in single:
+            persons[role] = _complete(table, single[role], role)
             notes += _near_twins(role, persons[role])
-    return pl.DataFrame(persons), notes
+    if "weight" in single:
+        persons["weight"] = pl.Series(_weights(table, single["weight"]))
+    elif roles.replicates:
+        notes.append("There are replicate weights but no --weight, so the estimates weigh everyone equally.")
+    covariates = {table.header[column]: _covariate(table, column) for column in roles.covariates}
+    return People(
+        pl.DataFrame(persons),
+        pl.DataFrame(covariates) if covariates else None,
+        np.array([_weights(table, column) for column in roles.replicates]).T if roles.replicates else None,
+        notes,
+    )
+
+
+def _complete(table: Table, column: int, role: str, nothing: Collection[str] = ()) -> pl.Series:
+    text = table.text(column)
+    absent = text.str.to_uppercase().is_in(list(nothing)) if nothing else text == ""
+    if absent.any():
+        raise InputError(
+            f"{table.place(absent.arg_true()[0], column)}: the {role} is missing. "
+            "Fill it in, or delete the row."
+        )
+    return text
+
+
+def _weights(table: Table, column: int) -> Floats:
+    _complete(table, column, "weight")
+    weights = read_numbers(table, column)
+    if not weights.any():
+        raise InputError(f"{table.source}, column {table.header[column]}: every weight is 0.")
+    return weights
+
+
+def _covariate(table: Table, column: int) -> pl.Series:
+    text = _complete(table, column, "covariate", NOTHING)
+    numbers = as_numbers(text)
+    is_number = np.isfinite(numbers)
+    if is_number.all():
+        return pl.Series(numbers)
+    # Taken as text, one slip would turn a quantity into hundreds of categories.
+    if len(np.unique(numbers[is_number])) > _MOST_LEVELS:
+        row = int(is_number.argmin())
+        raise InputError(
+            f"{table.place(row, column)}: {text[row]!r} is not a number, but others in this covariate are. "
+            "Write the whole column like -1234.5, or give every category a name."
+        )
+    return text
 
 
 def _doubtful_ids(table: Table, ids: pl.Series) -> list[str]:

@@ -5,18 +5,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from nedelsky.arrays import Bools, Cells, Ints
+from nedelsky.arrays import Bools, Cells, Floats, Ints
 from nedelsky.data.items import MAX_OPTIONS, Cell, Codes, Item, Section
 from nedelsky.data.key import KeySource, read_key
-from nedelsky.data.marks import Code, declare
 from nedelsky.data.matching import matched
 from nedelsky.data.matrix import interpret_matrix
+from nedelsky.data.options import ReadingOptions
 from nedelsky.data.passages import Passage, find_passages
 from nedelsky.data.sheet import interpret
 from nedelsky.errors import InputError
@@ -30,9 +30,12 @@ class Responses:
     Attributes:
         items: The scored items, in test order. Each has a key and at least one distractor.
         cells: Persons by items: a position in the item's options, or a `Cell`.
-        persons: One row a person, in input order: `id` and, where given, `group`, `booklet` and `weight`.
+        persons: One row a person, in input order: `id` and, where given, `group`, `booklet`, `cluster` and
+            `weight`.
         codes: The codes that were declared when reading.
         notes: What was left out or repaired when reading.
+        covariates: One row a person, if any were named: numbers as Float64, and anything else as text.
+        replicates: Persons by replicate weights, if any were named.
         design: Each booklet's blocks and order, where those are not the key's.
         marks: The multiple marks whose options are known, by person: (person, item, a bit for each option).
     """
@@ -42,30 +45,15 @@ class Responses:
     persons: pl.DataFrame
     codes: Codes = field(default_factory=Codes)
     notes: tuple[str, ...] = ()
+    covariates: pl.DataFrame | None = None
+    replicates: Floats | None = None
     design: tuple[Section, ...] = ()
     marks: Ints = field(default_factory=lambda: np.zeros((0, 3), int))
 
     @classmethod
-    def from_frame(
-        cls,
-        frame: Any,
-        key: KeySource,
-        *,
-        omitted: Code = None,
-        not_reached: Code = None,
-        multiple: Code = None,
-        blank: str | None = None,
-        id: str | None = None,
-        group: str | None = None,
-        weight: str | None = None,
-        booklet: str | None = None,
-    ) -> "Responses":
+    def from_frame(cls, frame: Any, key: KeySource, **options: Unpack[ReadingOptions]) -> "Responses":
         """Read a pandas, Polars or Arrow frame, with a row a person. The options are those of `read`."""
-        table = read_frame(frame, "the frame")
-        codes = declare(omitted, not_reached, multiple)
-        return cls(
-            *interpret(table, read_key(key), codes, blank, id=id, group=group, weight=weight, booklet=booklet)
-        )
+        return cls(*interpret(read_frame(frame, "the frame"), read_key(key), options))
 
     @classmethod
     def from_array(
@@ -77,7 +65,10 @@ class Responses:
         group: ArrayLike | None = None,
         weight: ArrayLike | None = None,
         booklet: ArrayLike | None = None,
+        cluster: ArrayLike | None = None,
         ids: ArrayLike | None = None,
+        covariates: Any = None,
+        replicates: ArrayLike | None = None,
         blank: str | None = None,
     ) -> "Responses":
         """Take answers that are already numbered from 0.
@@ -86,11 +77,13 @@ class Responses:
             choices: Persons by items: an option from 0, or -1 or NaN for a blank.
             key: For each item its right option, or a list of them.
             n_options: One number for all items, or one an item.
-            group, weight, booklet, ids: One value a person.
+            group, weight, booklet, cluster, ids: One value a person.
+            covariates: A frame, or a mapping from each name to one value a person.
+            replicates: Persons by replicate weights.
             blank: Blanks are "unanswered" unless this says "not-administered".
         """
-        about = {"id": ids, "group": group, "booklet": booklet, "weight": weight}
-        return cls(*interpret_matrix(choices, key, n_options, blank, about))
+        about = {"id": ids, "group": group, "booklet": booklet, "cluster": cluster, "weight": weight}
+        return cls(*interpret_matrix(choices, key, n_options, blank, about, covariates, replicates))
 
     @property
     def n_persons(self) -> int:
@@ -133,7 +126,13 @@ class Responses:
         """The people at these indices, in that order, or where this mask is true."""
         chosen = np.asarray(rows)
         indices = np.arange(self.n_persons)[chosen if chosen.size else []].reshape(-1)
-        return replace(self, cells=self.cells[indices], persons=self.persons[indices])
+        return replace(
+            self,
+            cells=self.cells[indices],
+            persons=self.persons[indices],
+            covariates=None if self.covariates is None else self.covariates[indices],
+            replicates=None if self.replicates is None else self.replicates[indices],
+        )
 
     def as_test(self, test: tuple[Item, ...]) -> "Responses":
         """The same sheets under another copy of the test: its items, order, options and keys."""
@@ -163,29 +162,14 @@ class Responses:
         return f"Responses(n_persons={self.n_persons}, n_items={self.n_items})"
 
 
-def read(
-    path: str | os.PathLike[str],
-    key: KeySource,
-    *,
-    omitted: Code = None,
-    not_reached: Code = None,
-    multiple: Code = None,
-    blank: str | None = None,
-    id: str | None = None,
-    group: str | None = None,
-    weight: str | None = None,
-    booklet: str | None = None,
-) -> Responses:
+def read(path: str | os.PathLike[str], key: KeySource, **options: Unpack[ReadingOptions]) -> Responses:
     """Read a CSV or TSV file with a row a person and a column an item.
 
     Args:
         path: The file of responses.
         key: A file or frame with the columns `item,key`; a mapping from item to key; the keys in column
             order, such as "BDAC"; or a fitted model's items, which also fix the options.
-        omitted, not_reached, multiple: The code, or codes, that the file uses for each kind of cell.
-        blank: What an empty cell is, "unanswered" or "not-administered". Left out, it is unanswered, but
-            blanks in a booklet pattern are refused.
-        id, group, weight, booklet: The names of those columns. One called `id` needs no naming.
+        options: Codes and the roles of columns; see `ReadingOptions`.
 
     Raises:
         InputError: The input cannot be used, or could mean two things.
@@ -193,11 +177,8 @@ def read(
     if not isinstance(path, str | os.PathLike):
         raise InputError("read takes a file's path. For a frame, use Responses.from_frame.")
     answers = read_key(key)
-    table = read_delimited(Path(path), answers.names or [id or "id"])
-    codes = declare(omitted, not_reached, multiple)
-    return Responses(
-        *interpret(table, answers, codes, blank, id=id, group=group, weight=weight, booklet=booklet)
-    )
+    table = read_delimited(Path(path), answers.names or [options.get("id") or "id"])
+    return Responses(*interpret(table, answers, options))
 
 
 def _counted(number: int, noun: str) -> str:

@@ -1,18 +1,20 @@
 """The one path from a table of text, wherever it came from, to the parts of `Responses`."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import polars as pl
 
-from nedelsky.arrays import Cells
+from nedelsky.arrays import Cells, Floats
 from nedelsky.data.blanks import booklet_pattern, check_blank, classify_blanks
 from nedelsky.data.items import Codes, Item
 from nedelsky.data.key import Key, is_annulled
 from nedelsky.data.labels import Entry, canonical, settle_items
-from nedelsky.data.marks import decode, distinct, meanings
-from nedelsky.data.persons import find_roles, read_persons
+from nedelsky.data.marks import declare, decode, distinct, meanings
+from nedelsky.data.options import ReadingOptions, check_names
+from nedelsky.data.persons import read_people
+from nedelsky.data.roles import Roles, find_roles
 from nedelsky.errors import InputError
 from nedelsky.readers import Table, listed
 
@@ -25,18 +27,23 @@ class Parts(NamedTuple):
     persons: pl.DataFrame
     codes: Codes
     notes: tuple[str, ...]
+    covariates: pl.DataFrame | None
+    replicates: Floats | None
 
 
-def interpret(table: Table, key: Key, codes: Codes, blank: str | None, **role_names: str | None) -> Parts:
+def interpret(table: Table, key: Key, options: ReadingOptions) -> Parts:
+    check_names(options)
+    codes = declare(options)
+    blank = codes.blank
     check_blank(blank)
     declared = meanings(codes)
-    roles = find_roles(table, role_names)
-    if "id" in roles:
-        table = _without_empty_rows(table, roles["id"])
+    roles = find_roles(table, options)
+    if "id" in roles.single:
+        table = _without_empty_rows(table, roles.single["id"])
     if not len(table):
         raise InputError(f"{table.source} has no rows.")
 
-    entries = key.entries if key.named else _name_entries(table, key.entries, roles.values())
+    entries = key.entries if key.named else _name_entries(table, key.entries, roles.owners)
     live = [entry for entry in entries if not is_annulled(entry)]
     columns = _find_columns(table, live, roles)
     texts = distinct(table, columns) if live else []
@@ -60,11 +67,10 @@ def interpret(table: Table, key: Key, codes: Codes, blank: str | None, **role_na
                 "an item that the person was not given, say --blank not-administered; if they could have "
                 "answered it, say --blank unanswered."
             )
-    persons, person_notes = read_persons(table, roles)
-    left_out = _left_out(table, entries, items, roles.values())
-    return Parts(
-        tuple(items), cells, persons, codes, (*table.notes, *key.notes, *left_out, *mark_notes, *person_notes)
-    )
+    people = read_people(table, roles)
+    left_out = _left_out(table, entries, items, roles.owners)
+    notes = (*table.notes, *key.notes, *left_out, *mark_notes, *people.notes)
+    return Parts(tuple(items), cells, people.persons, codes, notes, people.covariates, people.replicates)
 
 
 def _without_empty_rows(table: Table, id_column: int) -> Table:
@@ -96,8 +102,8 @@ def _name_entries(table: Table, entries: Sequence[Entry], taken: Collection[int]
     return tuple(replace(entry, name=name) for entry, name in zip(entries, names, strict=True))
 
 
-def _find_columns(table: Table, entries: Sequence[Entry], roles: Mapping[str, int]) -> list[int]:
-    owners = {column: f"the {role}" for role, column in roles.items()}
+def _find_columns(table: Table, entries: Sequence[Entry], roles: Roles) -> list[int]:
+    owners = roles.owners
     columns = []
     for entry in entries:
         if (column := table.find(entry.name)) is None:

@@ -1,0 +1,42 @@
+"""The reading options, declared once."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias, TypedDict
+
+from nedelsky.errors import choose
+
+Code: TypeAlias = str | int | Sequence[str | int] | None
+# `Any` stands for a frame of any library.
+TableSource: TypeAlias = str | os.PathLike[str] | Any
+
+
+class ReadingOptions(TypedDict, total=False):
+    """What `read` and `Responses.from_frame` may be told. None is the same as leaving an option out.
+
+    Attributes:
+        omitted, not_reached, multiple: The code, or codes, that the sheet uses for each kind of cell.
+        blank: What an empty cell is, "unanswered" or "not-administered". Left out, it is unanswered, but
+            blanks in a booklet pattern are refused.
+        id, group, weight, booklet, cluster: The names of those columns. One called `id` needs no naming.
+        covariates: The names of the columns that describe each person.
+        replicates: The names of the columns of replicate weights, or the one prefix that they share.
+    """
+
+    omitted: Code
+    not_reached: Code
+    multiple: Code
+    blank: str | None
+    id: str | None
+    group: str | None
+    weight: str | None
+    booklet: str | None
+    cluster: str | None
+    covariates: str | Sequence[str] | None
+    replicates: str | Sequence[str] | None
+
+
+def check_names(options: Mapping[str, object]) -> None:
+    """Python lets any keyword through `**options`, and a misspelt one must not pass for left out."""
+    for name in options:
+        choose("reading option", name, ReadingOptions.__annotations__)
