@@ -4,10 +4,13 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 import numpy as np
+import polars as pl
 
-from nedelsky.arrays import Bools, Cells
+from nedelsky.arrays import Bools, Cells, Ints
 from nedelsky.data.items import Cell, Item
+from nedelsky.data.passages import Passage, marked, members, reach
 from nedelsky.errors import InputError
+from nedelsky.readers import listed
 
 # A pattern has to be shared by this many people, and this share of them, to suggest a booklet.
 _MIN_PEOPLE, _MIN_SHARE = 5, 0.12
@@ -17,6 +20,8 @@ _SPARSE = 0.45
 _TOGETHER = 0.75
 # How many times more people stop at one item than at any later one.
 _CLIFF = 5
+# A booklet lacks an item if chance would empty some such column less often than this.
+_BY_CHANCE = 0.01
 
 
 def check_blank(blank: str | None) -> None:
@@ -24,25 +29,45 @@ def check_blank(blank: str | None) -> None:
         raise InputError(f"--blank must be unanswered or not-administered, not {blank!r}.")
 
 
-def classify_blanks(cells: Cells, empty: Bools, items: Sequence[Item], blank: str | None) -> None:
+def classify_blanks(
+    cells: Cells, empty: Bools, items: Sequence[Item], blank: str | None, passages: Sequence[Passage] = ()
+) -> None:
     """Fill in the `empty` cells, which are `Cell.OMITTED` on entry.
 
-    Longford's rule: a blank was not reached if no later item of its block was answered.
+    Longford's rule: a blank was not reached if no later item of its block was answered. Without
+    `passages`, everyone met the `items` in order.
     """
     if blank == "not-administered":
         cells[empty] = Cell.NOT_ADMINISTERED
         return
     rows = np.flatnonzero(empty.any(axis=1))
-    for block in _blocks(items):
-        part = cells[rows, block]
-        reached = np.logical_or.accumulate(_answered(part)[:, ::-1], axis=1)[:, ::-1]
-        part[empty[rows, block] & ~reached] = Cell.NOT_REACHED
-        cells[rows, block] = part
+    in_order: list[tuple[Ints, Ints | slice]] = [passage.index for passage in passages]
+    for block in in_order or [(rows, columns) for columns in _blocks(items)]:
+        part = cells[block]
+        part[empty[block] & (np.arange(part.shape[1]) >= reach(part)[:, None])] = Cell.NOT_REACHED
+        cells[block] = part
+
+
+def unused_in_a_booklet(cells: Cells, empty: Bools, items: Sequence[Item], booklets: pl.Series) -> str | None:
+    """Which booklet seems to lack an item that people answered in the others, or None."""
+    answered = marked(cells)
+    present = np.asarray(answered.any(axis=1))
+    n_present, n_answers, people = int(present.sum()), answered.sum(axis=0), members(booklets)
+    for booklet, persons in people.items():
+        if (size := int(present[persons].sum())) < _MIN_PEOPLE:
+            continue
+        chance = (1 - n_answers / (n_present + 1 - size)).clip(0) ** size
+        unused = empty[persons].all(axis=0) & (chance * len(people) * len(items) < _BY_CHANCE)
+        if names := [items[column].name for column in np.flatnonzero(unused).tolist()]:
+            return (
+                f"all {len(persons):,} people with booklet {booklet} have nothing in column {listed(names)}"
+            )
+    return None
 
 
 def booklet_pattern(cells: Cells, empty: Bools, items: Sequence[Item]) -> str | None:
     """Why the classified `empty` cells look absent by design, or None if they look like omits and stops."""
-    answered = _answered(cells)
+    answered = marked(cells)
     # Absentees and items that nobody answered say nothing about a design.
     present, in_use = np.asarray(answered.any(axis=1)), np.asarray(answered.any(axis=0))
     empty = empty & in_use & present[:, None]
@@ -77,11 +102,6 @@ def booklet_pattern(cells: Cells, empty: Bools, items: Sequence[Item]) -> str | 
     return (
         f"the same {both[*pairs[0]]:,.0f} of {n_persons:,} people have nothing in columns {first} and {last}"
     )
-
-
-def _answered(cells: Cells) -> Bools:
-    answered: Bools = (cells >= 0) | (cells == Cell.MULTIPLE.value)
-    return answered
 
 
 def _blocks(items: Sequence[Item]) -> Iterator[slice]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from nedelsky.arrays import Bools, Cells
+from nedelsky.arrays import Bools, Cells, Ints
 from nedelsky.data.items import Cell, Codes, Item
 from nedelsky.data.labels import canonical, span, split_marks
 from nedelsky.data.options import Code, ReadingOptions
@@ -21,11 +21,21 @@ _EMPTY, _STRAY, _UNKNOWN = -5, -6, -7
 
 
 class Marks(NamedTuple):
-    """Persons by items. `empty` cells had no code; they are `Cell.OMITTED` until they are classified."""
+    """Persons by items. `empty` cells had no text; unless that is a declared code, they are `Cell.OMITTED`
+    until they are classified. `recorded` is `Responses.marks`.
+    """
 
     cells: Cells
     empty: Bools
+    recorded: Ints
     notes: list[str]
+
+
+class _Meaning(NamedTuple):
+    """A cell and, if it is a multiple mark that names the item's options, a bit for each of them."""
+
+    cell: int
+    options: int = 0
 
 
 def declare(options: ReadingOptions) -> Codes:
@@ -69,7 +79,7 @@ def decode(
 ) -> Marks:
     """Read each item's column, given the `distinct` texts in it."""
     anywhere = {canonical(option) for item in items for option in item.options}
-    lookups = []
+    lookups, options_marked = [], []
     for item, found in zip(items, texts, strict=True):
         labels = [canonical(option) for option in item.options]
         if clash := next((label for label in labels if label in declared), None):
@@ -77,8 +87,9 @@ def decode(
                 f"{table.source}, column {item.name}: {_FLAGS[declared[clash]]} {clash} is also one of the "
                 f"item's options, {span(item.options)}. Correct the code or the key's n_options."
             )
-        values = [_meaning(canonical(text), labels, declared, anywhere) for text in (*found, "")]
-        lookups.append(np.array(values, dtype=np.int8))
+        read = [_meaning(canonical(text), labels, declared, anywhere) for text in (*found, "")]
+        lookups.append(np.array([meaning.cell for meaning in read], dtype=np.int8))
+        options_marked.append(np.array([meaning.options for meaning in read]))
 
     indices = _frame(table, columns).select(
         pl.nth(item).cast(pl.Enum(found)).to_physical().cast(pl.UInt32).fill_null(len(found))
@@ -104,29 +115,43 @@ def decode(
         )
         cells[stray] = Cell.MULTIPLE
     empty = cells == _EMPTY
-    cells[empty] = Cell.OMITTED
-    return Marks(cells, empty, notes)
+    cells[empty] = declared.get("", Cell.OMITTED)
+    return Marks(cells, empty, _recorded(indices, options_marked), notes)
+
+
+def _recorded(indices: pl.DataFrame, options_marked: Sequence[Ints]) -> Ints:
+    """`indices` says which of its item's texts each cell holds, and `options_marked` what each text marks."""
+    found = [np.zeros((0, 3), int)]
+    for item, (lookup, index) in enumerate(zip(options_marked, indices, strict=True)):
+        if lookup.any():
+            options = lookup.take(index.to_numpy())
+            persons = np.flatnonzero(options)
+            found.append(np.column_stack([persons, np.full(len(persons), item), options[persons]]))
+    marks = np.concatenate(found)
+    return marks[np.argsort(marks[:, 0], kind="stable")]
 
 
 def _frame(table: Table, columns: Sequence[int]) -> pl.DataFrame:
     return pl.DataFrame({str(column): table.columns[column] for column in columns})
 
 
-def _meaning(text: str, labels: Sequence[str], declared: Mapping[str, Cell], anywhere: set[str]) -> int:
+def _meaning(text: str, labels: Sequence[str], declared: Mapping[str, Cell], anywhere: set[str]) -> _Meaning:
     if text in labels:
-        return labels.index(text)
-    if text in declared:
-        return declared[text]
+        return _Meaning(labels.index(text))
+    if text and text in declared:
+        return _Meaning(declared[text])
     if text in NOTHING:
-        return declared.get("", _EMPTY)
+        return _Meaning(_EMPTY)
     if text in anywhere:
-        return _STRAY
+        return _Meaning(_STRAY)
     marks = [canonical(mark) for mark in split_marks(text)]
     # Digits that run together must rise, as a scanner writes them; 10 and 98 are more likely codes.
     if len(marks) == 1 and (text.isalpha() or list(text) == sorted(text)):
         marks = list(text)
-    is_multiple = 1 < len(marks) == len(set(marks)) and anywhere.issuperset(marks)
-    return Cell.MULTIPLE if is_multiple else _UNKNOWN
+    if not (1 < len(marks) == len(set(marks)) and anywhere.issuperset(marks)):
+        return _Meaning(_UNKNOWN)
+    are_options = set(marks) <= set(labels)
+    return _Meaning(Cell.MULTIPLE, sum(1 << labels.index(mark) for mark in marks) if are_options else 0)
 
 
 def _first(mask: Bools) -> tuple[int, int]:

@@ -1,32 +1,75 @@
 """Puts sheets in the terms of another copy of the test, such as a fitted model's."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from nedelsky.arrays import Cells
-from nedelsky.data.items import MAX_OPTIONS, Cell, Item
+from nedelsky.arrays import Cells, Ints
+from nedelsky.data.items import MAX_OPTIONS, Cell, Item, Section
 from nedelsky.errors import InputError
 from nedelsky.readers import fold, listed
 
+_LACKING = -1
 
-def matched(cells: Cells, items: Sequence[Item], test: Sequence[Item]) -> Cells:
-    """Items are matched by name and options by label, never by position."""
-    column_of = {fold(item.name): column for column, item in enumerate(items)}
-    if absent := [item.name for item in test if fold(item.name) not in column_of]:
-        raise InputError(f"The sheets lack the model's item {listed(absent)}.")
-    result = np.empty((len(cells), len(test)), np.int8)
-    for place, item in enumerate(test):
-        column = column_of[fold(item.name)]
-        labels = [fold(label) for label in item.options]
-        recode = np.array([*range(MAX_OPTIONS), *sorted(Cell)], np.int8)
-        for option, label in enumerate(items[column].options):
-            if fold(label) in labels:
-                recode[option] = labels.index(fold(label))
-            elif (cells[:, column] == option).any():
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """Items are matched by name and options by label, never by position.
+
+    Attributes:
+        places: For each of the sheets' `items`, its position in `test`.
+        options: Items by their options: the position among the options in `test`.
+    """
+
+    items: Sequence[Item]
+    test: Sequence[Item]
+    places: Ints
+    options: Ints
+
+    @classmethod
+    def of(cls, items: Sequence[Item], test: Sequence[Item]) -> "Match":
+        column_of = {spell(item.name): column for spell in (fold, str) for column, item in enumerate(items)}
+        if absent := [item.name for item in test if fold(item.name) not in column_of]:
+            raise InputError(f"The sheets lack the model's item {listed(absent)}.")
+        places, options = np.full(len(items), _LACKING), np.full((len(items), MAX_OPTIONS), _LACKING)
+        for place, item in enumerate(test):
+            column = column_of.get(item.name, column_of[fold(item.name)])
+            if places[column] != _LACKING:
                 raise InputError(
-                    f"Someone chose {label} on item {item.name}, "
-                    f"but the model's options are {', '.join(item.options)}."
+                    f"The sheets have one column for the model's items "
+                    f"{test[places[column]].name} and {item.name}."
                 )
-        result[:, place] = recode[cells[:, column]]
-    return result
+            places[column] = place
+            labels = {fold(label): option for option, label in enumerate(item.options)}
+            for option, label in enumerate(items[column].options):
+                options[column, option] = labels.get(fold(label), _LACKING)
+        return cls(items, test, places, options)
+
+    def cells(self, cells: Cells) -> Cells:
+        result = np.empty((len(cells), len(self.test)), np.int8)
+        for column in np.flatnonzero(self.places != _LACKING).tolist():
+            place, options = self.places[column], self.options[column]
+            for option, label in enumerate(self.items[column].options):
+                if options[option] == _LACKING and (cells[:, column] == option).any():
+                    raise InputError(
+                        f"Someone chose {label} on item {self.test[place].name}, "
+                        f"but the model's options are {', '.join(self.test[place].options)}."
+                    )
+            result[:, place] = np.array([*options, *sorted(Cell)], np.int8)[cells[:, column]]
+        return result
+
+    def design(self, design: Sequence[Section]) -> tuple[Section, ...]:
+        places = (self.places[list(section.items)] for section in design)
+        kept = (tuple(own[own != _LACKING].tolist()) for own in places)
+        return tuple(
+            section._replace(items=items) for section, items in zip(design, kept, strict=True) if items
+        )
+
+    def marks(self, marks: Ints) -> Ints:
+        """A mark on an option that the test lacks stays multiple, but is no longer recorded."""
+        persons, columns, bits = marks.T
+        is_marked, options = (bits[:, None] >> np.arange(MAX_OPTIONS)) % 2 == 1, self.options[columns]
+        moved = np.column_stack([persons, self.places[columns], (is_marked << options.clip(0)).sum(axis=1)])
+        kept: Ints = moved[~(is_marked & (options == _LACKING)).any(axis=1)]
+        return kept

@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from nedelsky.arrays import Cells, Floats, Ints
 from nedelsky.data.blanks import check_blank, classify_blanks
+from nedelsky.data.design import apply_design, read_design
 from nedelsky.data.items import MAX_OPTIONS, Codes, Item
+from nedelsky.data.options import TableSource
 from nedelsky.data.persons import People, read_people
 from nedelsky.data.roles import Roles
 from nedelsky.data.sheet import Parts
@@ -28,6 +30,7 @@ def interpret_matrix(
     about: Mapping[str, ArrayLike | None],
     covariates: Any,
     replicates: ArrayLike | None,
+    design: TableSource | None,
 ) -> Parts:
     check_blank(blank)
     matrix = _matrix(choices)
@@ -40,13 +43,19 @@ def interpret_matrix(
     sizes = np.broadcast_to(sizes, n_items).astype(np.int64)
     items = _items(key, sizes)
     cells, has_blanks = _narrow(matrix, sizes)
-    if has_blanks:
-        classify_blanks(cells, cells < 0, items, blank)
     people = _people(n_persons, about, covariates)
     weights = None if replicates is None else _replicates(n_persons, replicates)
-    return Parts(
-        items, cells, people.persons, Codes(blank=blank), tuple(people.notes), people.covariates, weights
-    )
+    sections = () if design is None else read_design(design, items)
+    if has_blanks or sections:
+        empty = cells < 0
+        passages = apply_design(cells, empty, people.persons, sections, _place) if sections else []
+        classify_blanks(cells, empty, items, blank, passages)
+    codes, notes, marks = Codes(blank=blank), tuple(people.notes), np.zeros((0, 3), int)
+    return Parts(items, cells, people.persons, codes, notes, people.covariates, weights, sections, marks)
+
+
+def _place(row: int, item: int | None) -> str:
+    return f"choices[{row}]" if item is None else f"choices[{row}, {item}]"
 
 
 def _matrix(choices: ArrayLike) -> NDArray[Any]:

@@ -21,6 +21,7 @@ class ReadingOptions(TypedDict, total=False):
         id, group, weight, booklet, cluster: The names of those columns. One called `id` needs no naming.
         covariates: The names of the columns that describe each person.
         replicates: The names of the columns of replicate weights, or the one prefix that they share.
+        design: A file or frame with the columns `booklet,block,position,item`. It needs `booklet`.
     """
 
     omitted: Code
@@ -34,6 +35,7 @@ class ReadingOptions(TypedDict, total=False):
     cluster: str | None
     covariates: str | Sequence[str] | None
     replicates: str | Sequence[str] | None
+    design: TableSource | None
 
 
 def check_names(options: Mapping[str, object]) -> None:

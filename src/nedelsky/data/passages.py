@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from nedelsky.arrays import Cells, Ints
+from nedelsky.arrays import Bools, Cells, Ints
 from nedelsky.data.items import Cell, Item, Section
 
 # A block given in more ways than this is adaptive or drawn at random, and has no fixed order to speak of.
@@ -24,6 +24,11 @@ class Passage:
     persons: Ints
     regular: bool = True
 
+    @property
+    def index(self) -> tuple[Ints, Ints]:
+        """Selects its part of an array of persons by items."""
+        return self.persons[:, None], np.array(self.section.items)
+
     def cells(self, cells: Cells, persons: Ints | None = None) -> Cells:
         """Its people's cells, or those of `persons`, in the order met."""
         return cells.take(self.persons if persons is None else persons, axis=0).take(
@@ -39,19 +44,22 @@ def find_passages(
     cells: Cells, items: Sequence[Item], booklets: pl.Series | None, design: Sequence[Section]
 ) -> Iterator[Passage]:
     """Without a `design`, every booklet has the key's blocks and order."""
-    members = {"": np.arange(len(cells))}
+    people: dict[str, Ints] = {"": np.arange(len(cells))}
     if booklets is not None and (design or booklets.n_unique() <= MOST_VARIANTS):
-        people = (
-            booklets.to_frame("booklet").with_row_index().group_by("booklet").agg("index").sort("booklet")
-        )
-        members = {booklet: persons.to_numpy().astype(int) for booklet, persons in zip(*people, strict=True)}
+        people = members(booklets)
     blocks: dict[str, list[int]] = {}
     for position, item in enumerate(items):
         blocks.setdefault(item.block, []).append(position)
-    in_key = (Section(booklet, block, tuple(own)) for booklet in members for block, own in blocks.items())
+    in_key = (Section(booklet, block, tuple(own)) for booklet in people for block, own in blocks.items())
     for section in design or in_key:
-        if section.booklet in members:
-            yield from _split_by_items_given(cells, section, members[section.booklet])
+        if section.booklet in people:
+            yield from _split_by_items_given(cells, section, people[section.booklet])
+
+
+def members(labels: pl.Series) -> dict[str, Ints]:
+    """The people, in ascending order, who have each label. The labels are sorted."""
+    people = labels.to_frame("label").with_row_index().group_by("label").agg("index").sort("label")
+    return {label: persons.to_numpy().astype(int) for label, persons in zip(*people, strict=True)}
 
 
 def _split_by_items_given(cells: Cells, section: Section, persons: Ints) -> Iterator[Passage]:
@@ -72,7 +80,13 @@ def _split_by_items_given(cells: Cells, section: Section, persons: Ints) -> Iter
             yield Passage(section._replace(items=items), persons[variant == number])
 
 
+def marked(cells: Cells) -> Bools:
+    """Whether each cell holds an answer, be it one option or several."""
+    marks: Bools = (cells >= 0) | (cells == Cell.MULTIPLE.value)
+    return marks
+
+
 def reach(cells: Cells) -> Ints:
     """For cells in the order met, how many there are up to and including the last with a mark."""
-    marked = (cells >= 0) | (cells == Cell.MULTIPLE.value)
-    return np.where(marked.any(1), cells.shape[1] - marked[:, ::-1].argmax(1), 0)
+    marks = marked(cells)
+    return np.where(marks.any(1), cells.shape[1] - marks[:, ::-1].argmax(1), 0)

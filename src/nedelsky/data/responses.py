@@ -14,9 +14,9 @@ from numpy.typing import ArrayLike
 from nedelsky.arrays import Bools, Cells, Floats, Ints
 from nedelsky.data.items import MAX_OPTIONS, Cell, Codes, Item, Section
 from nedelsky.data.key import KeySource, read_key
-from nedelsky.data.matching import matched
+from nedelsky.data.matching import Match
 from nedelsky.data.matrix import interpret_matrix
-from nedelsky.data.options import ReadingOptions
+from nedelsky.data.options import ReadingOptions, TableSource
 from nedelsky.data.passages import Passage, find_passages
 from nedelsky.data.sheet import interpret
 from nedelsky.errors import InputError
@@ -69,6 +69,7 @@ class Responses:
         ids: ArrayLike | None = None,
         covariates: Any = None,
         replicates: ArrayLike | None = None,
+        design: TableSource | None = None,
         blank: str | None = None,
     ) -> "Responses":
         """Take answers that are already numbered from 0.
@@ -80,10 +81,11 @@ class Responses:
             group, weight, booklet, cluster, ids: One value a person.
             covariates: A frame, or a mapping from each name to one value a person.
             replicates: Persons by replicate weights.
+            design: As for `read`. The items are i1, i2 and so on, padded with zeros to one width.
             blank: Blanks are "unanswered" unless this says "not-administered".
         """
         about = {"id": ids, "group": group, "booklet": booklet, "cluster": cluster, "weight": weight}
-        return cls(*interpret_matrix(choices, key, n_options, blank, about, covariates, replicates))
+        return cls(*interpret_matrix(choices, key, n_options, blank, about, covariates, replicates, design))
 
     @property
     def n_persons(self) -> int:
@@ -132,13 +134,21 @@ class Responses:
             persons=self.persons[indices],
             covariates=None if self.covariates is None else self.covariates[indices],
             replicates=None if self.replicates is None else self.replicates[indices],
+            marks=_marks_of(self.marks, indices),
         )
 
     def as_test(self, test: tuple[Item, ...]) -> "Responses":
         """The same sheets under another copy of the test: its items, order, options and keys."""
         if test == self.items:
             return self
-        return replace(self, items=test, cells=matched(self.cells, self.items, test))
+        match = Match.of(self.items, test)
+        return replace(
+            self,
+            items=test,
+            cells=match.cells(self.cells),
+            design=match.design(self.design),
+            marks=match.marks(self.marks),
+        )
 
     def describe(self) -> str:
         """A few lines on what was read."""
@@ -148,7 +158,7 @@ class Responses:
         if "group" in self.persons.columns:
             people += f" in {_counted(self.persons['group'].n_unique(), 'group')}"
         items = f"{_counted(self.n_items, 'item')} with {options} options"
-        if (n_blocks := len({item.block for item in self.items})) > 1:
+        if (n_blocks := len({part.block for part in self.design or self.items})) > 1:
             items += f", in {n_blocks} blocks"
         totals = self.counts().sum(axis=0)
         blanks = [
@@ -179,6 +189,14 @@ def read(path: str | os.PathLike[str], key: KeySource, **options: Unpack[Reading
     answers = read_key(key)
     table = read_delimited(Path(path), answers.names or [options.get("id") or "id"])
     return Responses(*interpret(table, answers, options))
+
+
+def _marks_of(marks: Ints, persons: Ints) -> Ints:
+    """The marks of these people, who may repeat, numbered by their place among them."""
+    first, last = np.searchsorted(marks[:, 0], [persons, persons + 1])
+    owners = np.repeat(np.arange(len(persons)), last - first)
+    rank = np.arange(len(owners)) - np.searchsorted(owners, owners)
+    return np.column_stack([owners, marks[first[owners] + rank, 1:]])
 
 
 def _counted(number: int, noun: str) -> str:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import polars as pl
 
-from nedelsky.arrays import Cells, Floats
-from nedelsky.data.blanks import booklet_pattern, check_blank, classify_blanks
-from nedelsky.data.items import Codes, Item
+from nedelsky.arrays import Bools, Cells, Floats, Ints
+from nedelsky.data.blanks import booklet_pattern, check_blank, classify_blanks, unused_in_a_booklet
+from nedelsky.data.design import apply_design, read_design
+from nedelsky.data.items import Codes, Item, Section
 from nedelsky.data.key import Key, is_annulled
 from nedelsky.data.labels import Entry, canonical, settle_items
 from nedelsky.data.marks import declare, decode, distinct, meanings
@@ -29,13 +30,14 @@ class Parts(NamedTuple):
     notes: tuple[str, ...]
     covariates: pl.DataFrame | None
     replicates: Floats | None
+    design: tuple[Section, ...]
+    marks: Ints
 
 
 def interpret(table: Table, key: Key, options: ReadingOptions) -> Parts:
     check_names(options)
     codes = declare(options)
-    blank = codes.blank
-    check_blank(blank)
+    check_blank(codes.blank)
     declared = meanings(codes)
     roles = find_roles(table, options)
     if "id" in roles.single:
@@ -58,19 +60,38 @@ def interpret(table: Table, key: Key, options: ReadingOptions) -> Parts:
         [texts[i] for i in scored],
     )
 
-    cells, empty, mark_notes = decode(table, columns, texts, items, declared)
-    if empty.any():
-        classify_blanks(cells, empty, items, blank)
-        if blank is None and (pattern := booklet_pattern(cells, empty, items)):
-            raise InputError(
-                f"{table.source}: {pattern}, as if people were given different booklets. If an empty cell is "
-                "an item that the person was not given, say --blank not-administered; if they could have "
-                "answered it, say --blank unanswered."
-            )
+    cells, empty, marks, mark_notes = decode(table, columns, texts, items, declared)
     people = read_people(table, roles)
+
+    def place(row: int, item: int | None) -> str:
+        return table.place(row, None if item is None else columns[item])
+
+    source = options.get("design")
+    design = () if source is None else read_design(source, items, [*table.header, *key.names])
+    passages = apply_design(cells, empty, people.persons, design, place) if design else []
+    if "" not in declared and empty.any():
+        classify_blanks(cells, empty, items, codes.blank, passages)
+        if codes.blank is None and not design:
+            _refuse_booklets(table, cells, empty, items, people.persons)
     left_out = _left_out(table, entries, items, roles.owners)
     notes = (*table.notes, *key.notes, *left_out, *mark_notes, *people.notes)
-    return Parts(tuple(items), cells, people.persons, codes, notes, people.covariates, people.replicates)
+    return Parts(
+        tuple(items), cells, people.persons, codes, notes, people.covariates, people.replicates, design, marks
+    )
+
+
+def _refuse_booklets(
+    table: Table, cells: Cells, empty: Bools, items: Sequence[Item], persons: pl.DataFrame
+) -> None:
+    pattern = booklet_pattern(cells, empty, items)
+    if not pattern and "booklet" in persons.columns:
+        pattern = unused_in_a_booklet(cells, empty, items, persons["booklet"])
+    if pattern:
+        raise InputError(
+            f"{table.source}: {pattern}, as if people were given different booklets. If an empty cell is "
+            "an item that the person was not given, say --blank not-administered; if they could have "
+            "answered it, say --blank unanswered; if it can be either, give a --design."
+        )
 
 
 def _without_empty_rows(table: Table, id_column: int) -> Table:

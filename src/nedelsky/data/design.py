@@ -1,0 +1,122 @@
+"""Which items each booklet holds, and in what order."""
+
+import os
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from nedelsky.arrays import Bools, Cells
+from nedelsky.data.items import Cell, Item, Section
+from nedelsky.data.numbers import read_numbers
+from nedelsky.data.options import TableSource
+from nedelsky.data.passages import Passage, members
+from nedelsky.errors import InputError
+from nedelsky.readers import Table, fold, is_frame, listed, read_delimited, read_frame
+
+_COLUMNS = ("booklet", "block", "position", "item")
+
+
+def read_design(
+    source: TableSource, items: Sequence[Item], unscored: Collection[str] = ()
+) -> tuple[Section, ...]:
+    """The sections, in the order first named. The design may also name `unscored` items, which it loses."""
+    table = _table(source)
+    found = {name: column for name in _COLUMNS if (column := table.find(name)) is not None}
+    if not {"booklet", "item"} <= found.keys():
+        raise InputError(
+            f"{table.source} needs a header with the columns booklet and item, "
+            f"but has {listed(table.header)}."
+        )
+    text = {name: table.text(column).to_list() for name, column in found.items()}
+    for name, cells in text.items():
+        if "" in cells:
+            raise InputError(
+                f"{table.place(cells.index(''), found[name])}: the {name} is missing. Fill it in."
+            )
+    positions = read_numbers(table, found["position"]) if "position" in found else np.arange(len(table))
+    # An exact name comes first, as it does among a sheet's columns.
+    numbers = {spell(item.name): number for spell in (fold, str) for number, item in enumerate(items)}
+    passed_over = set(map(fold, unscored))
+
+    sections: dict[tuple[str, str], dict[float, int]] = {}
+    spellings: dict[str, str] = {}
+    rows: dict[tuple[str, int], int] = {}
+    for row, (booklet, name, position) in enumerate(
+        zip(text["booklet"], text["item"], positions.tolist(), strict=True)
+    ):
+        if (item := numbers.get(name, numbers.get(fold(name)))) is None:
+            if fold(name) in passed_over:
+                continue
+            raise InputError(
+                f"{table.place(row, found['item'])}: the key has no item {name}. "
+                "Correct the name, or delete the row."
+            )
+        if (earlier := rows.setdefault((booklet, item), row)) != row:
+            raise InputError(
+                f"{table.place(row)}: booklet {booklet} already has item {name}, "
+                f"on row {table.lines[earlier]}. Delete one of the two."
+            )
+        block = text["block"][row] if "block" in text else items[item].block
+        section = sections.setdefault((booklet, spellings.setdefault(fold(block), block)), {})
+        if (other := section.setdefault(position, item)) != item:
+            raise InputError(
+                f"{table.place(row, found['position'])}: items {items[other].name} and {name} are both at "
+                f"position {position:g} of one block of booklet {booklet}. Number them apart."
+            )
+    if not sections:
+        raise InputError(
+            f"{table.source} names no item of the key. Give it a row for each item of each booklet."
+        )
+    return tuple(Section(*names, tuple(own[at] for at in sorted(own))) for names, own in sections.items())
+
+
+def _table(source: TableSource) -> Table:
+    if isinstance(source, str | os.PathLike):
+        return read_delimited(Path(source), _COLUMNS)
+    if is_frame(source):
+        return read_frame(source, "the design")
+    raise InputError(f"The design must be a file or a frame, not {type(source).__name__}.")
+
+
+def apply_design(
+    cells: Cells,
+    empty: Bools,
+    persons: pl.DataFrame,
+    design: Sequence[Section],
+    place: Callable[[int, int | None], str],
+) -> list[Passage]:
+    """Make the cells outside each person's booklet not administered, and no longer `empty`.
+
+    `place(person, item)` says where the user can find a cell, or a row.
+    """
+    if "booklet" not in persons.columns:
+        raise InputError("A design needs each person's booklet. Name that column with --booklet.")
+    booklets = persons["booklet"]
+    known = list(dict.fromkeys(section.booklet for section in design))
+    if len(strangers := (~booklets.is_in(known)).arg_true()):
+        raise InputError(
+            f"{place(strangers[0], None)}: booklet {booklets[strangers[0]]} is not in the design, which has "
+            f"{listed(known, 8)}. Spell it the same way in both."
+        )
+    people = members(booklets)
+    passages = [Passage(section, people[section.booklet]) for section in design if section.booklet in people]
+    outside = np.ones(cells.shape, np.bool_)
+    for passage in passages:
+        outside[passage.index] = False
+    if (filled := outside & ~empty).any():
+        person, item = divmod(int(filled.argmax()), cells.shape[1])
+        content, fix = "a mark", "Correct the person's booklet or the design."
+        if cells[person, item] in (Cell.OMITTED, Cell.NOT_REACHED):
+            content, fix = (
+                "the code for an unanswered item",
+                "Empty the cell if they were not given it, or else correct the design.",
+            )
+        raise InputError(
+            f"{place(person, item)}: this cell has {content}, but booklet {booklets[person]} does not have "
+            f"the item (such cells in all: {filled.sum():,}). {fix}"
+        )
+    cells[outside] = Cell.NOT_ADMINISTERED
+    empty[outside] = False
+    return passages
