@@ -129,7 +129,7 @@ def test_the_arrow_inverts_like_a_dense_matrix(problem):
     structure = problem.structure
     terms = [*problem.at(problem.x).information, *(prior.blocks for prior in structure.priors(optional=True))]
     arrow = Arrow(structure.pattern, terms)
-    dense = Dense.inverting(assemble(terms, len(problem.x)), structure.layout.free)
+    dense = Dense.inverting(assemble(terms, len(problem.x)), structure.pattern.free)
     assert_allclose(arrow.solve(problem.x), dense.matrix @ problem.x, rtol=1e-4, atol=1e-5)
     for index, _ in terms:
         assert_allclose(arrow.covariance(index), dense.covariance(index), rtol=1e-4, atol=1e-5)
@@ -138,11 +138,11 @@ def test_the_arrow_inverts_like_a_dense_matrix(problem):
 def test_the_corrected_block_form_is_near_the_whole_matrix_on_a_long_test():
     data = mixed_exam("nedelsky", 400, seed=3, sizes=[4] * 300)
     structure = starting(data, "nedelsky", "ignore")
-    found = estimate(structure, structure.sheets(np.zeros(400, int)), shrink=True)
+    found = estimate(structure, structure.sheets(np.zeros(400, int)), 400, shrink=True)
     here, index = found.evaluation, structure.pattern.free[:, None]
     whole = information(here, found.sheets, observed=True)
     whole += assemble((prior.blocks for prior in found.priors), len(whole))
-    exact = Dense.inverting(whole, structure.layout.free).covariance(index)
+    exact = Dense.inverting(whole, structure.pattern.free).covariance(index)
     corrected = Corrected(found.at, here, found.priors, structure.pattern).covariance(index)
     ratios = np.sqrt(corrected / exact).ravel()
     assert ratios[0] == pytest.approx(1, abs=0.01), "the population SD, which blocks alone get badly wrong"

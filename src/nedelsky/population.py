@@ -67,14 +67,14 @@ def reference(n_groups: int) -> dict[str, Bools]:
 def priors(layout: Layout) -> Iterator[Prior]:
     """Wide enough to matter only for a handful of people, whose SD would otherwise go to 0."""
     for name, sd in zip(NAMES, (3.0, 0.5, 0.7), strict=True):
-        if layout.positions[name].size:
-            yield Prior.independent(layout.positions[name], 0.0, sd)
+        if (positions := layout.positions[name][layout.free[layout.positions[name]]]).size:
+            yield Prior.independent(positions, 0.0, sd)
 
 
-def bounds(parameters: Parameters) -> Floats:
-    """For each trait, the lowest and highest value that the grid must hold."""
+def bounds(parameters: Parameters, share: float = 1.0) -> Floats:
+    """For each trait, the lowest and highest value that the grid must hold, at this share of its reach."""
     mean = parameters[MEAN]
-    reach = REACH[: mean.shape[1]] * np.exp(parameters[LOG_SD])
+    reach = share * REACH[: mean.shape[1]] * np.exp(parameters[LOG_SD])
     return np.stack([(mean - reach).min(0), (mean + reach).max(0)], axis=1)
 
 

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from nedelsky import progress
-from nedelsky.arrays import Bools, Floats, Ints
+from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.arrow import RIDGE, Arrow, Blocks, Pattern
 from nedelsky.engine.derivatives import STEP, Derivatives
 from nedelsky.engine.likelihood import Evaluation
@@ -30,7 +30,7 @@ class Dense:
     matrix: Floats
 
     @classmethod
-    def inverting(cls, information: Floats, free: Bools) -> "Dense":
+    def inverting(cls, information: Floats, free: Ints) -> "Dense":
         """A direction without curvature gets a huge variance rather than an error."""
         inner = information[np.ix_(free, free)]
         try:
@@ -42,6 +42,9 @@ class Dense:
         matrix = np.zeros_like(information)
         matrix[np.ix_(free, free)] = inverse
         return cls(matrix)
+
+    def solve(self, vector: Floats) -> Floats:
+        return self.matrix @ vector
 
     def covariance(self, index: Ints) -> Floats:
         return self.matrix[index[:, :, None], index[:, None, :]]

@@ -8,7 +8,7 @@ from nedelsky.engine.lanes import WIDTH, kernel, load, splat, store, total
 # A product of this many packed rows cannot underflow at the nodes that matter.
 SEGMENT = 16
 # A run of nodes with less of a person's posterior than this adds nothing to the counts.
-NEGLIGIBLE = 1e-13
+NEGLIGIBLE = 1e-10
 # The same for standard errors, which need fewer digits than a line search does.
 FAINT = 1e-9
 
@@ -17,7 +17,7 @@ FAINT = 1e-9
 def pack(
     slots: Ints, n_rows: int, limit: int, parent: Ints, last: Ints, packed: Ints, lengths: Ints
 ) -> tuple[int, int]:
-    """Merge neighbouring slots into packs, each with about `limit` distinct combinations at most.
+    """Merge neighbouring slots into packs, each with at most `limit` combinations unless it is a single slot.
 
     Combinations form a tree: number c is combination `parent[c]` followed by table row `last[c]`.
     `slots` is slots by persons. Person n's combinations go to `packed[n, :lengths[n]]`.
@@ -27,32 +27,63 @@ def pack(
     current = np.zeros(n_persons, np.int32)
     rank = np.zeros(n_rows, np.int32)
     seen_in = np.zeros(n_rows, np.int32)
-    size, first, longest = 1, 1, 0  # `first` is the open pack's first combination
-    for slot in range(n_slots + 1):
-        kinds = 0
-        for n in range(n_persons if slot < n_slots else 0):
-            row = slots[slot, n]
+    # `first` is the open pack's first combination. A literal 1 would have `_grow` compiled twice.
+    size, longest = len(parent[:1]), 0
+    first = size
+    for slot in range(n_slots):
+        rows, kinds = slots[slot], 0
+        for row in rows:
             if seen_in[row] != slot + 1:
                 seen_in[row], rank[row] = slot + 1, kinds
                 kinds += 1
-        if slot == n_slots or (size - first) * kinds > limit:
-            for n in range(n_persons):
-                if current[n]:
-                    packed[n, lengths[n]] = current[n]
-                    lengths[n] += 1
-                    longest = max(longest, lengths[n])
-                    current[n] = 0
-            first = size
-        children = np.zeros((size - first + 1) * kinds, np.int32)
-        for n in range(n_persons if slot < n_slots else 0):
-            row = slots[slot, n]
-            if row:
-                child = max(current[n] - first + 1, 0) * kinds + rank[row]
-                if not children[child]:
-                    children[child], parent[size], last[size] = size, current[n], row
-                    size += 1
-                current[n] = children[child]
-    return size, longest
+        grown = _grow(rows, rank, kinds, current, first, size, first + limit, parent, last)
+        if grown < 0:
+            longest, first = max(longest, _close(current, packed, lengths)), size
+            grown = _grow(rows, rank, kinds, current, first, size, len(parent), parent, last)
+        size = grown
+    return size, max(longest, _close(current, packed, lengths))
+
+
+@kernel
+def _grow(
+    rows: Ints,
+    rank: Ints,
+    kinds: int,
+    current: Ints,
+    first: int,
+    size: int,
+    most: int,
+    parent: Ints,
+    last: Ints,
+) -> int:
+    """Add a slot to the open pack and return the new size, or -1 if that would pass `most`."""
+    if size > most:
+        return -1
+    children = np.zeros((size - first + 1) * kinds, np.int32)
+    longer = current.copy()
+    for n, row in enumerate(rows):
+        if row:
+            child = max(current[n] - first + 1, 0) * kinds + rank[row]
+            if not children[child]:
+                if size == most:
+                    return -1
+                children[child], parent[size], last[size] = size, current[n], row
+                size += 1
+            longer[n] = children[child]
+    for n, combination in enumerate(longer):
+        current[n] = combination
+    return size
+
+
+@kernel
+def _close(current: Ints, packed: Ints, lengths: Ints) -> int:
+    longest = 0
+    for n, combination in enumerate(current):
+        if combination:
+            packed[n, lengths[n]], current[n] = combination, 0
+            lengths[n] += 1
+            longest = max(longest, lengths[n])
+    return longest
 
 
 @kernel

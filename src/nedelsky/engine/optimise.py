@@ -7,6 +7,7 @@ the few directions in which all items move together, which are what make EM slow
 
 from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from nedelsky import progress
 from nedelsky.arrays import Floats
 from nedelsky.engine.arrow import Arrow, Pattern
+from nedelsky.engine.covariance import Dense, assemble
 from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.priors import Prior, penalty
 
@@ -24,16 +26,18 @@ MOST_HALVINGS = 30
 # infinity would use up the whole step. The damping vanishes with the gradient.
 ITEM_REACH = 3.0
 LONGEST_STEP = 1.5
+# The metric is renewed when some parameter has moved this far, or after this many steps.
+METRIC_REACH, METRIC_STEPS = 0.3, 5
+SLIVER = 0.003
 # The relative error of a log-likelihood: a step that loses less than this is not held against the search.
 ROUNDING = 1e-14
 
 
 class Pair(NamedTuple):
-    """A step, the fall in the gradient along it, and their product."""
+    """A step, and the fall in the gradient along it."""
 
     step: Floats
     change: Floats
-    bend: float
 
 
 class Summit(NamedTuple):
@@ -41,51 +45,94 @@ class Summit(NamedTuple):
     converged: bool
 
 
-def climb(
-    evaluate: Callable[[Floats], Evaluation],
-    here: Evaluation,
-    priors: Sequence[Prior],
-    pattern: Pattern,
-    tolerance: float,
-) -> Summit:
-    """Stop when `g' H^-1 g`, twice the gain that a Newton step promises, is below `tolerance`."""
-    pairs: deque[Pair] = deque(maxlen=MEMORY)
-    x = here.table.x
-    cost, pull = penalty(priors, x)
-    value, gradient = here.loglik - cost, here.gradient - pull
-    for _ in range(MOST_STEPS):
-        terms = [*here.information, *(prior.blocks for prior in priors)]
-        metric = Arrow(pattern, terms, damping=pattern.block_norms(gradient) / ITEM_REACH)
-        direction = _direction(gradient, metric, pairs)
-        promise = float(gradient @ direction)
-        if promise < tolerance:
-            return Summit(here, converged=True)
-        # The promise falls geometrically, from about 1e4 to about 1e-6.
-        progress.report("Fitting", min(max((4 - np.log10(promise)) / 10, 0.0), 1.0))
+@dataclass(frozen=True)
+class Climber:
+    """Remembers the likelihood's curvature, which serves for another grid, other priors or more people.
 
-        step = direction * min(1.0, LONGEST_STEP / np.abs(direction).max())
-        for _ in range(MOST_HALVINGS):
-            there = evaluate(x + step)
-            cost, pull = penalty(priors, x + step)
-            gain, slope = there.loglik - cost - value, float(gradient @ step)
-            if gain >= 1e-4 * slope - ROUNDING * abs(value):
+    Attributes:
+        information: An estimate of the observed information, to stand in for the items' own in the metric.
+    """
+
+    pattern: Pattern
+    information: Floats | None = None
+    history: deque[Pair] = field(default_factory=lambda: deque(maxlen=MEMORY))
+
+    def scaled(self, factor: float) -> "Climber":
+        """A copy for `factor` times as many people."""
+        history = deque((Pair(step, factor * change) for step, change in self.history), MEMORY)
+        return Climber(self.pattern, None if self.information is None else factor * self.information, history)
+
+    def climb(
+        self,
+        evaluate: Callable[[Floats], Evaluation],
+        here: Evaluation,
+        priors: Sequence[Prior],
+        tolerance: float,
+        within: Callable[[Floats], bool] = lambda x: True,
+    ) -> Summit:
+        """Stop when `g' H^-1 g`, twice the gain that a Newton step promises, is below `tolerance`.
+
+        Also stop, unconverged, on leaving the region `within` which `evaluate` is accurate.
+        """
+        x = here.table.x
+        cost, pull = penalty(priors, x)
+        value, gradient = here.loglik - cost, here.gradient - pull
+        pairs = deque(_with_priors(self.history, priors), maxlen=MEMORY)
+        staleness = np.inf
+        for _ in range(MOST_STEPS):
+            if staleness >= 1:
+                metric, staleness = self._metric(here, priors, gradient), 0.0
+            direction = _direction(gradient, metric, pairs)
+            promise = float(gradient @ direction)
+            if promise < tolerance:
+                return Summit(here, converged=True)
+            # The promise falls geometrically, from about 1e4 to about 1e-6.
+            progress.report("Fitting", min(max((4 - np.log10(promise)) / 10, 0.0), 1.0))
+
+            step = direction * min(1.0, LONGEST_STEP / np.abs(direction).max())
+            for _ in range(MOST_HALVINGS):
+                there = evaluate(x + step)
+                cost, pull = penalty(priors, x + step)
+                gain, slope = there.loglik - cost - value, float(gradient @ step)
+                if gain >= 1e-4 * slope - ROUNDING * abs(value):
+                    break
+                step = step * (max(0.5 * slope / (slope - gain), 0.1) if np.isfinite(gain) else 0.1)
+            else:
                 break
-            step = step * (max(0.5 * slope / (slope - gain), 0.1) if np.isfinite(gain) else 0.1)
-        else:
-            break
-        change = gradient - (there.gradient - pull)
-        if (bend := float(step @ change)) > 0:
-            pairs.append(Pair(step, change, bend))
-        here, x, value, gradient = there, x + step, value + gain, gradient - change
-    return Summit(here, converged=False)
+            self.history.append(Pair(step, here.gradient - there.gradient))
+            pairs.append(Pair(step, gradient - (there.gradient - pull)))
+            here, x, value, gradient = there, x + step, value + gain, there.gradient - pull
+            staleness += np.abs(step).max() / METRIC_REACH + 1 / METRIC_STEPS
+            if not within(x):
+                break
+        return Summit(here, converged=False)
+
+    def _metric(self, here: Evaluation, priors: Sequence[Prior], gradient: Floats) -> Arrow | Dense:
+        damping, terms = self.pattern.block_norms(gradient) / ITEM_REACH, [prior.blocks for prior in priors]
+        if self.information is None:
+            return Arrow(self.pattern, [*here.information, *terms], damping)
+        # A sliver of the items' own information covers what a sample happened to miss.
+        terms += [(index, SLIVER * blocks) for index, blocks in here.information]
+        matrix = self.information + assemble(terms, len(gradient)) + np.diag(damping)
+        return Dense.inverting(matrix, self.pattern.free)
 
 
-def _direction(gradient: Floats, metric: Arrow, pairs: Sequence[Pair]) -> Floats:
+def _with_priors(pairs: Sequence[Pair], priors: Sequence[Prior]) -> list[Pair]:
+    if not pairs:
+        return []
+    steps, changes = (np.array(column) for column in zip(*pairs, strict=True))
+    for index, curvature in (prior.blocks for prior in priors):
+        np.add.at(changes.T, index, (steps[:, index] @ curvature).transpose(1, 2, 0))
+    return list(map(Pair, steps, changes))
+
+
+def _direction(gradient: Floats, metric: Arrow | Dense, pairs: Sequence[Pair]) -> Floats:
+    usable = [(step, change, bend) for step, change in pairs if (bend := step @ change) > 0]
     direction, shares = gradient.copy(), []
-    for pair in reversed(pairs):
-        shares.append(pair.step @ direction / pair.bend)
-        direction -= shares[-1] * pair.change
+    for step, change, bend in reversed(usable):
+        shares.append(step @ direction / bend)
+        direction -= shares[-1] * change
     direction = metric.solve(direction)
-    for pair, share in zip(pairs, reversed(shares), strict=True):
-        direction += (share - pair.change @ direction / pair.bend) * pair.step
+    for (step, change, bend), share in zip(usable, reversed(shares), strict=True):
+        direction += (share - change @ direction / bend) * step
     return direction

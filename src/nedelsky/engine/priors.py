@@ -25,6 +25,7 @@ class Prior:
         mean: The mean of each dimension.
         pool: Priors that name the same pool learn one covariance together. Without one it stays as stated.
         learnt: That covariance.
+        slack: The prior is flat this far on either side of the mean, and adds no information.
     """
 
     index: Ints
@@ -33,6 +34,7 @@ class Prior:
     mean: Floats | float = 0.0
     pool: str | None = None
     learnt: Floats | None = None
+    slack: float = 0.0
 
     @classmethod
     def independent(cls, positions: Ints, mean: float, sd: float) -> "Prior":
@@ -45,12 +47,13 @@ class Prior:
     @cached_property
     def blocks(self) -> Blocks:
         """The second derivative of the penalty."""
-        return self.index, (self.contrasts.mT @ self.precision @ self.contrasts).sum(0)
+        return self.index, (self.contrasts.mT @ self.precision @ self.contrasts).sum(0) * (not self.slack)
 
     def residuals(self, x: Floats) -> Floats:
         """One row for each block and draw."""
         flat = self.contrasts.reshape(-1, self.index.shape[1])
-        return (x[self.index] @ flat.T).reshape(-1, len(self.sd)) - self.mean
+        residuals = (x[self.index] @ flat.T).reshape(-1, len(self.sd)) - self.mean
+        return residuals - residuals.clip(-self.slack, self.slack) if self.slack else residuals
 
 
 def penalty(priors: Sequence[Prior], x: Floats) -> tuple[float, Floats]:

@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TypeVar
 
@@ -19,6 +20,8 @@ SHARD_SIZES = (1_500, 25_000)
 # A pack earns its place if several people share each combination and the combinations stay in cache.
 PERSONS_A_COMBINATION = 8
 MOST_COMBINATIONS = 400
+# Longer sheets than this all differ. Sorting shorter ones also makes neighbours share rows in the cache.
+MERGEABLE = 8
 # The most posterior probabilities that a thread holds at once.
 CHUNK_CELLS = 2**22
 
@@ -35,14 +38,20 @@ def aligned(*shape: int) -> Floats:
 
 @dataclass(frozen=True)
 class Shard:
-    """Consecutive people. The arrays are those of `kernels.pack`."""
+    """Consecutive people, with equal sheets merged. The arrays are those of `kernels.pack`.
+
+    Attributes:
+        sheet: Each person's row of `packed`.
+        weights: The total weight on each row.
+    """
 
     persons: slice
-    weights: Floats
     parent: Ints
     last: Ints
     packed: Ints
     lengths: Ints
+    sheet: Ints
+    weights: Floats
 
     @classmethod
     def of(cls, persons: slice, rows: Ints, weights: Floats) -> "Shard":
@@ -51,8 +60,12 @@ class Shard:
         packed, lengths = np.zeros(rows.shape, np.uint32), np.zeros(len(rows), np.uint32)
         limit = min(len(rows) // PERSONS_A_COMBINATION, MOST_COMBINATIONS)
         size, longest = kernels.pack(slots, int(slots.max()) + 1, limit, parent, last, packed, lengths)
+        packed, sheet = packed[:, : max(longest, 1)].copy(), np.arange(len(rows))
+        if lengths.mean() <= MERGEABLE:
+            _, first, sheet = np.unique(packed.view(f"V{packed[0].nbytes}")[:, 0], True, True)
+            packed, lengths = packed[first], lengths[first]
         return cls(
-            persons, weights, parent[:size].copy(), last[:size].copy(), packed[:, :longest].copy(), lengths
+            persons, parent[:size].copy(), last[:size].copy(), packed, lengths, sheet, _totals(sheet, weights)
         )
 
     def count(self, table: Floats) -> tuple[float, Floats]:
@@ -63,10 +76,10 @@ class Shard:
 
     def posteriors(self, table: Floats, part: slice = slice(None)) -> tuple[Floats, Floats]:
         """Each person's log-likelihood, and their posterior over the nodes."""
-        posteriors = aligned(len(self.lengths[part]), table.shape[1])
-        return self._sweep(table, part, posteriors, np.zeros((0, 0))), posteriors
+        posteriors = aligned(len(self.sheet[part]), table.shape[1])
+        return self._sweep(table, self.sheet[part], posteriors, np.zeros((0, 0))), posteriors
 
-    def _sweep(self, table: Floats, part: slice, posteriors: Floats, counts: Floats) -> Floats:
+    def _sweep(self, table: Floats, part: slice | Ints, posteriors: Floats, counts: Floats) -> Floats:
         # Fresh pages cost more than a small pass, so each thread keeps its scratch. The kernel needs the
         # second half to be zero, and leaves it so.
         shape = (len(self.parent), table.shape[1])
@@ -80,6 +93,10 @@ class Shard:
         return logliks
 
 
+def _totals(sheet: Ints, weights: Floats) -> Floats:
+    return np.asarray(np.bincount(sheet, weights), float)
+
+
 class Sheets:
     """Everyone. `rows(persons)` gives their table rows, persons by slots, with 0 for an empty slot."""
 
@@ -90,6 +107,20 @@ class Sheets:
         edges = [len(weights) * k // n_shards for k in range(n_shards + 1)]
         parts = [slice(*edge) for edge in pairwise(edges)]
         self.shards = list(in_parallel(lambda part: Shard.of(part, rows(part), weights[part]), parts))
+
+    def sample(self, share: float) -> "Sheets":
+        """About this share of the people, chosen at random but always the same."""
+        chosen = np.random.default_rng(0).random(len(self.weights)) < share
+        rows = np.vstack(list(in_parallel(lambda s: self.rows(s.persons)[chosen[s.persons]], self.shards)))
+        return Sheets(rows.__getitem__, self.weights[chosen])
+
+    def reweighted(self, weights: Floats) -> "Sheets":
+        other = copy(self)
+        other.weights, other.shards = (
+            weights,
+            [replace(s, weights=_totals(s.sheet, weights[s.persons])) for s in self.shards],
+        )
+        return other
 
     def count(self, table: Floats) -> tuple[float, Floats]:
         """`Shard.count`, over everyone."""
@@ -110,6 +141,4 @@ class Sheets:
             start = shard.persons.start + first
             return use(slice(start, start + len(logliks)), logliks, posteriors)
 
-        return in_parallel(
-            work, [(s, first) for s in self.shards for first in range(0, len(s.lengths), step)]
-        )
+        return in_parallel(work, [(s, first) for s in self.shards for first in range(0, len(s.sheet), step)])

@@ -1,97 +1,175 @@
-"""Finds the optimum: roughly while the grid and the priors settle, then exactly."""
+"""Finds the optimum in stages, so that only the last few steps pay for everyone on the finest grid."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from nedelsky import population
 from nedelsky.arrays import Floats
+from nedelsky.engine.covariance import information
 from nedelsky.engine.grid import Grid
 from nedelsky.engine.likelihood import Evaluation
-from nedelsky.engine.optimise import climb
+from nedelsky.engine.optimise import Climber
 from nedelsky.engine.priors import Prior, learn
 from nedelsky.engine.sheets import Sheets
 from nedelsky.fitting.structure import Structure
 
 # Tolerances, in units of twice the log-likelihood. The priors' widths are learnt after each rough one.
 ROUGH = (3.0, 1.0, 0.3)
-EXACT = 1e-6
-# Node spacings, in posterior SDs. The quadrature's relative error is about 1e-3, 1e-6 and 1e-8.
-COARSE, ADEQUATE, FINE = 1.6, 1.2, 1.0
-FIRST_STEP = 0.55
+CLOSE = 1e-2
+# For each person, within these limits, so that estimates are equally precise whatever their errors.
+EXACT, EXACT_LIMITS = 5e-9, (1e-6, 1e-3)
+# Node spacings in posterior SDs, for each trait. The quadrature's relative error is about 1e-3 at 1.6,
+# 1e-5 at 1.3 and 1e-8 at 1.0, and averages out over people.
+COARSE, FINE = np.array([1.7, 1.7]), np.array([1.0, 1.15])
+# A grid serves until the estimates call for this much closer nodes, or this much more range.
+SLACK = 1.2
+FIRST_STEP = 0.8
 # Without priors a slope can grow without end, and the grid must not follow it.
-NARROWEST_STEP = 0.01
-MOST_GRIDS = 3
+NARROWEST_STEP = np.array([0.01, 0.1])
+MOST_GRIDS = 8
+# The first sample gives a typical item this many answers. Each later one is this many times as large.
+FIRST_SAMPLE, GROWTH = 3000, 12
+DENSE_METRIC = 1000
 # For a rule whose fixed scores follow from the estimates.
 MOST_REVISIONS, SETTLED = 200, 1e-4
 
 
 @dataclass(frozen=True)
 class Estimate:
+    """Where the search stands. Each stage returns a new one."""
+
     structure: Structure
     sheets: Sheets
     evaluation: Evaluation
     priors: list[Prior]
-    converged: bool
+    climber: Climber
+    converged: bool = False
 
-    def at(self, x: Floats) -> Evaluation:
-        return Evaluation.of(self.structure.table(self.evaluation.table.grid, x), self.sheets)
+    @property
+    def x(self) -> Floats:
+        return self.evaluation.table.x
+
+    @property
+    def grid(self) -> Grid:
+        return self.evaluation.table.grid
+
+    def at(self, x: Floats, grid: Grid | None = None) -> Evaluation:
+        return Evaluation.of(self.structure.table(grid or self.grid, x), self.sheets)
+
+    def on(self, sheets: Sheets) -> "Estimate":
+        """The same point, for other people or other weights."""
+        climber = self.climber.scaled(sheets.weights.sum() / self.sheets.weights.sum())
+        return replace(
+            self, sheets=sheets, climber=climber, evaluation=Evaluation.of(self.evaluation.table, sheets)
+        )
+
+    def regridded(self, spacing: Floats) -> "Estimate":
+        return replace(
+            self, evaluation=self.at(self.x, Grid.spanning(self._bounds(self.x), self._steps(spacing)))
+        )
+
+    def climbed(self, tolerance: float, spacing: Floats, *, afresh: bool = False) -> "Estimate":
+        """Climb on a grid of this spacing, which follows the estimates. `afresh` starts with a new one."""
+        found = self
+        for _ in range(MOST_GRIDS):
+            if afresh or not found._grid_serves(spacing):
+                found, afresh = found.regridded(spacing), False
+            summit = self.climber.climb(found.at, found.evaluation, self.priors, tolerance, found._grid_holds)
+            found = replace(found, evaluation=summit.evaluation, converged=summit.converged)
+            if found._grid_serves(spacing):
+                break
+        return found
+
+    def informed(self) -> "Estimate":
+        """With the outer product of the people's gradients as the metric, where that repays its cost.
+
+        A second trait is measured so poorly that the information with known nodes is a bad guide to it.
+        """
+        size = len(self.structure.pattern.free)
+        if len(self.grid.axes) == 1 or size > min(DENSE_METRIC, len(self.sheets.weights) / 5):
+            return self
+        return replace(
+            self,
+            climber=Climber(
+                self.structure.pattern, information(self.evaluation, self.sheets, observed=False)
+            ),
+        )
+
+    def finished(self, *, standardise: bool) -> "Estimate":
+        """The exact optimum, from nearby."""
+        tolerance = np.clip(EXACT * len(self.sheets.weights), *EXACT_LIMITS)
+        found = self.climbed(tolerance, FINE)
+        for _ in range(MOST_REVISIONS):
+            structure, people = found.structure, found.evaluation.people.sum(0)
+            named = structure.layout.named(found.x)
+            revised = structure.rule.revised(structure.bank, named, found.grid.nodes[0], people)
+            if all(np.abs(values - named[name]).max() < SETTLED for name, values in revised.items()):
+                return found._standardised() if standardise else found
+            found = replace(found, structure=replace(structure, parameters=named | revised))
+            found = replace(found, evaluation=found.at(structure.layout.vector(named | revised)))
+            found = found.climbed(tolerance, FINE)
+        return replace(found, converged=False)
+
+    def _standardised(self) -> "Estimate":
+        """The same estimates, on the scale where the first group's posteriors have mean 0 and SD 1.
+
+        Maximum likelihood gives that scale by itself. But when items outnumber people, their priors outweigh
+        the population's and drag the origin along.
+        """
+        theta, weights = self.grid.nodes[0], self.evaluation.people[0]
+        mean = np.average(theta, weights=weights)
+        sd = np.sqrt(np.average((theta - mean) ** 2, weights=weights))
+        return replace(self, evaluation=self.at(self.structure.reframed(self.x, mean, sd)))
+
+    def _bounds(self, x: Floats, reach: float = 1.0) -> Floats:
+        return population.bounds(self.structure.layout.named(x), reach)
+
+    def _steps(self, spacing: Floats) -> Floats:
+        """The distance between nodes that the test's information calls for."""
+        here = self.evaluation
+        sds = self.grid.posterior_sds(here.table.prob, here.counts, here.people.sum(0))
+        return np.asarray(np.maximum(spacing[: len(sds)] * sds, NARROWEST_STEP[: len(sds)]))
+
+    def _grid_holds(self, x: Floats) -> bool:
+        bounds = zip(self.grid.axes, self._bounds(x, 1 / SLACK), strict=True)
+        return all(axis.low <= low and high <= axis.high for axis, (low, high) in bounds)
+
+    def _grid_serves(self, spacing: Floats) -> bool:
+        steps = zip(self.grid.axes, self._steps(spacing), strict=True)
+        return self._grid_holds(self.x) and all(axis.step <= SLACK * step for axis, step in steps)
 
 
-def estimate(structure: Structure, sheets: Sheets, *, shrink: bool) -> Estimate:
-    priors = structure.priors(optional=shrink)
-
-    def on(grid: Grid, x: Floats) -> Evaluation:
-        return Evaluation.of(structure.table(grid, x), sheets)
-
-    bounds = population.bounds(structure.parameters)
-    grid = Grid.spanning(bounds, np.full(len(bounds), FIRST_STEP))
-    here = on(grid, structure.layout.vector(structure.parameters))
+def estimate(structure: Structure, sheets: Sheets, answers: float, *, shrink: bool) -> Estimate:
+    """`answers` is the number that a typical item has."""
+    samples = _samples(sheets, answers)
+    first, bounds = next(samples), population.bounds(structure.parameters)
+    steps = FIRST_STEP * np.exp(structure.parameters[population.LOG_SD].min(0))
+    here = Evaluation.of(structure.table(Grid.spanning(bounds, steps)), first)
+    found = Estimate(structure, first, here, structure.priors(optional=shrink), Climber(structure.pattern))
 
     for tolerance in ROUGH if shrink else ROUGH[:1]:
-        if (wanted := _grid(structure, here, COARSE)).size > grid.size:
-            here = on(grid := wanted, here.table.x)
-        here = climb(partial(on, grid), here, priors, structure.pattern, tolerance).evaluation
+        found = found.climbed(tolerance, COARSE)
+        if simpler := structure.simplified(found.x):
+            return estimate(simpler, sheets, answers, shrink=shrink)
         if shrink:
-            priors = learn(priors, here.table.x, here.gradient, here.information, structure.pattern)
-
-    for _ in range(MOST_GRIDS):
-        grid = _grid(structure, here, FINE)
-        summit = climb(partial(on, grid), on(grid, here.table.x), priors, structure.pattern, EXACT)
-        here = summit.evaluation
-        if not summit.converged or _grid(structure, here, ADEQUATE).size <= grid.size:
-            break
-    converged = summit.converged
-    for _ in range(MOST_REVISIONS):
-        named = structure.layout.named(here.table.x)
-        revised = structure.rule.revised(structure.bank, named, grid.nodes[0], here.people.sum(0))
-        if all(np.abs(values - named[name]).max() < SETTLED for name, values in revised.items()):
-            break
-        structure = replace(structure, parameters=named | revised)
-        here = on(grid, structure.layout.vector(structure.parameters))
-        here, converged = climb(partial(on, grid), here, priors, structure.pattern, EXACT)
-    else:
-        converged = False
-
-    if shrink:
-        here = on(grid, _standardised(structure, here))
-    return Estimate(structure, sheets, here, priors, converged)
+            here = found.evaluation
+            priors = learn(found.priors, found.x, here.gradient, here.information, structure.pattern)
+            found = replace(found, priors=priors)
+    if second := next(samples, None):
+        found = found.on(second).climbed(ROUGH[0], COARSE)
+    found = found.informed().climbed(CLOSE, COARSE)
+    if simpler := structure.simplified(found.x):
+        return estimate(simpler, sheets, answers, shrink=shrink)
+    for sample in samples:
+        found = found.on(sample).climbed(CLOSE, COARSE)
+    return found.climbed(CLOSE, FINE, afresh=True).finished(standardise=shrink)
 
 
-def _standardised(structure: Structure, here: Evaluation) -> Floats:
-    """The same estimates, on the scale where the first group's posteriors have mean 0 and SD 1.
-
-    Maximum likelihood gives that scale by itself. But when items outnumber people, their priors outweigh the
-    population's and drag the origin along.
-    """
-    theta, weights = here.table.grid.nodes[0], here.people[0]
-    mean = np.average(theta, weights=weights)
-    return structure.reframed(here.table.x, mean, np.sqrt(np.average((theta - mean) ** 2, weights=weights)))
-
-
-def _grid(structure: Structure, here: Evaluation, spacing: float) -> Grid:
-    """The grid that the test's information calls for at these estimates."""
-    sds = here.table.grid.posterior_sds(here.table.prob, here.counts, here.people.sum(0))
-    bounds = population.bounds(structure.layout.named(here.table.x))
-    return Grid.spanning(bounds, np.maximum(spacing * sds, NARROWEST_STEP))
+def _samples(sheets: Sheets, answers: float) -> Iterator[Sheets]:
+    share = FIRST_SAMPLE / answers
+    while share < 1 / 3:
+        yield sheets.sample(share)
+        share *= GROWTH
+    yield sheets

@@ -53,7 +53,9 @@ def fit(
     labels = group_labels(data)
     groups, weights = group_numbers(data, labels), person_weights(data)
     structure = Structure.starting(bank, rule, data, counts, len(labels) or 1)
-    found = estimate(structure, structure.sheets(groups, weights), shrink=priors)
+    answers = float(np.percentile(counts[:, :MAX_OPTIONS].sum(1), 25)) + 1
+    found = estimate(structure, structure.sheets(groups, weights), answers, shrink=priors)
+    structure = found.structure
     spread, remarks = uncertainty.covariance(found, form) if form else (None, [])
 
     layout, x = structure.layout, found.evaluation.table.x

@@ -1,6 +1,6 @@
 """An item model, a blank rule, a population and some sheets, joined into what the engine needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +20,9 @@ from nedelsky.engine.sheets import Sheets
 from nedelsky.missing.base import Rule, Scheme
 from nedelsky.models import shrinkage
 from nedelsky.models.bank import Bank
+
+# Without priors an optimum can lie at infinity. Parameters stop here, where nothing is left to gain.
+WALL = 25.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +54,9 @@ class Structure:
     @cached_property
     def layout(self) -> Layout:
         owned = [*(parameter.name for parameter in self.bank.owned), *self.rule.owned]
-        fixed = (
-            population.reference(self.n_groups)
-            | shrinkage.fixed(self.bank)
-            | self.rule.fixed(self.parameters)
-        )
+        fixed = population.reference(self.n_groups) | shrinkage.fixed(self.bank)
+        for name, mask in self.rule.fixed(self.parameters).items():
+            fixed[name] = fixed.get(name, False) | mask
         return Layout(self.parameters, owned, fixed)
 
     @cached_property
@@ -86,9 +87,10 @@ class Structure:
 
     def priors(self, *, optional: bool) -> list[Prior]:
         """Those that the model needs to be identified, and the `optional` ones if they are wanted."""
-        priors = (
-            [*shrinkage.priors(self.bank, self.layout), *population.priors(self.layout)] if optional else []
-        )
+        if optional:
+            priors = [*shrinkage.priors(self.bank, self.layout), *population.priors(self.layout)]
+        else:
+            priors = [replace(Prior.independent(self.pattern.free, 0.0, 1.0), slack=WALL)]
         return [*priors, *self.rule.priors(self.layout, optional=optional)]
 
     def reframed(self, x: Floats, shift: float, stretch: float) -> Floats:
@@ -97,6 +99,12 @@ class Structure:
         for part in (self.bank, self.rule, population):
             named |= part.reframed(named, shift, stretch)
         return np.where(self.layout.free, self.layout.vector(named), x)
+
+    def simplified(self, x: Floats) -> "Structure | None":
+        """A structure with the same rows and fewer parts, if the estimates show that one is not there."""
+        if simpler := self.rule.simplified(self.layout.named(x)):
+            return replace(self, parameters=simpler.parameters, notes=(*self.notes, *simpler.notes))
+        return None
 
     def table(self, grid: Grid, x: Floats | None = None) -> Table:
         return Table(

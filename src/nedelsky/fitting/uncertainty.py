@@ -12,11 +12,14 @@ from nedelsky.fitting.estimate import Estimate
 FORMS = ("observed", "outer-product")
 # Beyond this many parameters the whole information matrix costs more than it is worth.
 DENSE_LIMIT = 3000
+# Standard errors need fewer digits than estimates, and so fewer nodes.
+SPACING = np.array([1.5, 1.5])
 STEP = 1e-6
 
 
 def covariance(estimate: Estimate, form: str) -> tuple[Covariance, list[str]]:
     """The inverse of the information plus the priors' precision, and notes on how it was found."""
+    estimate = estimate.regridded(SPACING)
     structure, here = estimate.structure, estimate.evaluation
     size, n_persons = len(structure.pattern.free), len(estimate.sheets.weights)
     if form == "outer-product" and size >= min(n_persons, DENSE_LIMIT):
@@ -32,7 +35,7 @@ def covariance(estimate: Estimate, form: str) -> tuple[Covariance, list[str]]:
         return Corrected(estimate.at, here, estimate.priors, structure.pattern), [note]
     matrix = information(here, estimate.sheets, observed=form == "observed")
     matrix += assemble((prior.blocks for prior in estimate.priors), len(matrix))
-    return Dense.inverting(matrix, structure.layout.free), []
+    return Dense.inverting(matrix, structure.pattern.free), []
 
 
 def with_errors(

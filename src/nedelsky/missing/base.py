@@ -77,6 +77,10 @@ class Rule(ABC):
         """Those without which the rule is not identified, and the `optional` ones if they are wanted."""
         yield from ()
 
+    def simplified(self, parameters: Parameters) -> Start | None:
+        """All the parameters of a simpler model, if these estimates show that a part is not there."""
+        return None
+
     def revised(self, bank: Bank, parameters: Parameters, theta: Floats, people: Floats) -> Parameters:
         """New values for fixed parameters that follow from the estimates."""
         return {}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nedelsky import population
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Cell, Responses
 from nedelsky.data.items import MAX_OPTIONS
@@ -19,9 +20,13 @@ from nedelsky.missing.paths import ABSENT, OMIT, Paths
 from nedelsky.missing.sections import HAZARD
 from nedelsky.models.bank import Bank
 from nedelsky.models.base import logit
+from nedelsky.population import FISHER_Z, LOG_SD, MEAN
 
 # The propensity is estimated if this many people omit twice or more, with an omit to every 100 answers.
 HABITUAL, COMMON = 50, 0.01
+# A propensity whose SD in logits is below the first of these is reduced to a level for each group. The grid
+# needs each level to have some width, which is the second.
+FAINT_PROPENSITY, LEVELS_SD = 0.35, 0.15
 # Stands for an infinite logit.
 CERTAIN = 100.0
 # The SD of the change in the hazard's logit from one position to the next.
@@ -88,8 +93,32 @@ class Joint(Rule):
         }
         return Start(parameters, 1 + propensity, tuple(note for note, kept in notes.items() if not kept))
 
+    def simplified(self, parameters: Parameters) -> Start | None:
+        """If people hardly differ in omitting, the propensity is unidentified. Only groups' levels remain."""
+        if "omit_log_slope" not in parameters:
+            return None
+        slope = np.exp(parameters["omit_log_slope"])
+        if slope * np.exp(parameters[LOG_SD][:, 1].max()) > FAINT_PROPENSITY:
+            return None
+        simpler = {name: values.copy() for name, values in parameters.items() if name != "omit_log_slope"}
+        if len(simpler[MEAN]) == 1:
+            simpler = {name: values for name, values in simpler.items() if name != "hazard_xi"}
+            simpler |= population.ability_only(simpler)
+        else:
+            simpler[MEAN][:, 1] *= slope
+            simpler[LOG_SD][:, 1], simpler[FISHER_Z][:] = np.log(LEVELS_SD), 0.0
+            if "hazard_xi" in simpler:
+                simpler["hazard_xi"] /= slope
+        note = (
+            "People hardly differ in how readily they omit, so only groups' differences in that are modelled."
+        )
+        return Start(simpler, notes=(note,))
+
     def fixed(self, parameters: Parameters) -> dict[str, Bools]:
-        return {ABSENT: np.array(True), "omit_logit_kept": np.array(self.delta is not None)}
+        fixed = {ABSENT: np.array(True), "omit_logit_kept": np.array(self.delta is not None)}
+        if parameters[FISHER_Z].size and "omit_log_slope" not in parameters:
+            fixed |= {LOG_SD: np.array([False, True]), FISHER_Z: np.array(True)}
+        return fixed
 
     def priors(self, layout: Layout, *, optional: bool) -> Iterator[Prior]:
         at = layout.positions

@@ -1,0 +1,150 @@
+"""What Longford wants to know: who knew each answer, and where each person abandoned each block."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from nedelsky.arrays import Floats
+from nedelsky.data import Cell, Responses
+from nedelsky.data.passages import reach
+from nedelsky.engine.threads import serial_blas
+from nedelsky.errors import InputError
+from nedelsky.fitting.groups import group_labels, group_numbers, person_weights
+from nedelsky.fitting.hidden import posterior_means
+from nedelsky.fitting.result import Fit
+from nedelsky.missing import RULES
+from nedelsky.missing.base import Trait
+
+Result = TypeVar("Result")
+
+SHARES = ("know", "guess", "omit", "abandon", "would_know")
+
+
+@dataclass(frozen=True, eq=False)
+class Knowledge:
+    """Posterior chances under a joint blank rule. Each table is computed when first asked for.
+
+    Attributes:
+        penalty: How many SDs less able a person is taken to be on the items that they abandoned. The data
+            cannot tell, so it is a setting to vary. It changes `knew` and `would_know`, and nothing else.
+    """
+
+    fit: Fit
+    data: Responses
+    penalty: float
+
+    @cached_property
+    def cells(self) -> pl.DataFrame:
+        """For each person and each item given to them, the chances that they `knew` it and `reached` it."""
+        parts = self._each(lambda _, knew, reached: (knew, reached))
+        knew, reached = (np.vstack(part) for part in zip(*parts, strict=True))
+        person, item = np.nonzero(self.data.cells != Cell.NOT_ADMINISTERED.value)
+        columns = {"id": self.data.persons["id"].gather(person), "item": self._names.gather(item)}
+        return pl.DataFrame(columns | {"knew": knew[person, item], "reached": reached[person, item]})
+
+    @cached_property
+    def stops(self) -> pl.DataFrame:
+        """For each run of trailing blanks, the chance that the person abandoned just before each item.
+
+        A run's chances add up to less than 1 by the chance that it is omits throughout.
+        """
+
+        def runs(persons: slice, _: Floats, reached: Floats) -> list[Floats]:
+            found = []
+            for passage in self.data.passages:
+                who, items = passage.within(persons), np.array(passage.section.items)
+                cells = passage.cells(self.data.cells, who)
+                given = cells != Cell.NOT_ADMINISTERED.value
+                row, position = np.nonzero((np.arange(len(items)) >= reach(cells)[:, None]) & given)
+                chance = reached[who[row] - persons.start, items[position]]
+                before = np.where(np.diff(row, prepend=-1), 1.0, np.roll(chance, 1))
+                found.append(np.stack([who[row], items[position], (before - chance).clip(0)]))
+            return found
+
+        found = np.hstack([np.zeros((3, 0)), *(run for part in self._each(runs) for run in part)])
+        person, item, chance = found[:, np.argsort(found[0], kind="stable")]
+        ids, names = self.data.persons["id"].gather(person.astype(int)), self._names.gather(item.astype(int))
+        return pl.DataFrame({"id": ids, "item": names, "abandoned": chance})
+
+    @cached_property
+    def items(self) -> pl.DataFrame:
+        """Of those given each item, the weighted shares who answer it knowing, guess, omit and abandon.
+
+        Those four add up to 1. `would_know` also counts whoever knew it and left it blank.
+        """
+        totals = self._totals.sum(1)
+        return pl.DataFrame({"item": self._names, **_shares(totals)}, nan_to_null=True)
+
+    @cached_property
+    def groups(self) -> pl.DataFrame | None:
+        """The same shares, over each group's cells."""
+        labels = group_labels(self.data)
+        return (
+            pl.DataFrame({"group": labels, **_shares(self._totals.sum(2))}, nan_to_null=True)
+            if labels
+            else None
+        )
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        tables = {"cells": self.cells, "stops": self.stops, "items": self.items, "groups": self.groups}
+        return {f"knowledge_{name}": table for name, table in tables.items() if table is not None}
+
+    @property
+    def _names(self) -> pl.Series:
+        return pl.Series([item.name for item in self.data.items])
+
+    @cached_property
+    def _totals(self) -> Floats:
+        """The weight behind each of `SHARES`, and then all the weight: those by groups by items."""
+        labels = group_labels(self.data)
+        groups, weights = group_numbers(self.data, labels), person_weights(self.data)
+
+        def add_up(persons: slice, knew: Floats, reached: Floats) -> Floats:
+            cells = self.data.cells[persons]
+            given, chosen = cells != Cell.NOT_ADMINISTERED.value, cells >= 0
+            marked = chosen | (cells == Cell.MULTIPLE.value)
+            parts = knew * chosen, marked - knew * chosen, reached * ~marked, 1 - reached, knew, 1.0
+            members = (groups[persons] == np.arange(len(labels) or 1)[:, None]) * weights[persons]
+            return np.stack([members @ (part * given) for part in parts])
+
+        return np.asarray(np.sum(self._each(add_up), axis=0))
+
+    @serial_blas()
+    def _each(self, use: Callable[[slice, Floats, Floats], Result]) -> list[Result]:
+        """`use(persons, knew, reached)` for a few people at a time. Each has their own group's prior."""
+        fit, data = self.fit, self.data
+        structure = fit.structure(data)
+        sheets = structure.sheets(group_numbers(data, fit.group_names))
+
+        def split(persons: slice, means: Floats) -> Result:
+            return use(persons, means[:, : data.n_items], means[:, data.n_items :])
+
+        return list(posterior_means(structure, sheets, fit.grid, list(self._traits()), split))
+
+    def _traits(self) -> Iterator[Trait]:
+        """Knowing and reaching. A cell that the model does not explain is one that was never reached."""
+        theta = self.fit.grid.theta.nodes
+        unreached = self.fit.knowing(theta - self.penalty)
+        for family in self.fit.bank.families:
+            given = np.ones((len(family.items), 2, family.n_categories + 1, len(theta)))
+            given[:, 0, 1:] = 0.0
+            unseen = np.stack([unreached[family.items], np.zeros_like(given[:, 0, 0])], axis=1)
+            yield Trait(family.items[:, None] + [0, self.data.n_items], given, unseen)
+
+
+def knowledge(fit: Fit, data: Responses | None = None, penalty: float = 0.0) -> Knowledge:
+    """Who knew what, and where they stopped, for the fitted sheets or for `data`."""
+    if not RULES[fit.missing].marking:
+        joint = ", ".join(name for name, rule in RULES.items() if rule.marking)
+        raise InputError(f"The rule '{fit.missing}' does not model why cells are blank. Use one of {joint}.")
+    if not np.isfinite(penalty):
+        raise InputError(f"The penalty for abandoned items must be a number of SDs, not {penalty}.")
+    return Knowledge(fit, fit.sheets(data), penalty)
+
+
+def _shares(totals: Floats) -> dict[str, Floats]:
+    return dict(zip(SHARES, totals[:-1] / np.where(totals[-1], totals[-1], np.nan), strict=True))
