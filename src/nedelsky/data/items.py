@@ -30,6 +30,11 @@ class Item:
     def distractors(self) -> tuple[int, ...]:
         return tuple(option for option in range(len(self.options)) if option not in self.keys)
 
+    @property
+    def blind_chance(self) -> float:
+        """The chance that an option picked at random is right."""
+        return len(self.keys) / len(self.options)
+
 
 @dataclass(frozen=True)
 class Codes:
