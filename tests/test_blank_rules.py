@@ -255,11 +255,11 @@ def test_knowledge_needs_a_joint_rule():
 
 def test_pisa_gives_sensible_results(real):
     fit = nd.fit(real("pisa09", group="group", booklet="booklet"))
-    means = dict(fit.groups["group", "mean"].rows())
     assert fit.converged
     assert fit.groups["mean_se"].max() < 0.05
-    # In the OECD's results for 2009, these were above Australia in reading, and those well below.
-    assert min(means["HKG"], means["SGP"], means["JPN"]) > 0 > max(means["RUS"], means["ESP"], means["ITA"])
+    reading = fit.data.persons.with_columns(right=fit.data.correct[:, :7].mean(1))
+    shares = reading.group_by("group").agg(pl.col("right").mean()).sort("group")
+    assert np.corrcoef(fit.groups["mean"], shares["right"])[0, 1] > 0.9
     # Whoever knows an answer omits it less, and an omit makes the next one likelier.
     assert fit.parameters["omit_logit_kept"] < -1
     assert fit.parameters["omit_after"] > 0

@@ -57,7 +57,7 @@ def test_every_method_matches_brute_force(model):
                 assert row["theta"] / fit.scale == pytest.approx(theta, abs=2e-3)
                 assert row["theta_se"] / fit.scale == pytest.approx(error, rel=5e-3)
         marginal = logsumexp(loglik - LINE**2 / 2) - logsumexp(-(LINE**2) / 2)
-        assert found["eap"]["loglik"][person] == pytest.approx(marginal, rel=1e-5)
+        assert found["eap"]["loglik"][person] == pytest.approx(marginal, abs=1e-5)
 
 
 def test_the_higher_of_two_modes_is_found_and_flagged():

@@ -133,7 +133,7 @@ class Knowledge:
             given = np.ones((len(family.items), 2, family.n_categories + 1, len(theta)))
             given[:, 0, 1:] = 0.0
             unseen = np.stack([unreached[family.items], np.zeros_like(given[:, 0, 0])], axis=1)
-            yield Trait(family.items[:, None] + [0, self.data.n_items], given, unseen)
+            yield Trait(np.stack([family.items, family.items + self.data.n_items], axis=1), given, unseen)
 
 
 def knowledge(fit: Fit, data: Responses | None = None, penalty: float = 0.0) -> Knowledge:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from nedelsky.arrays import Bools, Cells, Ints
+from nedelsky.arrays import Bools, Cells, Ints, distinct_rows
 from nedelsky.data.items import Cell, Item, Section
 
 # A block given in more ways than this is adaptive or drawn at random, and has no fixed order to speak of.
@@ -68,10 +68,7 @@ def _split_by_items_given(cells: Cells, section: Section, persons: Ints) -> Iter
     if given.all():
         yield Passage(section, persons)
         return
-    bits = np.ascontiguousarray(np.packbits(given, axis=1))
-    _, firsts, variant = np.unique(
-        bits.view(f"V{bits.shape[1]}")[:, 0], return_index=True, return_inverse=True
-    )
+    firsts, variant = distinct_rows(given)
     if len(firsts) > MOST_VARIANTS:
         yield Passage(section, persons[given.any(1)], regular=False)
         return

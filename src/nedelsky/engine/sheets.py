@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from nedelsky.arrays import Floats, Ints
+from nedelsky.arrays import Floats, Ints, distinct_rows
 from nedelsky.engine import kernels
 from nedelsky.engine.threads import in_parallel
 
@@ -60,9 +60,10 @@ class Shard:
         packed, lengths = np.zeros(rows.shape, np.uint32), np.zeros(len(rows), np.uint32)
         limit = min(len(rows) // PERSONS_A_COMBINATION, MOST_COMBINATIONS)
         size, longest = kernels.pack(slots, int(slots.max()) + 1, limit, parent, last, packed, lengths)
-        packed, sheet = packed[:, : max(longest, 1)].copy(), np.arange(len(rows))
+        packed = packed[:, : max(longest, 1)].copy()
+        sheet: Ints = np.arange(len(rows), dtype=np.uint32)
         if lengths.mean() <= MERGEABLE:
-            _, first, sheet = np.unique(packed.view(f"V{packed[0].nbytes}")[:, 0], True, True)
+            first, sheet = distinct_rows(packed)
             packed, lengths = packed[first], lengths[first]
         return cls(
             persons, parent[:size].copy(), last[:size].copy(), packed, lengths, sheet, _totals(sheet, weights)

@@ -28,6 +28,8 @@ SLACK = 1.2
 FIRST_STEP = 0.8
 # Without priors a slope can grow without end, and the grid must not follow it.
 NARROWEST_STEP = np.array([0.01, 0.1])
+# On a short test the items' own curves, rather than the posteriors, limit the spacing.
+WIDEST_SD = np.array([0.4, 1.0])
 MOST_GRIDS = 8
 # The first sample gives a typical item this many answers. Each later one is this many times as large.
 FIRST_SAMPLE, GROWTH = 3000, 12
@@ -130,7 +132,11 @@ class Estimate:
         """The distance between nodes that the test's information calls for."""
         here = self.evaluation
         sds = self.grid.posterior_sds(here.table.prob, here.counts, here.people.sum(0))
-        return np.asarray(np.maximum(spacing[: len(sds)] * sds, NARROWEST_STEP[: len(sds)]))
+        return np.asarray(
+            np.maximum(
+                spacing[: len(sds)] * np.minimum(sds, WIDEST_SD[: len(sds)]), NARROWEST_STEP[: len(sds)]
+            )
+        )
 
     def _grid_holds(self, x: Floats) -> bool:
         bounds = zip(self.grid.axes, self._bounds(x, 1 / SLACK), strict=True)

@@ -85,7 +85,9 @@ class Peaks:
 
 
 def _polynomials(curves: Floats, node: Ints) -> Floats:
-    return np.asarray(TO_POLYNOMIAL @ np.take_along_axis(curves, node[:, None] + NEIGHBOURS, axis=1).T)
+    # Unlike a matrix product, this rounds equal rows alike, so equal sheets get exactly equal scores.
+    near = np.take_along_axis(curves, node[:, None] + NEIGHBOURS, axis=1)
+    return np.asarray(np.einsum("ck,nk->cn", TO_POLYNOMIAL, near))
 
 
 def integral(rates: Floats) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from nedelsky import progress
-from nedelsky.arrays import Floats, Ints
+from nedelsky.arrays import Floats, Ints, distinct_rows
 from nedelsky.data import Responses
 from nedelsky.engine.grid import Grid
 from nedelsky.engine.threads import serial_blas
@@ -80,13 +80,14 @@ def _modes(fit: Calibration, structure: Structure, method: str) -> Columns:
     sheets = structure.sheets(fit.pooled(data) if method == "map" else None)
 
     def peaks(persons: slice, _: Floats, posteriors: Floats) -> Columns:
-        counted = (sheets.rows(persons)[:, : data.n_items] > 0).astype(float)
-        information = counted @ of_items + prior_information + NO_INFORMATION
+        counted = sheets.rows(persons)[:, : data.n_items] > 0
+        firsts, test = distinct_rows(counted)
+        information = counted[firsts] @ of_items + prior_information + NO_INFORMATION
         curves = np.log(np.maximum(posteriors, np.finfo(float).tiny))
         if method == "wle":
-            curves += modes.integral(counted @ skew / (2 * information))
+            curves += modes.integral(counted[firsts] @ skew / (2 * information))[test]
         found = modes.Peaks.of(curves)
-        errors = np.where(found.infinite, np.inf, np.exp(-0.5 * found.read(np.log(information))))
+        errors = np.where(found.infinite, np.inf, np.exp(-0.5 * found.read(np.log(information)[test])))
         return {"theta": found.theta, "theta_se": errors, "rivalled": found.rivalled.astype(float)}
 
     return _collect(sheets.each_chunk(structure.table(Grid(modes.LINE)).prob, peaks), data.n_persons)

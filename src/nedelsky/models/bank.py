@@ -80,7 +80,7 @@ class Bank:
         for row, item in zip(self.categories, items, strict=True):
             row[: len(item.options)] = model.categories(item)
         self.sizes = self.categories.max(1) + 1
-        self.blind_chance = np.array([len(item.keys) / len(item.options) for item in items])
+        self.blind_chance = np.array([item.blind_chance for item in items])
         self.families = [
             Family(model, part, int(size))
             for size in sorted(set(self.sizes))
