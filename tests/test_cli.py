@@ -14,7 +14,8 @@ from typer.testing import CliRunner
 
 import nedelsky as nd
 from nedelsky.cli import app
-from nedelsky.cli.options import Fitting
+from nedelsky.cli.options import Fitting, Reading
+from nedelsky.cli.outputs import Extras, Request
 from nedelsky.missing import DEFAULT_RULE, RULES
 from nedelsky.models import DEFAULT_MODEL, MODELS
 
@@ -175,6 +176,9 @@ def test_a_bad_destination_is_refused_before_any_work(monkeypatch, line, reason)
         (f"{ANALYZE} --model rash", "rash"),
         (f"{ANALYZE} --missing forget", "forget"),
         (f"{ANALYZE} --group [/class]", "[/class]"),
+        (f"{ANALYZE} --all-rules", "--group"),
+        (f"{ANALYZE} --abandoned-penalty 1", "--blanks"),
+        (f"{ANALYZE} --group school --covariate school", "follows exactly from the group"),
         ("score key.csv responses.csv --out results", "key.csv"),
         ("simulate --persons 0 --items 5 --seed 1 --out results", "0"),
     ],
@@ -238,3 +242,47 @@ def test_a_terminal_gets_a_progress_bar_even_in_ascii():
     result = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
     assert "0:00:" in result.stderr
     assert "Log-likelihood" in result.stdout
+
+
+def test_a_survey_gets_what_the_library_gives():
+    run("simulate --persons 600 --items 8 --seed 1 --gap 0.5 --blanks unsure --out .")
+    row = pl.int_range(pl.len())
+    weights = {f"rep{k}": (1 + row % 3) * (row // 2 % 4 != k) for k in range(4)}
+    sheet = pl.read_csv("responses.csv").with_columns(school=row // 10, age=row % 7, w=1 + row % 3, **weights)
+    sheet.write_csv("responses.csv")
+    survey = "--group group --weight w --cluster school --covariate age --replicates rep --model 2pl"
+    assert "--replication" in refusal(f"{ANALYZE} {survey}")
+    run(f"{ANALYZE} {survey} --replication jk1 --no-after-omit --all-rules --plausible-values 3 --seed 4")
+
+    columns = {"group": "group", "weight": "w", "cluster": "school", "covariates": "age", "replicates": "rep"}
+    fit = nd.fit(nd.read("responses.csv", "key.csv", **columns), "2pl", replication="jk1", after_omit=False)
+    assert read_summary().items() >= fit.summary.items()
+    for name, frame in {
+        "regression": nd.regress(fit).table,
+        "plausible_values": nd.plausible_values(fit, 3, seed=4).table,
+        "groups_by_rule": nd.groups_by_rule(fit),
+    }.items():
+        assert_frame_equal(pl.read_csv(f"results/{name}.csv", schema=frame.schema), frame)
+
+
+def test_blanks_writes_the_files_that_it_declares():
+    run("simulate --persons 400 --items 8 --seed 1 --gap 0.5 --blanks unsure --out .")
+    run(f"{ANALYZE} --group group --blanks --abandoned-penalty 0.5")
+    request = Request(Reading(group="group"), Extras(blanks=True), "model")
+    declared = {f"{stem}.csv" for output in request.outputs() for stem in output.stems}
+    assert set(contents("results")) == RESULTS | declared
+    expected = nd.knowledge(nd.fit(nd.read("responses.csv", "key.csv", group="group")), penalty=0.5).items
+    assert_frame_equal(pl.read_csv("results/knowledge_items.csv"), expected)
+    run(f"{ANALYZE} --group group --blanks --missing wrong")
+    assert set(contents("results")) == RESULTS | {name for name in declared if "knowledge" not in name}
+
+
+def test_score_takes_a_design_and_the_saved_meaning_of_a_blank(exam):
+    mark_first_item(exam, None)
+    order = [("north", "all", place, item) for place, item in enumerate(exam.key["item"], start=1)]
+    pl.DataFrame(order, ["booklet", "block", "position", "item"], orient="row").write_csv("design.csv")
+    pl.read_csv("responses.csv").with_columns(form=pl.lit("north")).write_csv("responses.csv")
+    run(f"{ANALYZE} --blank not-administered --booklet form --design design.csv")
+    assert "10 not administered" in run(SCORE).stdout
+    assert "10 omitted" in run(f"{SCORE} --blank unanswered --booklet form --design design.csv").stdout
+    assert "it is an input" in refusal(f"{SCORE} --booklet form --design design.csv --out design.csv")

@@ -36,6 +36,12 @@ def test_nothing_personal_is_saved(saved):
     assert "Candidate-X" not in saved.read_text()
 
 
+def test_a_file_without_the_later_fields_opens(saved):
+    record = json.loads(saved.read_text())
+    saved.write_text(json.dumps({name: record[name] for name in record.keys() - {"se", "replication"}}))
+    assert nd.load(saved).se is None
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [

@@ -10,6 +10,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from nedelsky.analysis.blanks import BlankDiagnostics as BlankDiagnostics
+    from nedelsky.analysis.blanks import blank_diagnostics as blank_diagnostics
+    from nedelsky.analysis.bounds import KnowledgeBounds as KnowledgeBounds
+    from nedelsky.analysis.bounds import knowledge_bounds as knowledge_bounds
+    from nedelsky.analysis.knowledge import Knowledge as Knowledge
+    from nedelsky.analysis.knowledge import knowledge as knowledge
+    from nedelsky.analysis.patterns import patterned_sheets as patterned_sheets
+    from nedelsky.analysis.plausible import PlausibleValues as PlausibleValues
+    from nedelsky.analysis.plausible import plausible_values as plausible_values
+    from nedelsky.analysis.pooling import Pooled as Pooled
+    from nedelsky.analysis.pooling import pool as pool
+    from nedelsky.analysis.regression import Regression as Regression
+    from nedelsky.analysis.regression import regress as regress
+    from nedelsky.analysis.rules import groups_by_rule as groups_by_rule
     from nedelsky.data import Cell as Cell
     from nedelsky.data import Item as Item
     from nedelsky.data import Responses as Responses
@@ -23,6 +37,14 @@ if TYPE_CHECKING:
 
 # Each name is imported when first used, so that the command line starts without the numerical libraries.
 _HOMES = {
+    "analysis.blanks": ("BlankDiagnostics", "blank_diagnostics"),
+    "analysis.bounds": ("KnowledgeBounds", "knowledge_bounds"),
+    "analysis.knowledge": ("Knowledge", "knowledge"),
+    "analysis.patterns": ("patterned_sheets",),
+    "analysis.plausible": ("PlausibleValues", "plausible_values"),
+    "analysis.pooling": ("Pooled", "pool"),
+    "analysis.regression": ("Regression", "regress"),
+    "analysis.rules": ("groups_by_rule",),
     "data": ("Cell", "Item", "Responses", "read"),
     "errors": ("InputError",),
     "fitting.fit": ("fit",),

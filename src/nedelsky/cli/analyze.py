@@ -9,8 +9,9 @@ import typer
 from nedelsky import progress
 from nedelsky.cli import summary, terminal
 from nedelsky.cli.options import Fitting, Method, OutFolder, Reading, ResponsesFile, ScoringMethod
+from nedelsky.cli.outputs import Extras, Request, Run
 
-SUMMARY = "summary.json"
+MODEL, SUMMARY = "model.json", "summary.json"
 
 
 def analyze(
@@ -20,41 +21,34 @@ def analyze(
     out: OutFolder,
     reading: Reading,
     fitting: Fitting,
+    extras: Extras,
     method: ScoringMethod = Method.EAP,
-    eliminations: Annotated[
-        bool,
-        typer.Option(
-            "--eliminations", help="Also write each person's chance of having ruled out each distractor."
-        ),
-    ] = False,
     no_report: Annotated[
         bool, typer.Option("--no-report", help="Skip the HTML page. This version writes none either way.")
     ] = False,
 ) -> None:
     """Fit a model to an exam, score everyone, and write the results."""
     from nedelsky import output
+    from nedelsky.analysis.predictors import Predictors
 
-    inputs = [responses, key]
-    names = ["items.csv", "options.csv", "scores.csv", "model.json", SUMMARY]
-    names += ["groups.csv"] if reading.group else []
-    names += ["eliminations.csv"] if eliminations else []
+    inputs, outputs = [responses, key, *reading.files], Request(reading, extras, fitting.missing).outputs()
+    stems = ["items", "options", "scores", *(stem for each in outputs for stem in each.stems)]
+    names = [*(f"{stem}.csv" for stem in stems), MODEL, SUMMARY]
     output.check_writable((out / name for name in names), inputs=inputs)
 
     with terminal.progress_bar():
         data = reading.read(responses, key)
+        if reading.covariate:
+            Predictors.of(data)  # Refuses collinear covariates now, rather than after the fit.
         fit = fitting.fit(data)
-        files: dict[str, output.Content] = {
-            "items.csv": fit.items,
-            "options.csv": fit.options,
-            "scores.csv": fit.scores(method=method.value),
-        }
-        if fit.groups is not None:
-            files["groups.csv"] = fit.groups
-        if eliminations:
-            files["eliminations.csv"] = fit.eliminations()
-        files["model.json"] = fit.save
+        run = Run(fit, extras, list(fit.notes))
+        tables = {"items": fit.items, "options": fit.options, "scores": fit.scores(method=method.value)}
+        for each in outputs:
+            tables |= {stem: table for stem, table in each.make(run).items() if table is not None}
+        files: dict[str, output.Content] = {f"{stem}.csv": table for stem, table in tables.items()}
+        files[MODEL] = fit.save
         # Last, so that its presence vouches for the rest.
-        record = fit.summary | {"method": method.value, "files": list(files)}
+        record = fit.summary | {"notes": run.notes, "method": method.value, "files": list(files)}
         files[SUMMARY] = json.dumps(record, indent=2) + "\n"
         stale = [path.name for path in _earlier_results(out) if not output.is_among(path, inputs)]
         progress.report("Writing", 0.0)
@@ -62,7 +56,10 @@ def analyze(
 
     summary.show_data(responses, data)
     summary.show_fit(fit)
-    summary.show_notes(fit.notes)
+    for each in outputs:
+        if each.title:
+            summary.show_estimates(each.title, tables[each.stems[0]])
+    summary.show_notes(run.notes)
     summary.show_written(out, files)
 
 

@@ -7,6 +7,7 @@ import nedelsky as nd
 from nedelsky.cli import terminal
 from nedelsky.cli.analyze import analyze
 from nedelsky.cli.options import Fitting, OutFolder, Reading
+from nedelsky.cli.outputs import Extras
 from nedelsky.cli.simulate import write_exam
 
 
@@ -16,7 +17,7 @@ def demo(out: OutFolder = Path("demo")) -> None:
     folder = out / "simulated"
     write_exam(folder, nd.simulate(1000, 20, seed=1))
     responses, key = folder / "responses.csv", folder / "key.csv"
-    analyze(responses, key=key, out=out, reading=Reading(), fitting=Fitting())
+    analyze(responses, key=key, out=out, reading=Reading(), fitting=Fitting(), extras=Extras())
     terminal.section(
         "Next",
         "That exam was simulated. To analyse yours, put your own files in this command:",

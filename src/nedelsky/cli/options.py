@@ -26,8 +26,12 @@ class Method(StrEnum):
 
 
 class StandardErrors(StrEnum):
+    AUTO = "auto"
     OBSERVED = "observed"
     OUTER_PRODUCT = "outer-product"
+    SANDWICH = "sandwich"
+    CLUSTER = "cluster"
+    REPLICATES = "replicates"
     NONE = "none"
 
 
@@ -62,6 +66,20 @@ class Reading:
     group: Annotated[str | None, _reading("COL", "The column of groups to compare.")] = None
     weight: Annotated[str | None, _reading("COL", "The column of sampling weights.")] = None
     booklet: Annotated[str | None, _reading("COL", "The column that names each person's booklet.")] = None
+    design: Annotated[
+        Path | None, _reading("FILE", "Each booklet's order: a table of booklet,block,position,item.")
+    ] = None
+    cluster: Annotated[str | None, _reading("COL", "The column of sampled clusters, such as schools.")] = None
+    covariate: Annotated[
+        list[str] | None, _reading("COL", "A column on which to regress ability. May be repeated.")
+    ] = None
+    replicates: Annotated[
+        list[str] | None, _reading("PREFIX", "The replicate weights: their prefix, or each column in turn.")
+    ] = None
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.design] if self.design else []
 
     def read(self, responses: Path, key: "Path | tuple[Item, ...]") -> "nd.Responses":
         return nd.read(
@@ -75,6 +93,10 @@ class Reading:
             group=self.group,
             weight=self.weight,
             booklet=self.booklet,
+            design=self.design,
+            cluster=self.cluster,
+            covariates=self.covariate,
+            replicates=self.replicates,
         )
 
     def on_top_of(self, saved: "Codes") -> "Reading":
@@ -95,6 +117,7 @@ class Reading:
             omitted=merged(saved.omitted, self.omitted),
             not_reached=merged(saved.not_reached, self.not_reached),
             multiple=merged(saved.multiple, self.multiple),
+            blank=self.blank or (Blank(saved.blank) if saved.blank else None),
         )
 
 
@@ -112,9 +135,34 @@ class Fitting:
         bool, typer.Option(help="Without priors, the fit is plain marginal ML.", rich_help_panel="Fitting")
     ] = True
     se: Annotated[
-        StandardErrors, _fitting("KIND", "The parameters' standard errors: observed, outer-product or none.")
-    ] = StandardErrors.OBSERVED
+        StandardErrors,
+        _fitting(
+            "KIND",
+            "The standard errors: observed, outer-product, sandwich, cluster, replicates or none. "
+            "auto suits how people were sampled.",
+        ),
+    ] = StandardErrors.AUTO
+    replication: Annotated[
+        str | None,
+        _fitting(
+            "SCHEME",
+            "How the replicate weights were made: jk1, jk2, jkn, brr or fay. clusters builds a jackknife.",
+        ),
+    ] = None
+    after_omit: Annotated[
+        bool,
+        typer.Option(
+            help="Let an omit change the chances of omitting and abandoning next.", rich_help_panel="Fitting"
+        ),
+    ] = True
 
     def fit(self, data: "nd.Responses") -> "nd.Fit":
-        se = False if self.se is StandardErrors.NONE else self.se.value
-        return nd.fit(data, model=self.model, missing=self.missing, priors=self.priors, se=se)
+        return nd.fit(
+            data,
+            model=self.model,
+            missing=self.missing,
+            priors=self.priors,
+            se=self.se is StandardErrors.AUTO or (self.se is not StandardErrors.NONE and self.se.value),
+            replication=self.replication,
+            after_omit=self.after_omit,
+        )

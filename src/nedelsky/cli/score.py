@@ -21,7 +21,7 @@ def score(
     """Score new sheets with a saved model's key, codes and blank rule."""
     from nedelsky import output
 
-    output.check_writable([out], inputs=[model, responses])
+    output.check_writable([out], inputs=[model, responses, *reading.files])
     with terminal.progress_bar():
         fit = nd.load(model)
         data = reading.on_top_of(fit.codes).read(responses, fit.test)

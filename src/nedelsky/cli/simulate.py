@@ -18,9 +18,15 @@ def simulate(
     out: OutFolder,
     model: Annotated[str, typer.Option(metavar="NAME", help="The true item model.")] = "nedelsky-slope",
     n_options: Annotated[int, typer.Option(metavar="K", help="The number of options an item.")] = 4,
+    gap: Annotated[
+        float | None, typer.Option(metavar="SDS", help="Make two groups, A and B, with B this much abler.")
+    ] = None,
+    blanks: Annotated[
+        str | None, typer.Option(metavar="HOW", help="Who leaves blanks: unsure, anyone, random or time.")
+    ] = None,
 ) -> None:
     """Write a simulated exam: its sheets, its key and the true values."""
-    exam = nd.simulate(persons, items, seed=seed, model=model, n_options=n_options)
+    exam = nd.simulate(persons, items, seed=seed, model=model, n_options=n_options, gap=gap, blanks=blanks)
     summary.show_written(out, write_exam(out, exam))
 
 

@@ -29,9 +29,7 @@ def show_fit(fit: "nd.Fit") -> None:
         f"Log-likelihood {fit.loglik:,.2f}; {outcome}.",
         *(f"{_header(figures, name)}: {_estimate(figures, name)}" for name in _estimates(figures)),
     )
-    _show_estimates("Items", fit.items.drop("flags"))
-    if fit.groups is not None:
-        _show_estimates("Groups", fit.groups)
+    show_estimates("Items", fit.items.drop("flags"))
     show_flags("Flagged items", fit.items, "item")
 
 
@@ -54,7 +52,7 @@ def show_written(folder: Path, names: Iterable[str]) -> None:
     terminal.section("Wrote", *(str(folder / name) for name in names))
 
 
-def _show_estimates(title: str, frame: "pl.DataFrame") -> None:
+def show_estimates(title: str, frame: "pl.DataFrame") -> None:
     """Whatever columns the model has, each estimate with its standard error beside it."""
     if frame.height > MAX_ROWS:
         title += f" (the first {MAX_ROWS} of {frame.height:,})"

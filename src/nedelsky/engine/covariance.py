@@ -1,6 +1,6 @@
 """How uncertain the estimates are."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -12,7 +12,7 @@ from nedelsky.engine.arrow import RIDGE, Arrow, Blocks, Pattern
 from nedelsky.engine.derivatives import STEP, Derivatives
 from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.priors import Prior, penalty
-from nedelsky.engine.sheets import Sheets
+from nedelsky.engine.sheets import Shard, Sheets
 
 # People whose gradients are held at once.
 BATCH = 1024
@@ -48,6 +48,45 @@ class Dense:
 
     def covariance(self, index: Ints) -> Floats:
         return self.matrix[index[:, :, None], index[:, None, :]]
+
+    def square(self, gradients: Floats) -> Floats:
+        """What `sandwich` needs of some independent gradients, in a form that adds across batches."""
+        return gradients.T @ gradients
+
+    def sandwich(self, squares: Floats | float, priors: Sequence[Prior]) -> "Dense":
+        """The covariance of a Newton step, given its gradient's.
+
+        The priors add their precision to that, since the truth departs from their means by their SDs.
+        """
+        meat = squares + assemble((prior.blocks for prior in priors), len(self.matrix))
+        return Dense(self.matrix @ meat @ self.matrix)
+
+
+@dataclass(frozen=True)
+class Widened:
+    """`base`, plus the outer product of each row of `departures`."""
+
+    base: Covariance
+    departures: Floats
+
+    def covariance(self, index: Ints) -> Floats:
+        departures = self.departures.T[index]
+        return np.asarray(self.base.covariance(index) + departures @ departures.mT)
+
+
+@dataclass(frozen=True)
+class Bordered:
+    """Each parameter's covariance with its own block and the border, as `Pattern.gather` lays them out."""
+
+    pattern: Pattern
+    entries: Floats
+
+    def covariance(self, index: Ints) -> Floats:
+        columns = self.pattern.column[index][:, None, :]
+        among = np.pad(self.entries, ((0, 0), (0, 1)))[index[:, :, None], columns]
+        # A shared parameter's row has no place for the items' own, so those come from the transpose.
+        is_own = columns < self.pattern.width
+        return np.asarray(np.where(is_own & ~is_own.mT, among.mT, among))
 
 
 def assemble(terms: Iterable[Blocks], size: int) -> Floats:
@@ -92,6 +131,18 @@ def information(here: Evaluation, sheets: Sheets, observed: bool) -> Floats:
     return matrix
 
 
+def person_gradients(here: Evaluation, sheets: Sheets) -> Callable[[Ints], Floats]:
+    """A function from a batch of people, in any order, to their unweighted gradients."""
+    first = Derivatives(here).first
+    rows = np.vstack([sheets.rows(shard.persons) for shard in sheets.shards])
+
+    def gradients(persons: Ints) -> Floats:
+        shard = Shard.of(slice(0, len(persons)), rows[persons], np.ones(len(persons)))
+        return first.means(rows[persons], shard.posteriors(here.table.prob)[1])
+
+    return gradients
+
+
 class Corrected:
     """For many parameters: the block form, corrected in the directions where it is furthest out.
 
@@ -106,6 +157,7 @@ class Corrected:
         priors: Sequence[Prior],
         pattern: Pattern,
     ) -> None:
+        self._pattern = pattern
         self._blocks = Arrow(pattern, [*here.information, *(prior.blocks for prior in priors)])
         x = here.table.x
         pull = penalty(priors, x)[1]
@@ -131,3 +183,28 @@ class Corrected:
         directions = self._directions[index]
         correction: Floats = directions * self._excess @ directions.mT
         return self._blocks.covariance(index) + correction
+
+    def square(self, gradients: Floats) -> Floats:
+        """See `Dense.square`. The whole outer product is too large, so this is part of the Newton steps'."""
+        pattern = self._pattern
+        steps = np.zeros((pattern.size + 1, len(gradients)))
+        steps[:-1] = self._directions * self._excess @ (gradients @ self._directions).T
+        steps[:-1] += np.array([self._blocks.solve(gradient) for gradient in gradients]).T
+        own = np.zeros((len(steps), pattern.width))
+        own[pattern.members] = steps[pattern.members] @ steps[pattern.members].mT
+        return np.hstack([own, steps @ steps[pattern.shared].T])
+
+    def sandwich(self, squares: Floats | float, priors: Sequence[Prior]) -> Bordered:
+        """See `Dense.sandwich`."""
+        roots = (root for prior in priors for root in _roots(prior, self._pattern.size))
+        return Bordered(self._pattern, np.asarray(sum(map(self.square, roots), squares)))
+
+
+def _roots(prior: Prior, size: int) -> Iterator[Floats]:
+    """Batches of gradients whose outer products add up to the prior's precision."""
+    root = (np.linalg.cholesky(prior.precision).T @ prior.contrasts).reshape(-1, prior.index.shape[1])
+    step = max(BATCH // len(root), 1)
+    for index in np.split(prior.index, range(step, len(prior.index), step)):
+        gradients = np.zeros((len(index), size, len(root)))
+        np.add.at(gradients, (np.arange(len(index))[:, None], index), root.T)
+        yield gradients.mT.reshape(-1, size)

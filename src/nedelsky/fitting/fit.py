@@ -1,5 +1,7 @@
 """`nedelsky.fit`."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from nedelsky.data import Responses
@@ -8,11 +10,12 @@ from nedelsky.engine.threads import serial_blas
 from nedelsky.errors import InputError, choose
 from nedelsky.fitting import tables, uncertainty
 from nedelsky.fitting.estimate import estimate
-from nedelsky.fitting.groups import group_labels, group_numbers, person_weights
 from nedelsky.fitting.notes import caveats
 from nedelsky.fitting.result import Fit
 from nedelsky.fitting.structure import Structure
+from nedelsky.fitting.survey import Survey
 from nedelsky.missing import DEFAULT_RULE, RULES
+from nedelsky.missing.joint import Joint
 from nedelsky.missing.sections import HAZARD
 from nedelsky.models import DEFAULT_MODEL, MODELS
 from nedelsky.models.bank import Bank
@@ -26,15 +29,21 @@ def fit(
     *,
     priors: bool = True,
     se: bool | str = True,
+    replication: str | None = None,
+    after_omit: bool = True,
 ) -> Fit:
     """Fit an item model by marginal likelihood.
 
     Args:
-        data: The answer sheets. Their groups and weights, if they have any, are used.
+        data: The answer sheets. Their groups, weights, clusters and replicate weights, if any, are used.
         model: The item model.
         missing: The rule for blank cells.
         priors: Shrink each item towards the others. False is plain marginal maximum likelihood.
-        se: True or "observed" for the observed information, "outer-product", or False for none.
+        se: True for the standard errors that suit how people were sampled, or False for none. Or a form:
+            "observed", "outer-product", "sandwich", "cluster" or "replicates".
+        replication: How the replicate weights were made: "jk1", "jk2", "jkn", "brr" or "fay".
+            "clusters" builds jackknife replicates from the clusters instead.
+        after_omit: In the joint model, let an omit change the chances of omitting and abandoning next.
 
     Example:
         >>> import nedelsky as nd
@@ -43,20 +52,19 @@ def fit(
     """
     bank = Bank(MODELS[choose("model", model, MODELS)], data.items)
     rule = RULES[choose("blank rule", missing, RULES)]
-    form = (
-        choose("kind of standard error", "observed" if se is True else se, uncertainty.FORMS) if se else None
-    )
+    if isinstance(rule, Joint) and not after_omit:
+        rule = replace(rule, after_omit=False)
+    survey = Survey.of(data, se, replication)
     counts = data.counts()
     if not counts[:, :MAX_OPTIONS].any():
         raise InputError("Nobody answered any item, so there is nothing to fit.")
 
-    labels = group_labels(data)
-    groups, weights = group_numbers(data, labels), person_weights(data)
+    labels, groups, weights = survey.labels, survey.groups, survey.weights
     structure = Structure.starting(bank, rule, data, counts, len(labels) or 1)
     answers = float(np.percentile(counts[:, :MAX_OPTIONS].sum(1), 25)) + 1
     found = estimate(structure, structure.sheets(groups, weights), answers, shrink=priors)
     structure = found.structure
-    spread, remarks = uncertainty.covariance(found, form) if form else (None, [])
+    spread, remarks = uncertainty.covariance(found, survey, shrink=priors) if se else (None, [])
 
     layout, x = structure.layout, found.evaluation.table.x
     items, options = tables.item_tables(bank, counts, layout, x, spread)
@@ -79,7 +87,10 @@ def fit(
         figures=tables.test_figures(layout, x, spread),
         items=items,
         options=options,
-        groups=tables.group_table(labels, np.bincount(groups), layout, x, spread) if labels else None,
+        groups=tables.group_table(survey, layout, x, spread) if labels else None,
         caveats=(*remarks, *structure.notes),
+        se=survey.form,
+        replication=replication,
+        after_omit=after_omit,
         data=data,
     )

@@ -10,12 +10,14 @@ from nedelsky.data import Responses
 
 
 def group_labels(data: Responses) -> list[str]:
-    """In sorted order, numbers by value. Empty if the data name no groups."""
-    if "group" not in data.persons.columns:
-        return []
-    labels = data.persons["group"].unique().to_frame()
-    by_value = pl.col("group").cast(pl.Float64, strict=False)
-    return labels.sort(by_value, "group", nulls_last=True)["group"].to_list()
+    """Empty if the data name no groups."""
+    return sorted_labels(data.persons["group"]).to_list() if "group" in data.persons.columns else []
+
+
+def sorted_labels(column: pl.Series) -> pl.Series:
+    """Its different values in sorted order, numbers by value."""
+    by_value = pl.first().cast(pl.Float64, strict=False)
+    return column.unique().to_frame().sort(by_value, pl.first(), nulls_last=True).to_series()
 
 
 def group_numbers(data: Responses, labels: Sequence[str]) -> Ints:
@@ -27,8 +29,8 @@ def group_numbers(data: Responses, labels: Sequence[str]) -> Ints:
 
 
 def person_weights(data: Responses) -> Floats:
-    """Scaled to average 1, so that their unit changes nothing."""
+    """Those above 0 average 1, so that neither their unit nor people of no weight change anything."""
     if "weight" not in data.persons.columns:
         return np.ones(data.n_persons)
     weights = data.persons["weight"].to_numpy()
-    return np.asarray(weights / weights.mean())
+    return np.asarray(weights / weights[weights > 0].mean())

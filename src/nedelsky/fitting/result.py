@@ -26,6 +26,8 @@ class Fit(Calibration):
         figures: The estimates that belong to the whole test.
         items, options, groups: One row for each; `groups` is None if the data had none.
         caveats: What could not be estimated.
+        se: The form of the standard errors, or None if there are none.
+        replication, after_omit: As given to `nedelsky.fit`.
         data: The fitted sheets. They are never saved, so a loaded model has none.
     """
 
@@ -39,6 +41,9 @@ class Fit(Calibration):
     options: pl.DataFrame
     groups: pl.DataFrame | None
     caveats: tuple[str, ...]
+    se: str | None = None
+    replication: str | None = None
+    after_omit: bool = True
     data: Responses | None = None
 
     @property
@@ -50,7 +55,7 @@ class Fit(Calibration):
     def summary(self) -> dict[str, Any]:
         """The content of `summary.json`."""
         names = ("model", "missing", "priors", "n_persons", "n_parameters", "loglik", "converged")
-        facts = {name: getattr(self, name) for name in names}
+        facts = {name: getattr(self, name) for name in (*names, "se", "replication")}
         return {**facts, "n_items": len(self.test), **self.figures, "notes": list(self.notes)}
 
     def scores(self, data: Responses | None = None, method: str = "eap") -> pl.DataFrame:

@@ -81,7 +81,8 @@ def read(path: str | os.PathLike[str], kind: type[Saved]) -> Saved:
     try:
         record = json.loads(content)
         if (version := record["format_version"]) <= FORMAT_VERSION:
-            fit = kind(**{name: _convert(name, record[name], "decode") for name in _names(kind)})
+            # A field that has a default may be absent, so that adding one keeps earlier files readable.
+            fit = kind(**{n: _convert(n, record[n], "decode") for n in _names(kind) if n in record})
             _try_out(fit)
             return fit
     except (ValueError, LookupError, TypeError, AttributeError) as error:

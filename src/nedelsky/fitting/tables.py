@@ -1,7 +1,7 @@
 """The estimates, as the tables that users read."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
@@ -12,9 +12,33 @@ from nedelsky.data import Cell
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.engine.covariance import Covariance
 from nedelsky.engine.layout import Layout
+from nedelsky.fitting.survey import Survey
 from nedelsky.fitting.uncertainty import with_errors
+from nedelsky.missing.paths import OMIT
 from nedelsky.models.bank import Bank, Family
 from nedelsky.models.base import SCALE, Values
+from nedelsky.population import FISHER_Z, LOG_SD, MEAN
+
+Figure = Callable[[Floats, Floats], Floats]
+"""What users see, from a parameter and the log of the reported ability for each unit of the grid."""
+
+# Each figure's parameter. It is shown if that was estimated.
+OF_PROPENSITY: dict[str, tuple[str, Figure]] = {
+    "propensity_mean": (MEAN, lambda mean, _: mean),
+    "propensity_sd": (LOG_SD, lambda log, _: np.exp(log)),
+    "propensity_correlation": (FISHER_Z, lambda z, _: np.tanh(z)),
+}
+OF_TEST: dict[str, tuple[str, Figure]] = {
+    "sigma": (SCALE, lambda log, _: np.exp(log)),
+    "delta": ("omit_logit_kept", lambda logit, _: -np.logaddexp(0.0, -logit)),
+    "omit_propensity": ("omit_log_slope", lambda log, _: np.exp(log)),
+    "omit_after_omit": ("omit_after", lambda effect, _: effect),
+    "abandon_ability": ("hazard_theta", lambda slope, unit: slope / np.exp(unit)),
+    "abandon_propensity": ("hazard_xi", lambda slope, _: slope),
+    "abandon_after_omit": ("hazard_after", lambda effect, _: effect),
+    # Only where there is one group, and so one correlation.
+    "propensity_correlation": OF_PROPENSITY["propensity_correlation"],
+}
 
 
 def item_tables(
@@ -29,6 +53,8 @@ def item_tables(
             of_items[name][family.items] = values
         for name, values in with_errors(partial(_describe, family, 1), x, index, spread).items():
             of_categories[name][family.items, 1 : family.n_categories] = values
+    if OMIT in layout.positions:
+        of_items |= _carried(lambda b, _: b, "omit", layout.positions[OMIT], layout, x, spread)
 
     item, option = np.nonzero(bank.categories >= 0)
     category = bank.categories[item, option]
@@ -58,28 +84,39 @@ def _describe(family: Family, level: int, gathered: Floats) -> Values:
     return family.model.describe(family.values(gathered))[level]
 
 
-def group_table(
-    labels: Sequence[str], sizes: Ints, layout: Layout, x: Floats, spread: Covariance | None
-) -> pl.DataFrame:
-    """Each group's mean and SD of ability, on the scale of the scores."""
+def group_table(survey: Survey, layout: Layout, x: Floats, spread: Covariance | None) -> pl.DataFrame:
+    """Each group's mean and SD of ability, on the scale of the scores, and those of its propensity."""
     at = layout.positions
-    columns = [at["group_mean"][:, 0], at["group_log_sd"][:, 0], *([at[SCALE]] if SCALE in at else [])]
-
-    def figures(values: Floats) -> Values:
-        scale = np.exp(values[:, 2:].sum(1))
-        return {"mean": scale * values[:, 0], "sd": scale * np.exp(values[:, 1])}
-
-    estimates = with_errors(figures, x, np.stack(np.broadcast_arrays(*columns), axis=1), spread)
-    return pl.DataFrame({"group": labels, "n": sizes, **estimates}, nan_to_null=True)
+    estimates = _carried(lambda mean, unit: mean * np.exp(unit), "mean", at[MEAN][:, 0], layout, x, spread)
+    estimates |= _carried(lambda sd, unit: np.exp(sd + unit), "sd", at[LOG_SD][:, 0], layout, x, spread)
+    for name, (parameter, figure) in OF_PROPENSITY.items():
+        if at[FISHER_Z].size and layout.free[index := at[parameter][:, -1]].any():
+            estimates |= _carried(figure, name, index, layout, x, spread)
+    estimates |= {
+        n: np.where(survey.unmeasured, np.nan, v) for n, v in estimates.items() if n.endswith("_se")
+    }
+    return pl.DataFrame(
+        {"group": survey.labels, "n": np.bincount(survey.groups), **estimates}, nan_to_null=True
+    )
 
 
 def test_figures(layout: Layout, x: Floats, spread: Covariance | None) -> dict[str, float | None]:
     """The estimates that belong to the whole test."""
-    if SCALE not in layout.positions:
-        return {}
-    index = layout.positions[SCALE].reshape(1, 1)
-    figures = with_errors(lambda values: {"sigma": np.exp(values[:, 0])}, x, index, spread)
+    figures: dict[str, Floats] = {}
+    for name, (parameter, figure) in OF_TEST.items():
+        index = np.ravel(layout.positions.get(parameter, []))
+        if len(index) == 1 and layout.free[index].all():
+            figures |= _carried(figure, name, index, layout, x, spread)
     return {name: None if np.isnan(value[0]) else float(value[0]) for name, value in figures.items()}
+
+
+def _carried(
+    figure: Figure, name: str, index: Ints, layout: Layout, x: Floats, spread: Covariance | None
+) -> dict[str, Floats]:
+    """The figure of each parameter in `index`, and its standard error."""
+    scale = [layout.positions[SCALE]] if SCALE in layout.positions else []
+    columns = np.stack(np.broadcast_arrays(index, *scale), axis=1)
+    return with_errors(lambda values: {name: figure(values[:, 0], values[:, 1:].sum(1))}, x, columns, spread)
 
 
 def joined(flags: Mapping[str, Bools]) -> pl.Series:

@@ -1,41 +1,90 @@
-"""Chooses the form of the standard errors, and carries them over to the figures that users see."""
+"""Finds a fit's standard errors, and carries them over to the figures that users see."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
+from nedelsky import progress
 from nedelsky.arrays import Floats, Ints
-from nedelsky.engine.covariance import Corrected, Covariance, Dense, assemble, information
+from nedelsky.engine.covariance import (
+    Corrected,
+    Covariance,
+    Dense,
+    Widened,
+    assemble,
+    information,
+    person_gradients,
+)
+from nedelsky.engine.optimise import Climber
+from nedelsky.engine.priors import Prior
 from nedelsky.errors import InputError
-from nedelsky.fitting.estimate import Estimate
+from nedelsky.fitting.estimate import FINE, Estimate
+from nedelsky.fitting.replication import Replicates
+from nedelsky.fitting.survey import OUTER_PRODUCT, Survey
 
-FORMS = ("observed", "outer-product")
 # Beyond this many parameters the whole information matrix costs more than it is worth.
 DENSE_LIMIT = 3000
 # Standard errors need fewer digits than estimates, and so fewer nodes.
 SPACING = np.array([1.5, 1.5])
 STEP = 1e-6
+# Nobody's gradient moves a parameter that the data do not determine, so a sandwich would call it exact.
+# Counting a prior this wide gives it a huge error, and leaves the others as they are.
+VAGUE = 100.0
+# The most that unfinished refits may add to any variance, as a share of it.
+REFIT_ERROR = 0.01
 
 
-def covariance(estimate: Estimate, form: str) -> tuple[Covariance, list[str]]:
-    """The inverse of the information plus the priors' precision, and notes on how it was found."""
-    estimate = estimate.regridded(SPACING)
-    structure, here = estimate.structure, estimate.evaluation
-    size, n_persons = len(structure.pattern.free), len(estimate.sheets.weights)
-    if form == "outer-product" and size >= min(n_persons, DENSE_LIMIT):
+def covariance(estimate: Estimate, survey: Survey, *, shrink: bool) -> tuple[Covariance, list[str]]:
+    """The estimates' covariance in the survey's form, and notes on how it was found."""
+    coarse, pattern, notes = estimate.regridded(SPACING), estimate.structure.pattern, list(survey.notes())
+    here, size, n_persons = coarse.evaluation, len(pattern.free), int((survey.weights > 0).sum())
+    if survey.form == OUTER_PRODUCT and size >= min(n_persons, DENSE_LIMIT):
         raise InputError(
             f"Outer-product standard errors need more people than parameters, and under {DENSE_LIMIT:,} "
             f"parameters. This fit has {n_persons:,} people and {size:,} parameters: use --se observed."
         )
+    inverse: Corrected | Dense
     if size > DENSE_LIMIT:
-        note = (
+        notes.append(
             f"With {size:,} parameters, standard errors use each item's own information, corrected for the "
             "uncertainty of the ability scale, in place of the whole matrix."
         )
-        return Corrected(estimate.at, here, estimate.priors, structure.pattern), [note]
-    matrix = information(here, estimate.sheets, observed=form == "observed")
-    matrix += assemble((prior.blocks for prior in estimate.priors), len(matrix))
-    return Dense.inverting(matrix, structure.pattern.free), []
+        inverse = Corrected(coarse.at, here, estimate.priors, pattern)
+    else:
+        matrix = information(here, estimate.sheets, observed=survey.form != OUTER_PRODUCT)
+        precision = assemble((prior.blocks for prior in estimate.priors), len(matrix))
+        inverse = Dense.inverting(matrix + precision, pattern.free)
+        estimate = replace(estimate, climber=Climber(pattern, matrix))
+    if not survey.is_robust:
+        return inverse, notes
+
+    priors = estimate.priors if shrink else [*estimate.priors, Prior.independent(pattern.free, 0.0, VAGUE)]
+    if survey.replicates:
+        departures, remarks = _refitted(estimate, survey.replicates, standardise=shrink)
+        return Widened(inverse.sandwich(0.0, priors), departures), notes + remarks
+    # The people's gradients balance the priors' pull, so their mean is not 0.
+    gradients, mean = person_gradients(here, estimate.sheets), here.gradient / survey.weights.sum()
+    squares = survey.sum_squares(lambda persons: gradients(persons) - mean, inverse.square)
+    return inverse.sandwich(squares, priors), notes
+
+
+def _refitted(estimate: Estimate, replicates: Replicates, *, standardise: bool) -> tuple[Floats, list[str]]:
+    """The replicates' departures. Each is refitted from the full estimate, with the same priors."""
+    tolerance = REFIT_ERROR / (replicates.count * replicates.multiplier)
+
+    def refit(weights: Floats) -> Estimate:
+        with progress.listening(lambda _stage, _share: None):
+            start = estimate.on(estimate.sheets.reweighted(weights))
+            return start.climbed(tolerance, FINE).finished(standardise=standardise)
+
+    others, failures = [], 0
+    for found in map(refit, replicates):
+        others.append(found.x)
+        failures += not found.converged
+        progress.report("Replicates", len(others) / replicates.count)
+    note = f"{failures} of the replicates did not converge, so treat the standard errors with caution."
+    return replicates.departures(refit(replicates.full).x, others), [note] if failures else []
 
 
 def with_errors(

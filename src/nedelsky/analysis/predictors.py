@@ -1,0 +1,78 @@
+"""Covariates as the columns of a regression: numbers as they are, and text as dummies."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from nedelsky.arrays import Floats
+from nedelsky.data import Responses
+from nedelsky.errors import InputError
+from nedelsky.fitting.groups import group_labels, group_numbers, person_weights
+from nedelsky.readers import listed
+
+MOST_CATEGORIES = 200
+# A column is redundant if those before it leave less than this share of its variance.
+REDUNDANT = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Predictors:
+    """`values` is persons by terms: each term less its `centre`, over its `unit` (a number's SD, or 1)."""
+
+    names: list[str]
+    values: Floats
+    centres: Floats
+    units: Floats
+
+    @classmethod
+    def of(cls, data: Responses) -> "Predictors":
+        """Raises an `InputError` that names any collinear terms."""
+        covariates = [] if data.covariates is None else data.covariates.get_columns()
+        weights = person_weights(data)
+        terms = [term for column in covariates for term in _terms(column, weights)]
+        names, units = [name for name, _, _ in terms], np.array([unit for _, _, unit in terms])
+        values = np.array([values for _, values, _ in terms], float).reshape(len(terms), data.n_persons).T
+        centres = weights @ values / weights.sum()
+        values -= centres
+        values /= units
+        _check_independent(names, values, weights, data)
+        return cls(names, values, centres, units)
+
+
+def _terms(column: pl.Series, weights: Floats) -> Iterator[tuple[str, Floats, float]]:
+    """Each term's name, values and unit. The first category in sorted order is the reference."""
+    levels = column.filter(weights > 0).unique().sort()
+    if len(levels) == 1:
+        raise InputError(f"The covariate {column.name} is the same for everyone. Drop it.")
+    if column.dtype.is_numeric():
+        yield column.name, column.to_numpy(), float(np.sqrt(np.cov(column, aweights=weights, ddof=0)))
+        return
+    if len(levels) > MOST_CATEGORIES:
+        raise InputError(
+            f"The covariate {column.name} has {len(levels):,} categories, and the most is {MOST_CATEGORIES}. "
+            "Merge some, or name it with --cluster if they are a sample, as schools are."
+        )
+    for level in levels[1:]:
+        yield f"{column.name}={level}", (column == level).to_numpy(), 1.0
+
+
+def _check_independent(names: list[str], values: Floats, weights: Floats, data: Responses) -> None:
+    """Each group has its own intercept, so only what varies within groups counts."""
+    groups = group_numbers(data, group_labels(data))
+    sizes = np.bincount(groups, weights)
+    sums = np.array([np.bincount(groups, weights * column) for column in values.T]).reshape(-1, len(sizes))
+    total = values.T * weights @ values
+    between = sums / np.where(sizes, sizes, 1.0) @ sums.T
+    within = total - between
+    for last, name in enumerate(names):
+        earlier = np.linalg.solve(within[:last, :last], within[:last, last])
+        residual, floor = np.r_[-earlier, 1.0, np.zeros(len(names) - last - 1)], REDUNDANT * total[last, last]
+        if residual @ within @ residual < floor:
+            causes = [names[k] for k in range(last) if earlier[k] ** 2 * within[k, k] > floor]
+            causes += ["the group"] if residual @ between @ residual > floor else []
+            raise InputError(
+                f"The covariate {name} follows exactly from {listed(causes, 10)}, so their effects cannot "
+                "be told apart. Drop one of these covariates."
+            )

@@ -1,0 +1,136 @@
+"""The files that `analyze` writes only when asked. A new one is an option here and a row of `OUTPUTS`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+import typer
+
+import nedelsky as nd
+from nedelsky.cli.options import Reading
+from nedelsky.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Tables = Mapping[str, "pl.DataFrame | None"]
+
+
+def _output(help: str, *names: str, **settings: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel="More results", **settings)
+
+
+@dataclass(frozen=True)
+class Extras:
+    eliminations: Annotated[
+        bool, _output("Each person's chance of having ruled out each distractor.", "--eliminations")
+    ] = False
+    blanks: Annotated[
+        bool, _output("Diagnostics of the blanks and, under a joint rule, who knew what.", "--blanks")
+    ] = False
+    abandoned_penalty: Annotated[
+        float,
+        _output("With --blanks: take people to be less able on what they abandoned.", metavar="SDS", min=0),
+    ] = 0.0
+    all_rules: Annotated[bool, _output("The groups' means under every blank rule.", "--all-rules")] = False
+    plausible_values: Annotated[
+        int, _output("This many plausible values for each person.", metavar="N", min=0)
+    ] = 0
+    seed: Annotated[int, _output("The same seed gives the same plausible values.", metavar="S", min=0)] = 0
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked for, which settles the files before any work begins."""
+
+    reading: Reading
+    extras: Extras
+    missing: str
+
+    @property
+    def is_joint(self) -> bool:
+        from nedelsky.missing import RULES
+        from nedelsky.missing.joint import Joint
+
+        return isinstance(RULES.get(self.missing), Joint)
+
+    def outputs(self) -> list["Output"]:
+        if self.extras.all_rules and not self.reading.group:
+            raise InputError("--all-rules compares the groups' means. Name the groups with --group.")
+        if self.extras.abandoned_penalty and not (self.extras.blanks and self.is_joint):
+            raise InputError(
+                "--abandoned-penalty needs --blanks, and --missing model, longford or independent."
+            )
+        return [output for output in OUTPUTS if output.wanted(self)]
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished fit. `notes` are its own, and those that the outputs add."""
+
+    fit: "nd.Fit"
+    extras: Extras
+    notes: list[str]
+
+    @cached_property
+    def regression(self) -> "nd.Regression":
+        regression = nd.regress(self.fit, se=self.fit.se or False)
+        self.notes.extend(note for note in regression.notes if note not in self.notes)
+        return regression
+
+
+class Output(NamedTuple):
+    """`make` gives a table, or None, for some of the `stems`. One with a `title` is also shown on screen."""
+
+    stems: tuple[str, ...]
+    wanted: Callable[[Request], object]
+    make: Callable[[Run], Tables]
+    title: str | None = None
+
+
+def _one(
+    stem: str,
+    wanted: Callable[[Request], object],
+    make: Callable[[Run], "pl.DataFrame | None"],
+    title: str | None = None,
+) -> Output:
+    return Output((stem,), wanted, lambda run: {stem: make(run)}, title)
+
+
+OUTPUTS = (
+    _one("groups", lambda ask: ask.reading.group, lambda run: run.fit.groups, "Groups"),
+    _one(
+        "groups_by_rule",
+        lambda ask: ask.extras.all_rules,
+        lambda run: nd.groups_by_rule(run.fit),
+        "Groups under every rule",
+    ),
+    _one("regression", lambda ask: ask.reading.covariate, lambda run: run.regression.table, "Regression"),
+    _one(
+        "plausible_values",
+        lambda ask: ask.extras.plausible_values,
+        lambda run: (
+            nd.plausible_values(run.regression, run.extras.plausible_values, seed=run.extras.seed).table
+        ),
+    ),
+    _one("eliminations", lambda ask: ask.extras.eliminations, lambda run: run.fit.eliminations()),
+    Output(
+        ("blank_counts", "blank_neighbours", "blank_pooled", "blank_finishers", "blank_not_reached"),
+        lambda ask: ask.extras.blanks,
+        lambda run: nd.blank_diagnostics(run.fit).tables(),
+    ),
+    _one(
+        "patterned_sheets", lambda ask: ask.extras.blanks, lambda run: nd.patterned_sheets(run.fit.sheets())
+    ),
+    Output(
+        ("bounds_items", "bounds_groups"),
+        lambda ask: ask.extras.blanks,
+        lambda run: nd.knowledge_bounds(run.fit.sheets()).tables(),
+    ),
+    Output(
+        ("knowledge_cells", "knowledge_stops", "knowledge_items", "knowledge_groups"),
+        lambda ask: ask.extras.blanks and ask.is_joint,
+        lambda run: nd.knowledge(run.fit, penalty=run.extras.abandoned_penalty).tables(),
+    ),
+)

@@ -1,0 +1,196 @@
+"""How the people were sampled, and so which form their standard errors take."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from nedelsky import progress
+from nedelsky.arrays import Bools, Floats, Ints
+from nedelsky.data import Responses
+from nedelsky.engine.covariance import BATCH
+from nedelsky.engine.threads import in_parallel
+from nedelsky.errors import InputError, choose
+from nedelsky.fitting.groups import group_labels, group_numbers, person_weights
+from nedelsky.fitting.replication import Replicates
+from nedelsky.readers import listed
+
+FORMS = OBSERVED, OUTER_PRODUCT, SANDWICH, CLUSTER, REPLICATES = (
+    "observed",
+    "outer-product",
+    "sandwich",
+    "cluster",
+    "replicates",
+)
+# With fewer independent draws than this, normal intervals are noticeably too short.
+FEW = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """The people, as a sample.
+
+    Attributes:
+        form: One of `FORMS`, or None for no standard errors.
+        labels: The groups' names; empty if there are none.
+        groups, weights: One for each person.
+        units: The independent draw that brought each person in: their cluster, or themselves.
+        is_simple: Whether the people were drawn one at a time, with equal chances.
+    """
+
+    form: str | None
+    labels: list[str]
+    groups: Ints
+    weights: Floats
+    units: Ints
+    replicates: Replicates | None
+    is_simple: bool
+
+    @classmethod
+    def of(cls, data: Responses, se: bool | str = True, replication: str | None = None) -> "Survey":
+        """`se` is a form, or True for the one that suits the data, or False for none."""
+        labels, weights, clusters = group_labels(data), person_weights(data), _clusters(data)
+        groups = group_numbers(data, labels)
+        given = (
+            Replicates.of(replication, data.replicates, weights, clusters, groups) if replication else None
+        )
+        calls_for = {
+            REPLICATES: given is not None or data.replicates is not None,
+            CLUSTER: clusters is not None,
+            SANDWICH: np.ptp(weights[weights > 0]) > 0,
+        }
+        suited = next((form for form, is_called_for in calls_for.items() if is_called_for), OBSERVED)
+        form = choose("kind of standard error", suited if se is True else se, FORMS) if se else None
+        if form == REPLICATES and given is None:
+            raise InputError(
+                "Replicate weights do not show how they were made. Name the scheme with --replication: fay "
+                "(PISA), jkn (TIMSS, two columns a zone), jk2 (one column a zone), jk1, brr or clusters."
+            )
+        if form == CLUSTER and clusters is None:
+            raise InputError("--se cluster needs each person's cluster. Name it with --cluster.")
+        units = clusters if clusters is not None and form in (CLUSTER, REPLICATES) else np.arange(len(groups))
+        replicates = given if form == REPLICATES else None
+        survey = cls(form, labels, groups, weights, units, replicates, suited == OBSERVED)
+        survey._check()
+        return survey
+
+    def _check(self) -> None:
+        if names := self._named(np.bincount(self.groups, self.weights) == 0):
+            raise InputError(f"Every weight is 0 in group {names}. Give it weight, or delete its rows.")
+        if self.is_robust and len(np.unique(self.units[self.weights > 0])) < 2:
+            raise InputError(
+                "The sample is one cluster or one person, so its sampling error is unknown. "
+                "Drop --cluster, or use --se observed."
+            )
+        for number, weights in enumerate(self.replicates or (), start=1):
+            if names := self._named(np.bincount(self.groups, weights) == 0):
+                raise InputError(
+                    f"Replicate {number} gives group {names} no weight, so it cannot be refitted. "
+                    "Merge that group with another, or delete its rows."
+                )
+
+    @property
+    def is_robust(self) -> bool:
+        """Whether the errors come from the sample's own scatter, rather than from the model."""
+        return self.form in (SANDWICH, CLUSTER, REPLICATES)
+
+    @cached_property
+    def _shares(self) -> tuple[Ints, Ints, Floats]:
+        """For each unit in each group: the unit, the group, and its share of the group's weight."""
+        n_groups = len(self.labels) or 1
+        pairs, pair = np.unique(self.units * n_groups + self.groups, return_inverse=True)
+        units, groups = np.divmod(pairs, n_groups)
+        return units, groups, np.bincount(pair, self.weights) / np.bincount(self.groups, self.weights)[groups]
+
+    @cached_property
+    def draws(self) -> Ints:
+        """The number of units in each group."""
+        _, groups, shares = self._shares
+        return np.bincount(groups[shares > 0])
+
+    @property
+    def lone(self) -> Bools:
+        """The groups that are one unit, whose scatter would pass for no error at all."""
+        return np.asarray((self.draws == 1) & self.is_robust)
+
+    @property
+    def unmeasured(self) -> Bools:
+        """The groups that get no standard errors. Each is measured against the first."""
+        return np.asarray(self.lone | self.lone[0])
+
+    def sum_squares(self, gradients: Callable[[Ints], Floats], square: Callable[[Floats], Floats]) -> Floats:
+        """The sum of `square(totals)`, where each row of `totals` is one unit's weighted `gradients`.
+
+        A fit leans towards each unit, which shrinks its gradient. Dividing by `sqrt(1 - share)` undoes that
+        for a group's mean (Bell and McCaffrey, 2002), and with G equal clusters is the usual G / (G - 1).
+        """
+        units, _, shares = self._shares
+        leverage = np.zeros(units.max() + 1)
+        np.maximum.at(leverage, units, np.where(shares > 1 - 1e-9, 0.0, shares))
+        weights = self.weights / np.sqrt(1 - leverage[self.units])
+
+        def unit_totals(persons: Ints) -> Floats:
+            totals = gradients(persons) * weights[persons, None]
+            return _sum_runs(totals, self.units[persons])
+
+        def work(persons: Ints) -> Floats:
+            # A large unit spans several batches.
+            batches = np.array_split(persons, max(len(persons) // BATCH, 1))
+            owners = np.concatenate([np.unique(self.units[batch]) for batch in batches])
+            return square(_sum_runs(np.vstack([unit_totals(batch) for batch in batches]), owners))
+
+        order = np.argsort(self.units, kind="stable")
+        order = order[self.weights[order] > 0]
+        starts = np.unique(np.searchsorted(self.units[order], self.units[order[::BATCH]]))
+        parts = in_parallel(work, np.split(order, starts[1:]))
+        total = next(parts)
+        for done, part in enumerate(parts, start=2):
+            total += part
+            progress.report("Standard errors", done / len(starts))
+        return total
+
+    def notes(self) -> Iterator[str]:
+        """Which form was used, and where it is weak."""
+        if self.replicates:
+            yield f"Standard errors are from {self.replicates.count} replicates, by {self.replicates.title}."
+        elif self.form == CLUSTER:
+            n_clusters = len(np.unique(self.units[self.weights > 0]))
+            yield f"Standard errors are the cluster-robust sandwich, from {n_clusters:,} clusters."
+        elif self.form == SANDWICH:
+            yield "Standard errors are the sandwich, which allows for weights but not for clusters."
+        elif self.form and not self.is_simple:
+            yield (
+                f"Standard errors are from the {self.form} information. They ignore how people were sampled, "
+                "and are probably too small."
+            )
+        if not self.is_robust:
+            return
+        draws = np.minimum(self.draws, self.replicates.count) if self.replicates else self.draws
+        if (few := (draws < FEW) & ~self.lone).any():
+            where = f" in group {self._named(few)}" if self.labels else ""
+            yield (
+                f"Standard errors rest on fewer than {FEW} independent draws{where}, so they are rough. "
+                f"For intervals, use Student's t with as few as {draws[few].min() - 1} degrees of freedom."
+            )
+        if names := self._named(self.lone):
+            yield (
+                f"Group {names} is a single cluster or person, so figures that depend on it have no standard "
+                "errors."
+            )
+
+    def _named(self, groups: Bools) -> str:
+        return listed([label for label, chosen in zip(self.labels, groups, strict=False) if chosen])
+
+
+def _clusters(data: Responses) -> Ints | None:
+    if "cluster" not in data.persons.columns:
+        return None
+    return (data.persons["cluster"].rank("dense") - 1).cast(pl.Int64).to_numpy()
+
+
+def _sum_runs(rows: Floats, owners: Ints) -> Floats:
+    """Add up the neighbouring rows that have one owner."""
+    starts = np.flatnonzero(np.diff(owners, prepend=-1))
+    return rows if len(starts) == len(rows) else np.add.reduceat(rows, starts)
