@@ -11,7 +11,7 @@ from nedelsky.fitting.structure import Structure
 from nedelsky.missing import RULES
 from nedelsky.models import MODELS
 from nedelsky.models.bank import Bank
-from nedelsky.simulation.exam import draw_answers, draw_parameters
+from nedelsky.simulation.draws import draw_answers, draw_parameters, with_elements
 
 REAL_EXAMS = [
     "sat12",
@@ -42,21 +42,29 @@ def mixed_exam(model, n_persons, seed, sizes=(4, 2, 5, 4, 3, 4, 5, 4), blanks=0.
     rng = np.random.default_rng(seed)
     keys = [(0, 2), *((int(rng.integers(size)),) for size in sizes[1:])]
     items = tuple(nd.Item(f"q{i}", tuple("ABCDEFGHIJ"[:size]), keys[i]) for i, size in enumerate(sizes))
+    items = tuple(with_elements(item, rng) for item in items) if model == "signal" else items
     bank = Bank(MODELS[model], items)
-    cells, _ = draw_answers(bank, draw_parameters(bank, rng), rng.standard_normal(n_persons), rng)
+    cells, _, crossed = draw_answers(bank, draw_parameters(bank, rng), rng.standard_normal(n_persons), rng)
     cells[rng.random(cells.shape) < blanks] = nd.Cell.OMITTED
-    return nd.Responses(items, cells, pl.DataFrame({"id": np.arange(n_persons).astype(str), **columns}))
+    persons = pl.DataFrame({"id": np.arange(n_persons).astype(str), **columns})
+    return nd.Responses(items, cells, persons, crossed=None if crossed is None else crossed * (cells >= 0))
 
 
-def log_likelihoods(fit, cells, theta):
+def log_likelihoods(fit, categories, theta):
     """One sheet's log-likelihood at each ability on the grid's scale, ignoring blanks, without the engine."""
     total = np.zeros_like(theta)
     for family in fit.bank.families:
         chances = family.chances(family.gather(fit.parameters), theta)
         for item, own in zip(family.items, chances, strict=True):
-            if cells[item] >= 0:
-                total += np.log(own[fit.bank.categories[item, cells[item]]])
+            if categories[item] >= 0:
+                total += np.log(own[categories[item]])
     return total
+
+
+def categories_of(fit, data):
+    """Persons by items: the model's category, or -1 for a blank."""
+    codes, categories = fit.bank.observe(data)
+    return np.where(codes >= 0, categories[np.arange(data.n_items), codes.clip(0)], -1)
 
 
 def central_difference(function, x, step=1e-5):

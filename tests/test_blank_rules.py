@@ -66,7 +66,7 @@ def histories(fit, sheet, order=None, marked=None):
                 chance *= blank * (stop if position == n_reached else 1)
                 continue
             options = marked if cell == Cell.MULTIPLE and marked else [cell]
-            categories = fit.bank.categories[item, options]
+            categories = fit.bank.slots[item, options]
             guess = np.mean([prob[item, c] - knowing[item] * (c == 0) for c in categories], axis=0) / unsure
             if blank or (cell == Cell.MULTIPLE and not marked):
                 outcome = omit * (blank or not knew[item])
@@ -138,7 +138,7 @@ def test_fixed_rules_give_each_blank_its_score(missing, omit, not_reached):
         for item, cell in enumerate(sheet):
             score = not_reached if cell == Cell.NOT_REACHED else omit
             if cell >= 0:
-                chance *= prob[item, fit.bank.categories[item, cell]]
+                chance *= prob[item, fit.bank.slots[item, cell]]
             elif score is not None:
                 chance *= prob[item, 0] ** score * (1 - prob[item, 0]) ** (1 - score)
         assert np.log(chance.sum()) == pytest.approx(loglik)

@@ -129,7 +129,7 @@ def test_degenerate_items_are_flagged_and_the_run_goes_on(model, priors):
     ("n_persons", "n_items", "says"), [(300, 2, "items"), (5, 10, "people"), (1, 1, "people")]
 )
 def test_tiny_data_get_an_account_of_what_is_missing(model, priors, n_persons, n_items, says):
-    fit = nd.fit(nd.simulate(n_persons, n_items, seed=1).responses, model, priors=priors)
+    fit = nd.fit(nd.simulate(n_persons, n_items, seed=1, model=model).responses, model, priors=priors)
     assert any(f"{says} cannot show" in note for note in fit.notes)
     assert np.isfinite(fit.scores()["theta", "theta_se", "loglik"].to_numpy()).all()
 

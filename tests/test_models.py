@@ -1,8 +1,11 @@
 """One suite for every item model, then the theorems that belong to the plain Nedelsky model."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.linalg import helmert
 from scipy.special import expit, softmax
 from support import central_difference, enumerate_nedelsky
 
@@ -20,12 +23,40 @@ def nedelsky(theta, values):
 
 def three_parameter(theta, values):
     guessing = expit(values.get("logit_guessing", -np.inf))
-    logit = values["slope"] * theta + values["intercept"]
+    logit = values.get("slope", np.exp(values.get("log_sigma", 0))) * theta + values["intercept"]
     return np.r_[guessing + (1 - guessing) * expit(logit), (1 - guessing) * expit(-logit)]
 
 
 def nominal(theta, values):
     return softmax(np.r_[0, values["slope"] * theta + values["intercept"]])
+
+
+def nested(theta, values):
+    right, wrong = three_parameter(theta, values)
+    contrasts = values["choice_slope"] * theta + values["choice_intercept"]
+    return np.r_[right, wrong * softmax(contrasts @ helmert(len(contrasts) + 1, full=True)[1:])]
+
+
+def decide(theta, values):
+    weights = np.r_[1, 1 / (1 + np.exp(np.exp(values["log_slope"]) * theta - values["zeta"]))]
+    return weights / weights.sum()
+
+
+def signal(theta, values):
+    """Distractor h lacks elements h and h + 1, and the last lacks only its own."""
+    logits = np.exp(values["log_sigma"]) * theta - values["zeta"]
+    prob = 0
+    for seen in map(np.array, product([False, True], repeat=len(logits))):
+        standing = np.r_[True, ~(seen | np.r_[seen[1:], False])]
+        prob += expit(np.where(seen, logits, -logits)).prod() * standing / standing.sum()
+    return prob
+
+
+def subset(theta, values):
+    ability = np.exp(values["log_sigma"]) * theta
+    slips = np.r_[values["zeta"] - ability, -ability - values["key_zeta"]]
+    patterns = [np.array(signs[::-1]) for signs in product([-1, 1], repeat=len(slips))]
+    return np.array([expit(signs * slips).prod() for signs in patterns])
 
 
 # Each model's definition, written for one item and one ability without any of the package's code.
@@ -34,6 +65,12 @@ DEFINITIONS = {
     "nedelsky-slope": nedelsky,
     "nedelsky-full": nedelsky,
     "nominal": nominal,
+    "signal": signal,
+    "subset": subset,
+    "decide": decide,
+    "nested-2pl": nested,
+    "nested-3pl": nested,
+    "rasch": three_parameter,
     "2pl": three_parameter,
     "3pl": three_parameter,
 }
@@ -47,7 +84,9 @@ def n_options(request):
 @pytest.fixture(params=MODELS)
 def item(request, n_options):
     """A family of one item, and random parameters for it."""
-    (family,) = Bank(MODELS[request.param], [Item("q", tuple("ABCDEFGHIJ"[:n_options]), (0,))]).families
+    lacks = ((), *((str(h), str(min(h + 1, n_options - 1))) for h in range(1, n_options)))
+    one = Item("q", tuple("ABCDEFGHIJ"[:n_options]), (0,), lacks=lacks)
+    (family,) = Bank(MODELS[request.param], [one]).families
     width = max(columns.stop for columns in family.columns.values())
     return family, np.random.default_rng(n_options).uniform(-1.2, 1.2, width)
 

@@ -1,7 +1,9 @@
 """Real exams, against what independent programs find."""
 
 import numpy as np
+import polars as pl
 import pytest
+from numpy.testing import assert_allclose
 from support import REAL_EXAMS
 
 import nedelsky as nd
@@ -44,3 +46,40 @@ def test_learnt_priors_predict_at_least_as_well_as_fixed_ones(real, exam):
     fits = [nd.fit(data.take(fold != k), missing="ignore", se=False) for k in range(3)]
     held_out = sum(fit.scores(data.take(fold == k))["loglik"].sum() for k, fit in enumerate(fits))
     assert 1000 * held_out / (data.cells >= 0).sum() >= TO_BEAT[exam]
+
+
+# R mirt 1.46.1: mirt(data, 1, itemtype, quadpts = 121, theta_lim = c(-7, 7), TOL = 1e-7).
+@pytest.mark.parametrize(
+    ("model", "exam", "loglik"),
+    [
+        ("rasch", "sat12", -9610.511),
+        ("rasch", "irtoys_unscored", -4584.333),
+        ("rasch", "czmatura19", -76898.597),
+        ("2pl", "sat12", -9455.849),
+        ("2pl", "irtoys_unscored", -4487.886),
+        ("2pl", "czmatura19", -76791.577),
+        ("nested-2pl", "irtoys_unscored", -6985.663),
+        ("nested-2pl", "czmatura19", -148502.954),
+    ],
+)
+def test_agrees_with_mirt(real, model, exam, loglik):
+    assert nd.fit(real(exam), model, "ignore", priors=False).loglik == pytest.approx(loglik, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("exam", "still_climbing"), [("irtoys_unscored", -6987.601), ("czmatura19", -148525.664)]
+)
+def test_the_nominal_model_gets_at_least_as_far_as_mirt(real, exam, still_climbing):
+    fit = nd.fit(real(exam), "nominal", "ignore", priors=False)
+    assert fit.converged
+    assert still_climbing - 0.001 < fit.loglik < still_climbing + 0.5
+
+
+def test_standard_errors_and_scores_agree_with_mirt(real, shared):
+    fit = nd.fit(real("sat12"), "2pl", "ignore", priors=False)
+    items, scores = (
+        pl.read_csv(shared / "reference" / f"sat12_2pl_{name}.csv") for name in ("items", "scores")
+    )
+    assert_allclose(fit.items.select(items.columns[1:]), items.drop("item"), atol=0.005)
+    assert_allclose(fit.scores()["theta", "theta_se"][:200], scores["eap", "eap_se"], atol=0.005)
+    assert_allclose(fit.scores(method="wle")["theta"][:200], scores["wle"], atol=0.005)

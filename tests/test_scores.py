@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
 from scipy.integrate import cumulative_trapezoid
 from scipy.special import logsumexp, softmax
-from support import enumerate_nedelsky, log_likelihoods, mixed_exam
+from support import categories_of, enumerate_nedelsky, log_likelihoods, mixed_exam
 
 import nedelsky as nd
 from nedelsky.fitting.scores import METHODS
@@ -38,7 +38,7 @@ def test_every_method_matches_brute_force(model):
     fit = fitted(model)
     data = fit.data.take(range(40))
     found = {method: fit.scores(data, method) for method in METHODS}
-    for person, cells in enumerate(data.cells):
+    for person, cells in enumerate(categories_of(fit, data)):
         loglik = log_likelihoods(fit, cells, LINE)
         posterior = softmax(loglik - LINE**2 / 2)
         mean = posterior @ LINE
@@ -74,7 +74,7 @@ def test_the_higher_of_two_modes_is_found_and_flagged():
     rivalled = scores["flags"].eq("several_modes").arg_true()
     assert len(rivalled) > 5
     for person in rivalled:
-        best = LINE[log_likelihoods(fit, cells[person], LINE).argmax()]
+        best = LINE[log_likelihoods(fit, fit.bank.slots[range(12), cells[person]], LINE).argmax()]
         assert scores["theta"][person] / fit.scale == pytest.approx(best, abs=5e-3)
 
 
@@ -128,8 +128,8 @@ def test_eliminations_match_enumeration():
     data, theta = fit.data.take(range(15)), np.linspace(-6, 6, 61)
     assert (data.cells < 0).any()
     expected = []
-    for cells in data.cells:
-        posterior = softmax(log_likelihoods(fit, cells, theta) - theta**2 / 2)
+    for cells, categories in zip(data.cells, categories_of(fit, data), strict=True):
+        posterior = softmax(log_likelihoods(fit, categories, theta) - theta**2 / 2)
         for item, cell in zip(fit.test, cells, strict=True):
             own = fit.options.filter(item=item.name, is_key=False)
             slope, zeta, tau = own["slope", "zeta", "tau"].to_numpy().T

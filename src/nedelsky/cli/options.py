@@ -125,7 +125,12 @@ class Reading:
 class Fitting:
     # The names are spelt out because listing the registries would make `--help` import the numerical code.
     model: Annotated[
-        str, _fitting("NAME", "The item model: nedelsky, nedelsky-slope, nedelsky-full, nominal, 2pl or 3pl.")
+        str,
+        _fitting(
+            "NAME",
+            "The item model: nedelsky, nedelsky-slope, nedelsky-full, signal, subset, decide, "
+            "nominal, nested-2pl, nested-3pl, rasch, 2pl or 3pl.",
+        ),
     ] = "nedelsky-full"
     missing: Annotated[
         str,

@@ -18,13 +18,26 @@ class Cell(IntEnum):
 
 @dataclass(frozen=True)
 class Item:
-    """One question. `keys` are positions in `options`, which are the user's own labels."""
+    """One question.
+
+    Attributes:
+        options: The user's own labels.
+        keys: Positions in `options`.
+        scored: Whether its cells come already scored, so that its options are just 0 and 1.
+        lacks: For each option, the content elements that it lacks, if those were given.
+    """
 
     name: str
     options: tuple[str, ...]
     keys: tuple[int, ...]
     block: str = ""
     points: float = 1.0
+    scored: bool = False
+    lacks: tuple[tuple[str, ...], ...] = ()
+
+    @property
+    def elements(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(element for lacking in self.lacks for element in lacking))
 
     @property
     def distractors(self) -> tuple[int, ...]:
@@ -33,7 +46,7 @@ class Item:
     @property
     def blind_chance(self) -> float:
         """The chance that an option picked at random is right."""
-        return len(self.keys) / len(self.options)
+        return 0.0 if self.scored else len(self.keys) / len(self.options)
 
 
 @dataclass(frozen=True)

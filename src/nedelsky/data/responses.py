@@ -38,6 +38,7 @@ class Responses:
         replicates: Persons by replicate weights, if any were named.
         design: Each booklet's blocks and order, where those are not the key's.
         marks: The multiple marks whose options are known, by person: (person, item, a bit for each option).
+        crossed: Persons by items, if it was given: a bit for each option that was crossed out.
     """
 
     items: tuple[Item, ...]
@@ -49,6 +50,7 @@ class Responses:
     replicates: Floats | None = None
     design: tuple[Section, ...] = ()
     marks: Ints = field(default_factory=lambda: np.zeros((0, 3), int))
+    crossed: Ints | None = None
 
     @classmethod
     def from_frame(cls, frame: Any, key: KeySource, **options: Unpack[ReadingOptions]) -> "Responses":
@@ -134,6 +136,7 @@ class Responses:
             persons=self.persons[indices],
             covariates=None if self.covariates is None else self.covariates[indices],
             replicates=None if self.replicates is None else self.replicates[indices],
+            crossed=None if self.crossed is None else self.crossed[indices],
             marks=_marks_of(self.marks, indices),
         )
 

@@ -9,28 +9,33 @@ from nedelsky.errors import InputError
 from nedelsky.fitting.calibration import Calibration
 from nedelsky.fitting.hidden import posterior_means
 from nedelsky.missing.base import Trait
-from nedelsky.models.nedelsky import Elimination
+from nedelsky.models.elimination import Elimination
 
 
 @serial_blas()
 def eliminations(fit: Calibration, data: Responses) -> pl.DataFrame:
     """One row for each person and each distractor that they were shown."""
-    bank, model = fit.bank, fit.bank.model
-    if not isinstance(model, Elimination):
+    if not isinstance(fit.bank.model, Elimination):
         raise InputError(f"The {fit.model} model has no eliminations. Fit one of the Nedelsky models.")
-    first = (bank.sizes - 1).cumsum() - (bank.sizes - 1)
-    traits = [
-        Trait(
-            first[family.items, None] + np.arange(family.n_categories - 1),
-            *model.eliminated(family.values(family.gather(fit.parameters)), fit.grid.theta.nodes),
-        )
-        for family in bank.families
-    ]
+    widths = np.array([0 if item.scored else len(item.distractors) for item in fit.test])
+    theta, traits = fit.grid.theta.nodes, []
+    for family in fit.bank.families:
+        columns = (widths.cumsum() - widths)[family.items, None] + np.arange(widths[family.items[0]])
+        if isinstance(family.model, Elimination):
+            given, unseen = family.model.eliminated(family.values(family.gather(fit.parameters)), theta)
+        else:
+            given, unseen = (
+                np.zeros((len(columns), 0, 3, len(theta))),
+                np.zeros((len(columns), 0, len(theta))),
+            )
+        traits.append(Trait(columns, given, unseen))
     structure = fit.structure(data)
     sheets = structure.sheets(fit.pooled(data))
     chances = np.vstack(list(posterior_means(structure, sheets, fit.grid, traits, lambda _, means: means)))
     distractors = [
-        (i, item.name, item.options[d]) for i, item in enumerate(fit.test) for d in item.distractors
+        (i, item.name, item.options[d])
+        for i, item in enumerate(fit.test)
+        for d in item.distractors[: widths[i]]
     ]
     owner, names, labels = zip(*distractors, strict=True)
     person, distractor = np.nonzero(data.cells[:, owner] != Cell.NOT_ADMINISTERED)

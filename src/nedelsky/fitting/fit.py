@@ -67,7 +67,7 @@ def fit(
     spread, remarks = uncertainty.covariance(found, survey, shrink=priors) if se else (None, [])
 
     layout, x = structure.layout, found.evaluation.table.x
-    items, options = tables.item_tables(bank, counts, layout, x, spread)
+    items, options, elements = tables.item_tables(bank, counts, layout, x, spread)
     remarks += caveats(items, options, data.n_persons, priors=priors, converged=found.converged)
     return Fit(
         model=model,
@@ -88,6 +88,7 @@ def fit(
         items=items,
         options=options,
         groups=tables.group_table(survey, layout, x, spread) if labels else None,
+        elements=elements,
         caveats=(*remarks, *structure.notes),
         se=survey.form,
         replication=replication,

@@ -25,6 +25,7 @@ class Fit(Calibration):
         n_parameters: The number of free parameters in the likelihood.
         figures: The estimates that belong to the whole test.
         items, options, groups: One row for each; `groups` is None if the data had none.
+        elements: For the signal model, one row for each content element.
         caveats: What could not be estimated.
         se: The form of the standard errors, or None if there are none.
         replication, after_omit: As given to `nedelsky.fit`.
@@ -40,6 +41,7 @@ class Fit(Calibration):
     items: pl.DataFrame
     options: pl.DataFrame
     groups: pl.DataFrame | None
+    elements: pl.DataFrame | None
     caveats: tuple[str, ...]
     se: str | None = None
     replication: str | None = None

@@ -35,14 +35,18 @@ def _listed(array: Floats) -> Any:
 
 
 def _tuples(record: dict[str, Any]) -> dict[str, Any]:
-    return {name: tuple(value) if isinstance(value, list) else value for name, value in record.items()}
+    return {name: _tupled(value) for name, value in record.items()}
+
+
+def _tupled(value: Any) -> Any:
+    return tuple(map(_tupled, value)) if isinstance(value, list) else value
 
 
 _TABLE = Codec(
     lambda table: [{"name": c.name, "type": str(c.dtype), "values": c.to_list()} for c in table],
     lambda columns: pl.DataFrame([pl.Series(c["name"], c["values"], TYPES[c["type"]]) for c in columns]),
 )
-_AS_IT_IS = Codec(lambda value: value, lambda value: tuple(value) if isinstance(value, list) else value)
+_AS_IT_IS = Codec(lambda value: value, _tupled)
 CODECS = {
     "test": Codec(lambda test: list(map(asdict, test)), lambda test: tuple(Item(**_tuples(i)) for i in test)),
     "codes": Codec(asdict, lambda codes: Codes(**_tuples(codes))),
@@ -56,6 +60,7 @@ CODECS = {
     "items": _TABLE,
     "options": _TABLE,
     "groups": _TABLE,
+    "elements": _TABLE,
 }
 
 
@@ -96,7 +101,8 @@ def read(path: str | os.PathLike[str], kind: type[Saved]) -> Saved:
 
 def _try_out(fit: Calibration) -> None:
     """Fail now if the parameters do not suit the items."""
-    sheet = Responses(fit.test, np.zeros((1, len(fit.test)), np.int8), pl.DataFrame({"id": ["1"]}))
+    cells = np.zeros((1, len(fit.test)), np.int8)
+    sheet = Responses(fit.test, cells, pl.DataFrame({"id": ["1"]}), crossed=cells.astype(np.uint16))
     structure = fit.structure(sheet)
     is_whole = all(factor.index.min() >= 0 for factor in structure.factors)
     if not is_whole or not np.isfinite(structure.table(fit.grid).prob).all():

@@ -53,7 +53,7 @@ class Structure:
 
     @cached_property
     def layout(self) -> Layout:
-        owned = [*(parameter.name for parameter in self.bank.owned), *self.rule.owned]
+        owned = [*self.bank.owned, *self.rule.owned]
         fixed = population.reference(self.n_groups) | shrinkage.fixed(self.bank)
         for name, mask in self.rule.fixed(self.parameters).items():
             fixed[name] = fixed.get(name, False) | mask

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,8 +16,9 @@ from nedelsky.engine.layout import Layout
 from nedelsky.fitting.survey import Survey
 from nedelsky.fitting.uncertainty import with_errors
 from nedelsky.missing.paths import OMIT
-from nedelsky.models.bank import Bank, Family
-from nedelsky.models.base import SCALE, Values
+from nedelsky.models.bank import Bank
+from nedelsky.models.base import SCALE, Figures, Values
+from nedelsky.models.family import Family
 from nedelsky.population import FISHER_Z, LOG_SD, MEAN
 
 Figure = Callable[[Floats, Floats], Floats]
@@ -41,24 +43,26 @@ OF_TEST: dict[str, tuple[str, Figure]] = {
 }
 
 
-def item_tables(
-    bank: Bank, counts: Ints, layout: Layout, x: Floats, spread: Covariance | None
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """One row an item, and one row an option. `counts` is `Responses.counts()`."""
-    of_items: dict[str, Floats] = defaultdict(lambda: np.full(len(bank.items), np.nan))
-    of_categories: dict[str, Floats] = defaultdict(lambda: np.full(bank.categories.shape, np.nan))
-    for family in bank.families:
-        index = family.gather(layout.positions)
-        for name, values in with_errors(partial(_describe, family, 0), x, index, spread).items():
-            of_items[name][family.items] = values
-        for name, values in with_errors(partial(_describe, family, 1), x, index, spread).items():
-            of_categories[name][family.items, 1 : family.n_categories] = values
+class ItemTables(NamedTuple):
+    """One row an item, one row an option and, if the model has them, one row a content element."""
+
+    items: pl.DataFrame
+    options: pl.DataFrame
+    elements: pl.DataFrame | None
+
+
+def item_tables(bank: Bank, counts: Ints, layout: Layout, x: Floats, spread: Covariance | None) -> ItemTables:
+    """`counts` is `Responses.counts()`."""
+    of_items, of_distractors, of_elements = (
+        _figures(bank, level, layout, x, spread) for level in Figures._fields
+    )
+    of_items = {name: values[:, 0] for name, values in of_items.items()}
     if OMIT in layout.positions:
         of_items |= _carried(lambda b, _: b, "omit", layout.positions[OMIT], layout, x, spread)
 
-    item, option = np.nonzero(bank.categories >= 0)
-    category = bank.categories[item, option]
-    correct = (counts[:, :MAX_OPTIONS] * (bank.categories == 0)).sum(1)
+    item, option = np.nonzero(bank.slots >= 0)
+    slot = bank.slots[item, option]
+    correct = (counts[:, :MAX_OPTIONS] * (bank.slots == 0)).sum(1)
     answered = counts[:, :MAX_OPTIONS].sum(1)
     reached = answered + counts[:, Cell.OMITTED] + counts[:, Cell.MULTIPLE]
     flags = {
@@ -71,17 +75,36 @@ def item_tables(
     options = {
         "item": names.gather(item),
         "option": [label for item in bank.items for label in item.options],
-        "is_key": category == 0,
+        "is_key": slot == 0,
         "count": counts[item, option],
-        **{name: values[item, category] for name, values in of_categories.items()},
+        **{name: np.where(slot, values[item, slot - 1], np.nan) for name, values in of_distractors.items()},
     }
-    return pl.DataFrame(items | {"flags": joined(flags)}, nan_to_null=True), pl.DataFrame(
-        options, nan_to_null=True
-    )
+    elements = None
+    if of_elements:
+        item, element = np.nonzero(~np.isnan(next(iter(of_elements.values()))))
+        labels = [bank.items[i].elements[e] for i, e in zip(item.tolist(), element.tolist(), strict=True)]
+        columns = {name: values[item, element] for name, values in of_elements.items()}
+        elements = pl.DataFrame({"item": names.gather(item), "element": labels, **columns}, nan_to_null=True)
+    tables = (pl.DataFrame(each, nan_to_null=True) for each in (items | {"flags": joined(flags)}, options))
+    return ItemTables(next(tables), next(tables), elements)
 
 
-def _describe(family: Family, level: int, gathered: Floats) -> Values:
-    return family.model.describe(family.values(gathered))[level]
+def _figures(
+    bank: Bank, level: str, layout: Layout, x: Floats, spread: Covariance | None
+) -> dict[str, Floats]:
+    """One level of the models' `Figures`, with their standard errors: items by places."""
+    figures: dict[str, Floats] = defaultdict(lambda: np.full(bank.slots.shape, np.nan))
+    for family in bank.families:
+        index = family.gather(layout.positions)
+        for name, values in with_errors(partial(_describe, family, level), x, index, spread).items():
+            values = values.reshape(len(values), -1)
+            figures[name][family.items, : values.shape[1]] = values
+    return figures
+
+
+def _describe(family: Family, level: str, gathered: Floats) -> Values:
+    figures: Values = getattr(family.model.describe(family.values(gathered)), level)
+    return figures
 
 
 def group_table(survey: Survey, layout: Layout, x: Floats, spread: Covariance | None) -> pl.DataFrame:

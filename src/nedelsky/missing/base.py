@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nedelsky.arrays import Bools, Cells, Floats, Ints
-from nedelsky.data import Cell, Responses
-from nedelsky.data.items import MAX_OPTIONS
+from nedelsky.arrays import Bools, Floats, Ints
+from nedelsky.data import Responses
 from nedelsky.engine.circuit import Circuit
 from nedelsky.engine.entries import Entries
 from nedelsky.engine.factors import Factor
@@ -17,9 +16,6 @@ from nedelsky.engine.layout import Layout, Parameters
 from nedelsky.engine.likelihood import Table
 from nedelsky.engine.priors import Prior
 from nedelsky.models.bank import Bank
-
-# A cell indexes an axis of this length: an option from the start, a `Cell` from the end.
-KINDS = MAX_OPTIONS + len(Cell)
 
 
 @dataclass(frozen=True)
@@ -96,6 +92,9 @@ class Rule(ABC):
         pass
 
 
-def look_up(rows: Ints, cells: Cells) -> Ints:
-    """`rows[item, cells[person, item]]`, an item at a time so that no index is wider than the cells."""
+def look_up(rows: Ints, cells: Ints) -> Ints:
+    """`rows[item, cells[person, item]]`, an item at a time so that no index is wider than the cells.
+
+    A `Cell` is negative, so its rows are the last.
+    """
     return np.stack([row[column] for row, column in zip(rows, cells.T, strict=True)]).T

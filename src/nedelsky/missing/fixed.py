@@ -11,15 +11,15 @@ import numpy as np
 
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Cell, Responses
-from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.engine.circuit import Circuit
 from nedelsky.engine.entries import Entries
 from nedelsky.engine.factors import Curves
 from nedelsky.engine.grid import Grid
 from nedelsky.engine.layout import Layout, Parameters
 from nedelsky.engine.likelihood import SMALLEST, Table
-from nedelsky.missing.base import KINDS, Rule, Scheme, Trait, look_up
-from nedelsky.models.bank import Bank, Family
+from nedelsky.missing.base import Rule, Scheme, Trait, look_up
+from nedelsky.models.bank import Bank
+from nedelsky.models.family import Family
 
 Score = Literal["wrong", "chance"] | None
 
@@ -83,19 +83,19 @@ class Scored(Scheme):
     ) -> None:
         self.bank, self.data, self.factors = bank, data, []
         self._rows: list[Ints] = []
-        self.lookup = np.zeros((len(bank.items), KINDS), np.uint32)
+        self.codes, categories = bank.observe(data)
+        self.lookup = np.zeros((len(bank.items), categories.shape[1] + len(Cell)), np.uint32)
         for family in bank.families:
             own = scores[family.items] if kinds else None
             self.factors.append(Answers(family, family.gather(layout.positions), own))
             rows = circuit.claim(len(family.items), family.n_categories + bool(kinds))
             self._rows.append(rows[:, : family.n_categories])
-            self.lookup[family.items, :MAX_OPTIONS] = np.take_along_axis(
-                rows, bank.categories[family.items], axis=1
-            )
+            own_categories = categories[family.items].clip(0, family.n_categories - 1)
+            self.lookup[family.items, : -len(Cell)] = np.take_along_axis(rows, own_categories, axis=1)
             self.lookup[np.ix_(family.items, np.array(kinds, int))] = rows[:, -1:]
 
     def rows(self, persons: slice) -> Ints:
-        return look_up(self.lookup, self.data.cells[persons])
+        return look_up(self.lookup, self.codes[persons])
 
     def explain(self, table: Table, traits: Sequence[Trait]) -> Iterator[tuple[int, Entries]]:
         """These rules do not model blanks, so a blank says no more about its item than ability does."""

@@ -37,7 +37,7 @@ class Impute(Rule):
     def revised(self, bank: Bank, parameters: Parameters, theta: Floats, people: Floats) -> Parameters:
         """The share of those who do not know who guess right. A model without guessing gets a blind guess."""
         scores = bank.blind_chance.copy()
-        for family in bank.families if bank.model.guesses else ():
+        for family in (family for family in bank.families if family.model.guesses):
             unsure = (family.states(family.gather(parameters), theta) @ people)[:, 1:]
             scores[family.items] = unsure[:, 0] / unsure.sum(1)
         return {SCORE: scores}

@@ -67,7 +67,7 @@ class Joint(Rule):
         abandons = any(began.any() for began, _ in stops)
         propensity = bool(habitual >= HABITUAL and omits.sum() >= COMMON * answers.sum())
 
-        unsure = omits + 1.3 * (answers * (bank.categories > 0)).sum(1)
+        unsure = omits + 1.3 * (answers * (bank.slots > 0)).sum(1)
         overall = (omits.sum() + 0.5) / (unsure.sum() + 1)
         # The last item of a block has no inner blanks, whatever its rate.
         rates = np.where(omits, (omits + 2 * overall) / (unsure + 2), overall)

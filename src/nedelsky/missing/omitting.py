@@ -18,8 +18,8 @@ from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.factors import Curves
 from nedelsky.engine.grid import Grid
 from nedelsky.engine.likelihood import SMALLEST
-from nedelsky.models.bank import Family, states_of
 from nedelsky.models.base import logistic
+from nedelsky.models.family import Family, states_of
 
 # What a person does. The rows of `Omitting.recipe` say which states and acts make each outcome.
 GUESSES, OMITS_UNSURE, ANSWERS, OMITS_KNOWING = ACTS = range(4)

@@ -20,7 +20,7 @@ from nedelsky.engine.layout import Layout
 from nedelsky.engine.likelihood import Table
 from nedelsky.missing import sections
 from nedelsky.missing.abandoning import GO, Abandoning, Endings
-from nedelsky.missing.base import KINDS, Scheme, Trait, look_up
+from nedelsky.missing.base import Scheme, Trait, look_up
 from nedelsky.missing.omitting import Omitting, Outcomes, recipe
 from nedelsky.missing.sections import HAZARD
 from nedelsky.models.bank import Bank
@@ -75,22 +75,25 @@ class Paths(Scheme):
         Returns each category's share of the marked options: items by marks by categories.
         """
         data, bank = self.data, self.bank
-        unrecorded = (data.cells == Cell.MULTIPLE.value).any(0).tolist()
+        self.codes, categories = bank.observe(data)
+        # Which options were marked tells nothing of which were crossed out.
+        self.marks = data.marks[:0] if bank.model.outcome == "subset" else data.marks
+        unrecorded = (self.codes == Cell.MULTIPLE.value).any(0).tolist()
         self.masks: list[list[int]] = [[0] if seen else [] for seen in np.atleast_1d(unrecorded)]
-        kinds, kind = np.unique(data.marks[:, 1:], axis=0, return_inverse=True)
+        kinds, kind = np.unique(self.marks[:, 1:], axis=0, return_inverse=True)
         numbers = np.zeros(len(kinds), np.uint16)
         shares = np.zeros((data.n_items, 1 + np.bincount(kinds[:, 0], minlength=1).max(), bank.sizes.max()))
         for number, (item, mask) in enumerate(kinds.tolist()):
-            marked = bank.categories[item, np.flatnonzero(mask >> np.arange(MAX_OPTIONS) & 1)]
+            marked = bank.slots[item, np.flatnonzero(mask >> np.arange(MAX_OPTIONS) & 1)]
             # Options that share a category, such as the distractors of a right/wrong model, share its chance.
-            members = (bank.categories[item] == marked[:, None]).sum(1)
+            members = (bank.slots[item] == marked[:, None]).sum(1)
             np.add.at(shares[item, len(self.masks[item])], marked, 1 / (members * len(marked)))
             numbers[number] = bank.sizes[item] + 1 + len(self.masks[item])
             self.masks[item].append(mask)
         self.recorded = numbers[kind.ravel()]
 
-        self.outcomes = np.zeros((data.n_items, KINDS), np.uint16)
-        self.outcomes[:, :MAX_OPTIONS] = bank.categories.clip(0)
+        self.outcomes = np.zeros((data.n_items, categories.shape[1] + len(Cell)), np.uint16)
+        self.outcomes[:, : -len(Cell)] = categories.clip(0, bank.sizes[:, None] - 1)
         self.outcomes[:, [Cell.OMITTED, Cell.NOT_REACHED]] = bank.sizes[:, None]
         self.outcomes[:, Cell.MULTIPLE] = bank.sizes + 1
         self.outcomes[:, Cell.NOT_ADMINISTERED] = bank.sizes.max() + 1 + shares.shape[1]
@@ -112,9 +115,9 @@ class Paths(Scheme):
 
     def rows(self, persons: slice) -> Ints:
         data = self.data
-        outcomes = look_up(self.outcomes, data.cells[persons]).T
-        recorded = slice(*np.searchsorted(data.marks[:, 0], [persons.start, persons.stop]))
-        outcomes[data.marks[recorded, 1], data.marks[recorded, 0] - persons.start] = self.recorded[recorded]
+        outcomes = look_up(self.outcomes, self.codes[persons]).T
+        recorded = slice(*np.searchsorted(self.marks[:, 0], [persons.start, persons.stop]))
+        outcomes[self.marks[recorded, 1], self.marks[recorded, 0] - persons.start] = self.recorded[recorded]
 
         slots = np.zeros((data.n_items + len(data.blocks), outcomes.shape[1]), np.uint32)
         for route in self.routes:

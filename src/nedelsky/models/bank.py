@@ -1,119 +1,102 @@
-"""A test's items under one item model: their categories, families and start values."""
+"""A test's items under an item model: their families and their parameters."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TypeVar, cast
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from nedelsky.arrays import Floats, Ints
-from nedelsky.data import Item
+from nedelsky.arrays import Ints
+from nedelsky.data import Item, Responses
 from nedelsky.data.items import MAX_OPTIONS
-from nedelsky.engine.factors import Curves
 from nedelsky.engine.layout import Parameters
-from nedelsky.models.base import ItemModel, Values
-
-Array = TypeVar("Array", Floats, Ints)
+from nedelsky.models.base import ItemModel, Parameter, Shape
+from nedelsky.models.family import Family
+from nedelsky.models.logistic import TwoParameter
 
 # Families are cut to this many items times subsets of options, so that their arrays stay in cache.
 FAMILY_SIZE = 2**11
-STEP = 2e-4
+MEANS = "item_means"
+SCORED = TwoParameter()
 
 
-@dataclass(frozen=True, eq=False)
-class Family:
-    """Items with the same number of categories, which are computed together."""
+class Part(NamedTuple):
+    """The families of one model."""
 
     model: ItemModel
-    items: Ints
-    n_categories: int
+    prefix: str
+    families: list[Family]
 
-    @cached_property
-    def columns(self) -> dict[str, slice]:
-        """Where each kind of parameter lies among an item's."""
-        columns, first = {}, 0
-        for parameter in self.model.parameters:
-            width = self.n_categories - 1 if parameter.per == "distractor" else 1
-            columns[parameter.name] = slice(first, first + width)
-            first += width
-        return columns
-
-    def gather(self, named: Mapping[str, Array]) -> Array:
-        """This family's part of named arrays, be they values or positions: items by parameters."""
-        parts = []
-        for name, columns in self.columns.items():
-            array = named[name]
-            own = array[self.items] if array.ndim else np.full(len(self.items), array)
-            parts.append(own.reshape(len(own), -1)[:, : columns.stop - columns.start])
-        return cast(Array, np.hstack(parts))
-
-    def values(self, gathered: Floats) -> Values:
-        return {name: gathered[:, columns] for name, columns in self.columns.items()}
-
-    def curves(self, gathered: Floats, theta: Floats) -> Curves:
-        return self.model.curves(self.values(gathered), theta)
-
-    def chances(self, gathered: Floats, theta: Floats) -> Floats:
-        return self.model.chances(self.values(gathered), theta)
-
-    def states(self, gathered: Floats, theta: Floats) -> Floats:
-        """The chance of knowing, then of guessing each category unsure: items by states by nodes."""
-        return states_of(self.chances(gathered, theta), self.model.knowing(self.values(gathered), theta).prob)
-
-    def rates(self, gathered: Floats, theta: Floats) -> tuple[Floats, Floats, Floats]:
-        """Each category's chance, and its first and second derivatives in ability."""
-        below, at, above = (self.chances(gathered, theta + move) for move in (-STEP, 0.0, STEP))
-        return at, (above - below) / (2 * STEP), (above - 2 * at + below) / STEP**2
-
-
-def states_of(prob: Floats, knowing: Floats) -> Floats:
-    return np.concatenate([knowing, np.maximum(prob[:, :1] - knowing, 0.0), prob[:, 1:]], axis=1)
+    @property
+    def varying(self) -> list[Parameter]:
+        """The kinds of parameter whose mean differs between items."""
+        return [kind for kind in self.model.parameters if kind.per not in ("test", "contrast")]
 
 
 class Bank:
-    """The items of a test, under one model."""
+    """Items that come already scored have no options to model, so under an option model they are `2pl`.
+
+    Attributes:
+        slots: Items by options: `ItemModel.slots`, and -1 past the item's last option.
+        sizes: Each item's number of categories.
+    """
 
     def __init__(self, model: ItemModel, items: Sequence[Item]) -> None:
         self.model, self.items = model, items
-        self.categories = np.full((len(items), MAX_OPTIONS), -1)
-        for row, item in zip(self.categories, items, strict=True):
-            row[: len(item.options)] = model.categories(item)
-        self.sizes = self.categories.max(1) + 1
+        self.slots = np.full((len(items), MAX_OPTIONS), -1)
+        self.sizes = np.zeros(len(items), int)
         self.blind_chance = np.array([item.blind_chance for item in items])
-        self.families = [
-            Family(model, part, int(size))
-            for size in sorted(set(self.sizes))
-            for members in [np.flatnonzero(self.sizes == size)]
-            for part in np.array_split(members, min(-(-len(members) * 2**size // FAMILY_SIZE), len(members)))
-        ]
-        self.owned = [parameter for parameter in model.parameters if parameter.per != "test"]
+        members: dict[ItemModel, dict[Shape, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for position, item in enumerate(items):
+            own = SCORED if item.scored and model.outcome != "right/wrong" else model
+            members[own][shape := own.shape(item)].append(position)
+            self.slots[position, : len(item.options)], self.sizes[position] = (
+                own.slots(item),
+                shape.categories,
+            )
+        self.parts = [self._part(own, shapes) for own, shapes in members.items()]
+        self.families = [family for part in self.parts for family in part.families]
+
+    def _part(self, model: ItemModel, shapes: dict[Shape, list[int]]) -> Part:
+        part = Part(model, "" if model is self.model else "scored_", [])
+        for shape, positions in sorted(shapes.items()):
+            pieces = -(-len(positions) * 2 ** (1 + max(shape.distractors, shape.elements)) // FAMILY_SIZE)
+            for piece in np.array_split(np.array(positions), min(pieces, len(positions))):
+                each = [model.constants(self.items[position]) for position in piece]
+                constants = {name: np.stack([own[name] for own in each]) for name in each[0]}
+                part.families.append(Family(model, part.prefix, piece, shape, constants))
+        return part
+
+    @property
+    def owned(self) -> list[str]:
+        """The names of the parameters whose first axis is the item."""
+        return [p.prefix + kind.name for p in self.parts for kind in p.model.parameters if kind.per != "test"]
+
+    def observe(self, data: Responses) -> tuple[Ints, Ints]:
+        return self.model.observe(data, self.slots)
 
     def start(self, counts: Ints) -> Parameters:
         """Start values, from the count of each option (items by options)."""
-        shapes = {
-            "test": (),
-            "item": (len(self.items),),
-            "distractor": (len(self.items), self.sizes.max() - 1),
-        }
-        start = {p.name: np.full(shapes[p.per], p.typical) for p in self.model.parameters}
-        for family in self.families:
-            members = self.categories[family.items, :, None] == np.arange(family.n_categories)
-            shares = np.einsum("io,ioc->ic", counts[family.items], members) + 0.5
-            for name, values in self.model.start(shares / shares.sum(1, keepdims=True)).items():
-                start[name].reshape(len(self.items), -1)[family.items, : values.shape[1]] = values
-        for parameter in self.owned:
-            if parameter.per == "distractor":
-                values = start[parameter.name]
-                values[np.arange(values.shape[1]) >= self.sizes[:, None] - 1] = np.nan
-        means = [p.typical if p.pinned else np.nanmean(start[p.name]) for p in self.owned]
-        return start | {"item_means": np.array(means)}
+        start: Parameters = {}
+        for part in self.parts:
+            for kind in part.model.parameters:
+                widest = max(family.shape.width(kind) for family in part.families)
+                shape = {"test": (), "item": (len(self.items),)}.get(kind.per, (len(self.items), widest))
+                start[part.prefix + kind.name] = np.full(shape, np.nan)
+            for family in part.families:
+                members = self.slots[family.items, :, None] == np.arange(1 + family.shape.distractors)
+                shares = np.einsum("io,ios->is", counts[family.items], members) + 0.5
+                typical = {kind.name: np.full((1, 1), kind.typical) for kind in part.model.parameters}
+                family.scatter({**typical, **part.model.start(shares / shares.sum(1, keepdims=True))}, start)
+            means = [k.typical if k.pinned else np.nanmean(start[part.prefix + k.name]) for k in part.varying]
+            start[part.prefix + MEANS] = np.array(means)
+        return start
 
     def reframed(self, parameters: Parameters, shift: float, stretch: float) -> Parameters:
         """The same items, on a scale whose 0 and unit are `shift` and `stretch` on this one."""
-        kinds = [kind.name for kind in self.model.parameters]
-        values = {
-            name: parameters[name].reshape(*np.atleast_1d(parameters[name]).shape[:1], -1) for name in kinds
-        }
-        changed = self.model.reframed(values, shift, stretch)
-        return {name: array.reshape(parameters[name].shape) for name, array in changed.items()}
+        changed = {name: values.copy() for name, values in parameters.items()}
+        for family in self.families:
+            family.scatter(
+                family.model.reframed(family.values(family.gather(parameters)), shift, stretch), changed
+            )
+        return changed

@@ -3,17 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Literal, TypeAlias
+from functools import cache
+from types import MappingProxyType
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from nedelsky.arrays import Floats, Ints
-from nedelsky.data import Item
+from nedelsky.data import Item, Responses
 from nedelsky.engine.factors import Curves
 
 Values: TypeAlias = Mapping[str, Floats]
-"""Parameters of items with equally many categories: items by distractors, or items by 1."""
-
+"""Parameters of items with the same `Shape`, each items by its width, and the items' `constants`."""
 
 SCALE = "log_sigma"
 """A model with a test-wide parameter of this name reports ability with that SD, rather than SD 1."""
@@ -24,59 +25,102 @@ class Parameter:
     """A kind of parameter, on the unbounded scale on which it is estimated.
 
     Attributes:
-        per: Whether the test, each item or each distractor has one.
+        per: What has one. Contrasts are the `helmert` coordinates of values that sum to 0 over distractors.
         typical: Its usual value.
-        between: Its usual SD between items (for a distractor's parameter, that of the item's mean).
-        within: Its usual SD among one item's distractors.
+        between: Its usual SD between items (where an item has several, that of their mean).
+        within: Its usual SD within an item.
         pinned: Whether the prior's mean stays at `typical`, rather than being estimated.
     """
 
     name: str
-    per: Literal["test", "item", "distractor"]
-    typical: float
+    per: Literal["test", "item", "distractor", "contrast", "element"]
+    typical: float = 0.0
     between: float = 0.0
     within: float = 0.0
     pinned: bool = False
 
 
+class Shape(NamedTuple):
+    """How many of each thing an item has."""
+
+    categories: int
+    distractors: int
+    elements: int = 0
+
+    def width(self, parameter: Parameter) -> int:
+        widths = {"distractor": self.distractors, "contrast": self.distractors - 1, "element": self.elements}
+        return widths.get(parameter.per, 1)
+
+
+class Figures(NamedTuple):
+    """What users see: for each item, items by distractors, and items by elements."""
+
+    items: Values
+    distractors: Values = MappingProxyType({})
+    elements: Values = MappingProxyType({})
+
+
 class ItemModel(ABC):
-    """The chance of each category of response, given a standard normal ability. Category 0 is the key."""
+    """The chance of each category of response, given a standard normal ability. Category 0 is the best.
 
-    name: ClassVar[str]
+    Attributes:
+        guesses: Whether someone who does not know can still choose the key.
+        outcome: What the categories record. Only models with the same outcome have comparable likelihoods.
+    """
+
+    name: str
     parameters: tuple[Parameter, ...]
-    guesses: ClassVar[bool] = False
-    """Whether someone who does not know can still choose the key."""
-
-    def categories(self, item: Item) -> Ints:
-        """The category of each option."""
-        categories = np.zeros(len(item.options), int)
-        categories[list(item.distractors)] = 1 + np.arange(len(item.distractors))
-        return categories
+    guesses = False
+    outcome: Literal["right/wrong", "option", "subset"] = "option"
 
     @abstractmethod
     def start(self, shares: Floats) -> Values:
-        """Start values from each category's share (items by categories). Others start as `typical`."""
+        """Start values from the shares of the key and of each distractor. Others start as `typical`."""
 
     @abstractmethod
     def curves(self, values: Values, theta: Floats) -> Curves:
         """Probabilities, and derivatives in the order of `parameters`."""
-
-    def chances(self, values: Values, theta: Floats) -> Floats:
-        """The probabilities alone: items by categories by nodes."""
-        return self.curves(values, theta).prob
-
-    def knowing(self, values: Values, theta: Floats) -> Curves:
-        """The chance of knowing the answer, as one category. Without `guesses` it is that of the key."""
-        curves = self.curves(values, theta)
-        return Curves(curves.prob[:, :1], curves.dlog[:, :, :1])
 
     @abstractmethod
     def reframed(self, values: Values, shift: float, stretch: float) -> Values:
         """The parameters that change when `shift + stretch * theta` is put for ability."""
 
     @abstractmethod
-    def describe(self, values: Values) -> tuple[Values, Values]:
-        """The figures that users see: those of each item, and those of each distractor."""
+    def describe(self, values: Values) -> Figures:
+        pass
+
+    def knowing(self, values: Values, theta: Floats) -> Curves:
+        """The chance of knowing the answer, as one category. Without `guesses` it is that of category 0."""
+        curves = self.curves(values, theta)
+        return Curves(curves.prob[:, :1], curves.dlog[:, :, :1])
+
+    def chances(self, values: Values, theta: Floats) -> Floats:
+        """The probabilities alone: items by categories by nodes."""
+        return self.curves(values, theta).prob
+
+    def option_chances(self, values: Values, theta: Floats) -> Floats:
+        """The chances of the key and of each distractor, where those are not the categories."""
+        return self.chances(values, theta)
+
+    def slots(self, item: Item) -> Ints:
+        """For each option: 0 for a key, and otherwise the number of the distractor that it counts as."""
+        slots = np.zeros(len(item.options), int)
+        slots[list(item.distractors)] = (
+            1 if self.outcome == "right/wrong" else 1 + np.arange(len(item.distractors))
+        )
+        return slots
+
+    def shape(self, item: Item) -> Shape:
+        distractors = 1 if self.outcome == "right/wrong" else len(item.distractors)
+        return Shape(distractors + 1, distractors)
+
+    def constants(self, item: Item) -> Values:
+        """Anything else about an item that its curves depend on."""
+        return {}
+
+    def observe(self, data: Responses, slots: Ints) -> tuple[Ints, Ints]:
+        """Each cell's code, or its `Cell`; and for each item, the category of each code."""
+        return data.cells, slots
 
 
 def logistic(logit: Floats) -> tuple[Floats, Floats]:
@@ -88,3 +132,10 @@ def logistic(logit: Floats) -> tuple[Floats, Floats]:
 
 def logit(chance: Floats) -> Floats:
     return np.log(chance / (1 - chance))
+
+
+@cache
+def helmert(size: int) -> Floats:
+    """Orthonormal contrasts: `size - 1` independent departures of `size` values from their mean."""
+    contrasts = (np.tri(size, k=-1) - np.diag(np.arange(size)))[1:]
+    return np.asarray(contrasts / np.linalg.norm(contrasts, axis=1, keepdims=True))

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from nedelsky.arrays import Floats, Ints
-from nedelsky.data import Item
+from nedelsky.arrays import Floats
 from nedelsky.engine.factors import Curves
-from nedelsky.models.base import ItemModel, Parameter, Values, logistic, logit
+from nedelsky.models.base import SCALE, Figures, ItemModel, Parameter, Values, logistic, logit
 
 SLOPE = Parameter("slope", "item", typical=1.0, between=0.5)
 INTERCEPT = Parameter("intercept", "item", typical=0.5, between=1.5)
@@ -17,9 +16,7 @@ class TwoParameter(ItemModel):
 
     name = "2pl"
     parameters: tuple[Parameter, ...] = (SLOPE, INTERCEPT)
-
-    def categories(self, item: Item) -> Ints:
-        return super().categories(item).clip(max=1)
+    outcome = "right/wrong"
 
     def start(self, shares: Floats) -> Values:
         return {"intercept": 1.2 * logit(shares[:, :1])}
@@ -35,9 +32,9 @@ class TwoParameter(ItemModel):
             "intercept": values["intercept"] + values["slope"] * shift,
         }
 
-    def describe(self, values: Values) -> tuple[Values, Values]:
+    def describe(self, values: Values) -> Figures:
         slope, intercept = values["slope"][:, 0], values["intercept"][:, 0]
-        return {"slope": slope, "intercept": intercept, "difficulty": -intercept / slope}, {}
+        return Figures({"slope": slope, "intercept": intercept, "difficulty": -intercept / slope})
 
 
 class ThreeParameter(TwoParameter):
@@ -66,5 +63,26 @@ class ThreeParameter(TwoParameter):
         knowing = super().curves(values, theta)
         return Curves(knowing.prob[:, :1], np.pad(knowing.dlog[:, :, :1], ((0, 0), (0, 1), (0, 0), (0, 0))))
 
-    def describe(self, values: Values) -> tuple[Values, Values]:
-        return {**super().describe(values)[0], "guessing": logistic(values["logit_guessing"][:, 0])[0]}, {}
+    def describe(self, values: Values) -> Figures:
+        guessing, _ = logistic(values["logit_guessing"][:, 0])
+        return Figures({**super().describe(values).items, "guessing": guessing})
+
+
+class Rasch(TwoParameter):
+    """Every slope is 1 and the SD is free, which is one common slope at SD 1."""
+
+    name = "rasch"
+    parameters = (Parameter(SCALE, "test", typical=0.0, between=0.5), INTERCEPT)
+
+    def curves(self, values: Values, theta: Floats) -> Curves:
+        slope = np.exp(values[SCALE])
+        curves = super().curves({**values, "slope": slope}, theta)
+        curves.dlog[:, 0] *= slope[..., None]
+        return curves
+
+    def reframed(self, values: Values, shift: float, stretch: float) -> Values:
+        intercept = values["intercept"] + np.exp(values[SCALE]) * shift
+        return {SCALE: values[SCALE] + np.log(stretch), "intercept": intercept}
+
+    def describe(self, values: Values) -> Figures:
+        return Figures({"intercept": values["intercept"][:, 0], "difficulty": -values["intercept"][:, 0]})

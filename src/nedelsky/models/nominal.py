@@ -4,16 +4,15 @@ import numpy as np
 
 from nedelsky.arrays import Floats
 from nedelsky.engine.factors import Curves
-from nedelsky.models.base import ItemModel, Parameter, Values
+from nedelsky.models.base import Figures, ItemModel, Parameter, Values
 
 
-def multinomial(slope: Floats, intercept: Floats, theta: Floats) -> Curves:
-    """A choice whose first category has logit 0. Derivatives are in the others' slopes, then intercepts."""
-    logits = np.zeros((len(slope), 1 + slope.shape[1], len(theta)))
-    logits[:, 1:] = slope[..., None] * theta + intercept[..., None]
+def multinomial(slope: Floats, intercept: Floats, coding: Floats, theta: Floats) -> Curves:
+    """A choice whose logits are `(slope * theta + intercept) @ coding`. Slopes come first."""
+    logits = coding.T @ (slope[..., None] * theta + intercept[..., None])
     prob = np.exp(logits - logits.max(1, keepdims=True))
     prob /= prob.sum(1, keepdims=True)
-    by_logit = np.eye(prob.shape[1])[1:, :, None] - prob[:, 1:, None]
+    by_logit = coding[:, :, None] - (coding @ prob)[:, :, None]
     return Curves(prob, np.concatenate([by_logit * theta, by_logit], axis=1))
 
 
@@ -28,7 +27,9 @@ class Nominal(ItemModel):
         return {"intercept": 1.1 * np.log(shares[:, 1:] / shares[:, :1])}
 
     def curves(self, values: Values, theta: Floats) -> Curves:
-        return multinomial(values["slope"], values["intercept"], theta)
+        return multinomial(
+            values["slope"], values["intercept"], np.eye(1 + values["slope"].shape[1])[1:], theta
+        )
 
     def reframed(self, values: Values, shift: float, stretch: float) -> Values:
         return {
@@ -36,7 +37,7 @@ class Nominal(ItemModel):
             "intercept": values["intercept"] + values["slope"] * shift,
         }
 
-    def describe(self, values: Values) -> tuple[Values, Values]:
+    def describe(self, values: Values) -> Figures:
         """The item's figures are those of the key against an average distractor."""
         slope, intercept = -values["slope"].mean(1), -values["intercept"].mean(1)
-        return {"slope": slope, "intercept": intercept}, values
+        return Figures({"slope": slope, "intercept": intercept}, values)

@@ -7,7 +7,7 @@ from string import ascii_uppercase
 import numpy as np
 import polars as pl
 
-from nedelsky.arrays import Bools, Cells, Floats
+from nedelsky.arrays import Bools
 from nedelsky.data import Cell, Item, Responses
 from nedelsky.data.blanks import classify_blanks
 from nedelsky.data.items import MAX_OPTIONS
@@ -19,11 +19,7 @@ from nedelsky.models import MODELS
 from nedelsky.models.bank import Bank
 from nedelsky.models.base import SCALE
 from nedelsky.simulation.blanks import BLANKS, People
-
-# Simulated items vary this much less than the priors allow, as those of a well-edited exam do.
-EVENNESS = 0.6
-# Cells times subsets that are drawn at once.
-BATCH = 2**19
+from nedelsky.simulation.draws import draw_answers, draw_parameters, with_elements
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,20 +79,21 @@ def simulate(
     labels, digits = tuple(ascii_uppercase[:n_options]), len(str(items))
     keys = rng.integers(n_options, size=items).tolist()
     test = tuple(Item(f"q{i + 1:0{digits}}", labels, (key,)) for i, key in enumerate(keys))
+    test = tuple(with_elements(item, rng) for item in test) if model == "signal" else test
     bank = Bank(MODELS[choose("model", model, MODELS)], test)
     parameters, theta = draw_parameters(bank, rng), rng.standard_normal(persons)
     second, people = np.arange(persons) % 2 * (gap is not None) > 0, row_numbers(persons).to_frame()
     if gap is not None:
         theta, people = theta + gap * second, people.with_columns(group=np.where(second, "B", "A"))
-    cells, knows = draw_answers(bank, parameters, theta, rng)
+    cells, knows, crossed = draw_answers(bank, parameters, theta, rng)
     if blanks is not None:
         empty = BLANKS[choose("way of leaving blanks", blanks, BLANKS)](People(theta, second, knows), rng)
         cells[empty] = Cell.OMITTED
         classify_blanks(cells, empty, test, None)
-    data = Responses(test, cells, people)
+    data = Responses(test, cells, people, crossed=None if crossed is None else crossed * (cells >= 0))
 
     layout = Layout(parameters, (), {})
-    true_items, true_options = item_tables(bank, data.counts(), layout, layout.vector(parameters), None)
+    true_items, true_options, _ = item_tables(bank, data.counts(), layout, layout.vector(parameters), None)
     return Simulation(
         data,
         true_items.drop("flags", "p_correct", "^.*_se$"),
@@ -105,38 +102,3 @@ def simulate(
         parameters,
         knows,
     )
-
-
-def draw_parameters(bank: Bank, rng: np.random.Generator) -> Parameters:
-    parameters = bank.start(np.zeros_like(bank.categories))
-    for kind in bank.owned:
-        slots = parameters[kind.name].reshape(len(bank.items), -1)
-        departures = rng.normal(0, kind.between, (len(slots), 1)) + rng.normal(0, kind.within, slots.shape)
-        slots[:] = np.where(np.isnan(slots), np.nan, kind.typical + EVENNESS * departures)
-    return parameters
-
-
-def draw_answers(
-    bank: Bank, parameters: Parameters, theta: Floats, rng: np.random.Generator
-) -> tuple[Cells, Bools]:
-    """Persons by items: the option chosen, and whether it was known. A category is shared out evenly."""
-    cells, knows = (
-        np.empty((len(theta), len(bank.items)), np.int8),
-        np.empty((len(theta), len(bank.items)), bool),
-    )
-    for family in bank.families:
-        values, categories = family.gather(parameters), bank.categories[family.items]
-        members = categories[:, :, None] == np.arange(family.n_categories)
-        up_to = (members / members.sum(1, keepdims=True)).cumsum(1)
-        step = max(BATCH // (len(values) * 2**family.n_categories), 1)
-        for first in range(0, len(theta), step):
-            batch = slice(first, first + step)
-            prob = family.chances(values, theta[batch])
-            choice, certainty = rng.random((2, len(values), 1, prob.shape[2]))
-            chosen = (up_to @ prob < choice * prob.sum(1, keepdims=True)).sum(1)
-            known = certainty * prob[:, :1] < family.model.knowing(family.values(values), theta[batch]).prob
-            cells[batch, family.items] = chosen.T
-            knows[batch, family.items] = (
-                known[:, 0] & (np.take_along_axis(categories, chosen, axis=1) == 0)
-            ).T
-    return cells, knows

@@ -1,0 +1,77 @@
+"""Draws items, and answers to them."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from nedelsky.arrays import Bools, Cells, Floats, Ints
+from nedelsky.data import Item
+from nedelsky.engine.layout import Parameters
+from nedelsky.models.bank import Bank
+
+# Simulated items vary this much less than the priors allow, as those of a well-edited exam do.
+EVENNESS = 0.6
+# Cells times subsets that are drawn at once.
+BATCH = 2**19
+
+
+class Answers(NamedTuple):
+    """Persons by items: the option chosen, whether it was known and, for `subset`, the crosses."""
+
+    cells: Cells
+    knows: Bools
+    crossed: Ints | None
+
+
+def with_elements(item: Item, rng: np.random.Generator) -> Item:
+    """Each distractor lacks an element of its own and, half the time, its neighbour's too."""
+    lacks: list[tuple[str, ...]] = [()] * len(item.options)
+    for number, option in enumerate(item.distractors):
+        lacks[option] = (f"e{number + 1}", *([f"e{number}"] if number and rng.random() < 0.5 else []))
+    return replace(item, lacks=tuple(lacks))
+
+
+def draw_parameters(bank: Bank, rng: np.random.Generator) -> Parameters:
+    parameters = bank.start(np.zeros_like(bank.slots))
+    for part in bank.parts:
+        for kind in (kind for kind in part.model.parameters if kind.per != "test"):
+            values = parameters[part.prefix + kind.name]
+            places = values if values.ndim > 1 else values[:, None]
+            departures = rng.normal(0, kind.between, (len(places), 1)) + rng.normal(
+                0, kind.within, places.shape
+            )
+            places[:] = np.where(np.isnan(places), np.nan, kind.typical + EVENNESS * departures)
+    return parameters
+
+
+def draw_answers(bank: Bank, parameters: Parameters, theta: Floats, rng: np.random.Generator) -> Answers:
+    shape = (len(theta), len(bank.items))
+    cells, knows = np.empty(shape, np.int8), np.empty(shape, bool)
+    crossed = np.zeros(shape, np.uint16) if bank.model.outcome == "subset" else None
+    for family in bank.families:
+        values, slots = family.values(family.gather(parameters)), bank.slots[family.items][:, None]
+        step = max(BATCH // (len(slots) * 2 ** (1 + family.shape.distractors)), 1)
+        for first in range(0, len(theta), step):
+            batch = slice(first, first + step)
+            prob = family.model.chances(values, theta[batch])
+            category = _pick(prob.mT, rng)[..., None]
+            known = (
+                rng.random(category.shape[:2]) * prob[:, 0]
+                < family.model.knowing(values, theta[batch]).prob[:, 0]
+            )
+            knows[batch, family.items] = (known & (category[..., 0] == 0)).T
+            candidates = slots == category
+            if crossed is not None and family.model.outcome == "subset":
+                slip = category >> np.where(slots > 0, slots - 1, family.shape.distractors) & 1
+                out = (slots >= 0) & (slip == (slots == 0))
+                crossed[batch, family.items] = (out << np.arange(slots.shape[2])).sum(2).T
+                candidates = (slots >= 0) & (~out | (out == (slots >= 0)).all(2, keepdims=True))
+            cells[batch, family.items] = _pick(candidates, rng).T
+    return Answers(cells, knows, crossed)
+
+
+def _pick(weights: Floats | Bools, rng: np.random.Generator) -> Ints:
+    """A place on the last axis, in proportion to its weight."""
+    up_to = weights.cumsum(-1)
+    return np.asarray((up_to <= rng.random((*weights.shape[:-1], 1)) * up_to[..., -1:]).sum(-1))
