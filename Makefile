@@ -26,7 +26,7 @@ bench: $(VENV)/.installed
 peers:
 	$(CONDA) create --yes --prefix $(abspath $(PEERS))/R --override-channels --channel conda-forge r-mirt r-sirt
 	$(PYTHON) -m venv $(PEERS)/py
-	$(PEERS)/py/bin/python -m pip install --quiet mirt
+	$(PEERS)/py/bin/python -m pip install --quiet mirt theta-irt
 
 # pip rather than python, because a creation that fails for want of ensurepip leaves the latter behind.
 $(BIN)/pip:

@@ -57,11 +57,21 @@ def r_mirt(model: str) -> Peer:
     return Peer(f"R mirt, {model}", "R/bin/Rscript", "fit_mirt.R", model)
 
 
+def theta_irt(model: str) -> Peer:
+    return Peer(f"theta-irt, {model}", "py/bin/python", "fit_theta.py", model)
+
+
 SIRT = Peer("R sirt", "R/bin/Rscript", "fit_sirt.R", "nedelsky-slope", quick_up_to=20_000)
 
 CASES = {
     "nedelsky-slope": Case((SIRT,)),
     "nedelsky-full": Case((python_mirt("NRM"), r_mirt("nominal")), priors=(True, False)),
+    "nominal": Case((python_mirt("NRM"), r_mirt("nominal"))),
+    "nested-2pl": Case((r_mirt("2PLNRM"),)),
+    "nested-3pl": Case((r_mirt("3PLNRM"),)),
+    "rasch": Case((theta_irt("1PL"), python_mirt("1PL"), r_mirt("Rasch"))),
+    "2pl": Case((theta_irt("2PL"), python_mirt("2PL"), r_mirt("2PL"))),
+    "3pl": Case((theta_irt("3PL"), python_mirt("3PL"), r_mirt("3PL"))),
 }
 
 
@@ -77,10 +87,10 @@ def main() -> None:
             check=True,
         )
         for size in options.sizes:
-            choices = simulate(size, folder)
+            choices, timed = simulate(size, folder), dict[Peer, Timing]()
             for model in options.cases:
                 peers = chosen_peers(model, size, options)
-                for cells in compare(model, peers, choices, options.peers, options.limit):
+                for cells in compare(model, peers, choices, options.peers, options.limit, timed):
                     print(row([f"`{model}`", f"{size[0]:,} x {size[1]}", *cells]), flush=True)
 
 
@@ -122,16 +132,16 @@ def our_command(choices: Path, model: str, *, priors: bool, se: bool) -> list[st
 
 
 def compare(
-    model: str, peers: Sequence[Peer], choices: Path, home: Path, limit: float
+    model: str, peers: Sequence[Peer], choices: Path, home: Path, limit: float, timed: dict[Peer, Timing]
 ) -> Iterator[list[str]]:
     """One row for each program, as it finishes. The peers go first, so that ours can state the speed-up."""
-    theirs = []
-    for peer in peers:
-        theirs.append(measure([home.absolute() / peer.interpreter, peer.driver, choices, peer.model], limit))
-        yield [peer.name, *describe(theirs[-1]), "", ""]
+    for peer in (peer for peer in peers if peer not in timed):
+        timed[peer] = measure([home.absolute() / peer.interpreter, peer.driver, choices, peer.model], limit)
+        yield [peer.name, *describe(timed[peer]), "", ""]
+    theirs = [timed[peer] for peer in peers]
     for priors in CASES[model].priors:
         ours = measure(our_command(choices, model, priors=priors, se=False), limit)
-        with_se = measure(our_command(choices, model, priors=priors, se=True), limit)
+        with_se = measure(our_command(choices, model, priors=priors, se=True), limit) if priors else None
         name = "**nedelsky**" if priors else "**nedelsky**, no priors"
         yield [name, *describe(ours), speed_up(ours, theirs), cost_of_se(ours, with_se)]
 
@@ -150,8 +160,8 @@ def speed_up(ours: Timing, theirs: Sequence[Timing]) -> str:
     return f"{'≥ ' if fastest.stopped else ''}{fastest.seconds / ours.seconds:,.1f}x"
 
 
-def cost_of_se(ours: Timing, with_se: Timing) -> str:
-    if ours.stopped or with_se.stopped:
+def cost_of_se(ours: Timing, with_se: Timing | None) -> str:
+    if with_se is None or ours.stopped or with_se.stopped:
         return ""
     return f"{with_se.seconds - ours.seconds:z.3f} s, {with_se.megabytes - ours.megabytes:z,.0f} MB"
 

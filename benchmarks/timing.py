@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 DRIVERS = Path(__file__).resolve().parent / "drivers"
 MAX_REPEATS = 5
-ENOUGH_SECONDS = 30.0
+ENOUGH_SECONDS = 4.0
 
 
 class Run(NamedTuple):

@@ -13,8 +13,15 @@ Bools: TypeAlias = NDArray[np.bool_]
 
 def distinct_rows(matrix: Bools | Ints) -> tuple[Ints, Ints]:
     """Where each different row first occurs, and which of those each row is."""
-    packed = np.ascontiguousarray(np.packbits(matrix, axis=1) if matrix.dtype == bool else matrix)
-    _, firsts, which = np.unique(
-        packed.view(f"V{packed[0].nbytes}")[:, 0], return_index=True, return_inverse=True
+    # NumPy sorts narrow integers by radix, which beats comparing whole rows severalfold.
+    narrow = (
+        np.packbits(matrix, axis=1)
+        if matrix.dtype == bool
+        else matrix.astype(np.min_scalar_type(matrix.max()))
     )
-    return firsts, which
+    columns = np.ascontiguousarray(narrow.T)
+    order = np.lexsort(columns[::-1])
+    ordered, which = columns.take(order, axis=1), np.empty(len(order), np.uint32)
+    is_first = np.r_[True, (ordered[:, 1:] != ordered[:, :-1]).any(0)]
+    which[order] = is_first.cumsum() - 1
+    return order[is_first], which

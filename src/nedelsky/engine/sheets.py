@@ -112,7 +112,9 @@ class Sheets:
     def sample(self, share: float) -> "Sheets":
         """About this share of the people, chosen at random but always the same."""
         chosen = np.random.default_rng(0).random(len(self.weights)) < share
-        rows = np.vstack(list(in_parallel(lambda s: self.rows(s.persons)[chosen[s.persons]], self.shards)))
+        rows = np.vstack(
+            list(in_parallel(lambda s: self.rows(s.persons).T.compress(chosen[s.persons], 1).T, self.shards))
+        )
         return Sheets(rows.__getitem__, self.weights[chosen])
 
     def reweighted(self, weights: Floats) -> "Sheets":

@@ -97,4 +97,7 @@ def look_up(rows: Ints, cells: Ints) -> Ints:
 
     A `Cell` is negative, so its rows are the last.
     """
-    return np.stack([row[column] for row, column in zip(rows, cells.T, strict=True)]).T
+    found = np.empty(cells.shape[::-1], rows.dtype)
+    for row, column, out in zip(rows, np.ascontiguousarray(cells.T), found, strict=True):
+        row.take(column, out=out, mode="wrap")
+    return found.T
