@@ -115,7 +115,7 @@ def test_degenerate_items_are_flagged_and_the_run_goes_on(model, priors):
     data.cells[:, 4] = nd.Cell.OMITTED
     never = data.items[2].distractors[0]
     data.cells[data.cells[:, 2] == never, 2] = data.items[2].keys[0]
-    fit = nd.fit(data, model, priors=priors)
+    fit = nd.fit(data, model, "model" if priors or model == "nedelsky" else "ignore", priors=priors)
     assert fit.items["flags"][3:5].to_list() == ["all_correct", "unanswered"]
     assert fit.options.filter(item="q2")["count"][never] == 0
     for table in (fit.items, fit.options, fit.scores()):

@@ -20,7 +20,7 @@ from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.priors import Prior, penalty
 
 MEMORY = 30
-MOST_STEPS = 2000
+MOST_STEPS = 1000
 MOST_HALVINGS = 30
 # Each item is damped so that its own step is shorter than this. Otherwise one item whose optimum lies at
 # infinity would use up the whole step. The damping vanishes with the gradient.

@@ -26,8 +26,9 @@ COARSE, FINE = np.array([1.7, 1.7]), np.array([1.0, 1.15])
 # A grid serves until the estimates call for this much closer nodes, or this much more range.
 SLACK = 1.2
 FIRST_STEP = 0.8
-# Without priors a slope can grow without end, and the grid must not follow it.
-NARROWEST_STEP = np.array([0.01, 0.1])
+# Without priors a slope can grow without end, and the grid must not follow it. It narrows with the root of
+# the number of items.
+NARROWEST_STEP = 0.3
 # On a short test the items' own curves, rather than the posteriors, limit the spacing.
 WIDEST_SD = np.array([0.4, 1.0])
 MOST_GRIDS = 8
@@ -80,7 +81,8 @@ class Estimate:
                 found, afresh = found.regridded(spacing), False
             summit = self.climber.climb(found.at, found.evaluation, self.priors, tolerance, found._grid_holds)
             found = replace(found, evaluation=summit.evaluation, converged=summit.converged)
-            if found._grid_serves(spacing):
+            is_stuck = not summit.converged and found._grid_holds(found.x)
+            if is_stuck or found._grid_serves(spacing):
                 break
         return found
 
@@ -103,7 +105,7 @@ class Estimate:
         """The exact optimum, from nearby."""
         tolerance = np.clip(EXACT * len(self.sheets.weights), *EXACT_LIMITS)
         found = self.climbed(tolerance, FINE)
-        for _ in range(MOST_REVISIONS):
+        for _ in range(MOST_REVISIONS if found.converged else 0):
             structure, people = found.structure, found.evaluation.people.sum(0)
             named = structure.layout.named(found.x)
             revised = structure.rule.revised(structure.bank, named, found.grid.nodes[0], people)
@@ -132,11 +134,9 @@ class Estimate:
         """The distance between nodes that the test's information calls for."""
         here = self.evaluation
         sds = self.grid.posterior_sds(here.table.prob, here.counts, here.people.sum(0))
-        return np.asarray(
-            np.maximum(
-                spacing[: len(sds)] * np.minimum(sds, WIDEST_SD[: len(sds)]), NARROWEST_STEP[: len(sds)]
-            )
-        )
+        steps = spacing[: len(sds)] * np.minimum(sds, WIDEST_SD[: len(sds)])
+        floors = NARROWEST_STEP / np.sqrt([len(self.structure.bank.items), 4])
+        return np.asarray(np.maximum(steps, floors[: len(sds)]))
 
     def _grid_holds(self, x: Floats) -> bool:
         bounds = zip(self.grid.axes, self._bounds(x, 1 / SLACK), strict=True)
