@@ -10,7 +10,7 @@ from nedelsky.data.blanks import classify_blanks
 from nedelsky.models import MODELS
 from nedelsky.models.bank import Bank
 from nedelsky.simulation.blanks import BLANKS, People
-from nedelsky.simulation.exam import draw_answers
+from nedelsky.simulation.draws import draw_answers
 
 GAP = 0.4
 
@@ -19,7 +19,7 @@ def sheets(theta, rng, *, n_items=12, model="2pl", prone=None, covariates=None, 
     """Answers to one fixed test. Those who are `prone` leave more blanks; without it, nobody leaves any."""
     exam = nd.simulate(1, n_items, seed=0, model=model)
     test = exam.responses.items
-    cells, knows = draw_answers(Bank(MODELS[model], test), exam.parameters, theta, rng)
+    cells, knows, _ = draw_answers(Bank(MODELS[model], test), exam.parameters, theta, rng)
     if prone is not None:
         empty = BLANKS["unsure"](People(theta, prone, knows), rng)
         cells[empty] = nd.Cell.OMITTED

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
-from support import central_difference, log_likelihoods
+from support import central_difference
 from surveys import GAP, replicated, schools, sheets, with_persons
 
 import nedelsky as nd
@@ -62,7 +62,7 @@ def test_replicates_agree_with_refitting_each(calibrated):
     table = nd.regress(calibrated, data, replication="fay").table
     refits = [nd.regress(calibrated, with_persons(data, weight=w), se=False) for w in data.replicates.T]
     departures = np.array([each.table["estimate"] - table["estimate"] for each in refits])
-    assert_allclose(table["estimate_se"], 2 * np.sqrt(np.mean(departures**2, axis=0)), rtol=0.02)
+    assert_allclose(table["estimate_se"], 2 * np.sqrt(np.mean(departures**2, axis=0)), rtol=0.002)
 
 
 def test_derivatives_match_differences_with_two_traits(joint):
@@ -147,7 +147,8 @@ def test_plausible_values_have_each_persons_posterior_mean_and_variance(calibrat
     regression, theta = nd.regress(calibrated, data), np.linspace(-7, 7, 701)
     mean, sd = rows(regression)["intercept"], rows(regression)["residual_sd"]
     draws = nd.plausible_values(regression, 300).values
-    logs = np.array([log_likelihoods(calibrated, cells, theta) for cells in data.cells[:600]])
+    logits = calibrated.items["slope", "intercept"].to_numpy() @ np.array([theta, np.ones_like(theta)])
+    logs = data.correct[:600] @ logits - np.logaddexp(0, logits).sum(0)
     posteriors = np.exp(logs - 0.5 * ((theta - mean) / sd) ** 2)
     first, second = np.array([theta, theta**2]) @ posteriors.T / posteriors.sum(1)
     standardised = (draws[:600] - first[:, None]) / np.sqrt(second - first**2)[:, None]

@@ -57,8 +57,11 @@ def test_intervals_cover_in_a_clustered_weighted_sample():
 
 
 def test_with_equal_weights_the_sandwich_is_near_the_posterior_sd_even_where_priors_dominate():
-    data = nd.simulate(3000, 10, seed=1, gap=0.3, model="nedelsky-full").responses
-    ratios = errors(nd.fit(data, se="sandwich")) / errors(nd.fit(data))
+    # One sample's sandwich is noisy, so the ratios are averaged over several.
+    samples = [
+        nd.simulate(3000, 10, seed=seed, gap=0.3, model="nedelsky-full").responses for seed in range(4)
+    ]
+    ratios = np.mean([errors(nd.fit(data, se="sandwich")) / errors(nd.fit(data)) for data in samples], axis=0)
     assert np.median(ratios) == pytest.approx(1, abs=0.03)
     assert 0.8 < ratios.min() < ratios.max() < 1.25
 

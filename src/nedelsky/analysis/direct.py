@@ -135,6 +135,10 @@ class Point:
         gradient, inverse = self.newton(weights)
         return self.model.moved(self.x, inverse.solve(gradient))
 
+    def refitted(self, weights: Floats) -> Floats:
+        """The optimum under nearby weights. Each Newton step squares the error, so two suffice."""
+        return self.problem.at(self.stepped(weights), self.grid).stepped(weights)
+
     @cached_property
     def local(self) -> tuple[Floats, Dense]:
         """`newton`, under the people's own weights."""

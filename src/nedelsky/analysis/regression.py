@@ -66,8 +66,7 @@ def regress(
     data = fit.sheets(data)
     survey = Survey.of(data, se, replication)
     point = solve(Problem.of(fit, data, survey))
-    # A whole Newton step, with a replicate's own information, is a refit to second order.
-    refits = [point.stepped(weights) for weights in survey.replicates or ()]
+    refits = [point.refitted(weights) for weights in survey.replicates or ()]
     table = pl.concat(
         Figures(point, survey, trait, fit.scale if trait == 0 else 1.0).table(refits)
         for trait in range(point.model.n_traits)

@@ -88,6 +88,18 @@ class Bordered:
         is_own = columns < self.pattern.width
         return np.asarray(np.where(is_own & ~is_own.mT, among.mT, among))
 
+    def calibrated(self, bread: Covariance, simple: Covariance) -> "Bordered":
+        """A sandwich counts the error of an approximate `bread` twice, and this takes it out.
+
+        `simple` is the sandwich of independent people, which would equal an exact bread. The items'
+        parameters are all stretched by how far it typically falls short: each one's own ratio is too noisy.
+        """
+        pattern = self.pattern
+        own, stretch = np.setdiff1d(pattern.free, pattern.shared), np.ones(len(self.entries))
+        stretch[own] = ratio = np.median(bread.covariance(own[:, None]) / simple.covariance(own[:, None]))
+        columns = np.where(np.arange(self.entries.shape[1]) < pattern.width, ratio, 1.0)
+        return Bordered(pattern, self.entries * stretch[:, None] * columns)
+
 
 def assemble(terms: Iterable[Blocks], size: int) -> Floats:
     matrix = np.zeros((size, size))

@@ -8,6 +8,7 @@ import numpy as np
 from nedelsky import progress
 from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.covariance import (
+    BATCH,
     Corrected,
     Covariance,
     Dense,
@@ -18,6 +19,7 @@ from nedelsky.engine.covariance import (
 )
 from nedelsky.engine.optimise import Climber
 from nedelsky.engine.priors import Prior
+from nedelsky.engine.threads import in_parallel
 from nedelsky.errors import InputError
 from nedelsky.fitting.estimate import FINE, Estimate
 from nedelsky.fitting.replication import Replicates
@@ -66,7 +68,15 @@ def covariance(estimate: Estimate, survey: Survey, *, shrink: bool) -> tuple[Cov
     # The people's gradients balance the priors' pull, so their mean is not 0.
     gradients, mean = person_gradients(here, estimate.sheets), here.gradient / survey.weights.sum()
     squares = survey.sum_squares(lambda persons: gradients(persons) - mean, inverse.square)
-    return inverse.sandwich(squares, priors), notes
+    if isinstance(inverse, Dense):
+        return inverse.sandwich(squares, priors), notes
+
+    def square(persons: Ints) -> Floats:
+        return inverse.square(gradients(persons) * np.sqrt(survey.weights[persons, None]))
+
+    batches = np.array_split(np.arange(len(survey.weights)), len(survey.weights) // BATCH + 1)
+    simple = inverse.sandwich(sum(in_parallel(square, batches)), priors)
+    return inverse.sandwich(squares, priors).calibrated(inverse, simple), notes
 
 
 def _refitted(estimate: Estimate, replicates: Replicates, *, standardise: bool) -> tuple[Floats, list[str]]:
