@@ -92,8 +92,11 @@ def test_a_weight_is_as_good_as_copies_in_one_cluster(prone):
         np.repeat(range(900), weights)
     )
     fit = nd.fit(data, "2pl", "ignore", se=False)
-    for name, table in blank_diagnostics(fit, weighted).tables().items():
-        assert_frame_equal(table, blank_diagnostics(fit, copies).tables()[name], check_dtypes=False)
+    ours, theirs = (blank_diagnostics(fit, each).tables() for each in (weighted, copies))
+    for name, table in ours.items():
+        # Counts add up to the number of people who have a weight, which is two in three.
+        counts = pl.col("^(n|(in)?correct|multiple|(responded|omitted|not_reached).*)$")
+        assert_frame_equal(table.with_columns(counts * 1.5), theirs[name], check_dtypes=False)
 
 
 @pytest.mark.parametrize("coded", [False, True])

@@ -156,17 +156,19 @@ def test_impute_scores_an_omit_at_the_items_own_guessing_chance():
 
 
 @cache
-def survey(blanks):
-    truth = nd.simulate(20_000, 20, seed=3, gap=0.3, blanks=blanks)
-    return truth, nd.fit(truth.responses)
+def survey(blanks, seed=3):
+    truth = nd.simulate(20_000, 20, seed=seed, gap=0.3, blanks=blanks)
+    return truth, nd.fit(truth.responses, se=seed == 3)
 
 
 @pytest.mark.parametrize("blanks", ["unsure", "anyone", "random"])
 def test_the_default_recovers_a_gap_that_fixed_rules_distort(blanks):
-    truth, fit = survey(blanks)
-    means = truth.persons.group_by("group").agg(pl.col("theta").mean()).sort("group")["theta"]
-    assert fit.converged
-    assert fit.groups["mean"][1] == pytest.approx(means[1] - means[0], abs=0.03)
+    errors = []
+    for truth, fit in (survey(blanks), survey(blanks, 4), survey(blanks, 5)):
+        means = truth.persons.group_by("group").agg(pl.col("theta").mean()).sort("group")["theta"]
+        assert fit.converged
+        errors.append(fit.groups["mean"][1] - (means[1] - means[0]))
+    assert abs(np.mean(errors)) < 0.02
     assert nd.fit(truth.responses, missing="wrong", se=False).groups["mean"][1] < 0
     assert any("hardly differ" in note for note in fit.notes) == (blanks == "random")
 

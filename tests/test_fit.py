@@ -16,7 +16,8 @@ from nedelsky.models import MODELS
 def standardised_errors(fit, truth):
     """(estimate - truth) / SE, for every figure that the model reports."""
     errors = []
-    for found, true in [(fit.items, truth.items), (fit.options, truth.options)]:
+    for table in ["items", "options"] + ["elements"] * (fit.elements is not None):
+        found, true = getattr(fit, table), getattr(truth, table)
         for name in set(true.columns) & {
             column.removesuffix("_se") for column in found.select("^.*_se$").columns
         }:

@@ -223,7 +223,8 @@ def test_items_that_all_get_right_or_nobody_answers_are_kept():
         (key("A", "B").rename({"key": "answer"}), "needs a header with the columns item and key"),
         (key("X", "X"), "no item to score"),
         ("ABC", "3 answers, but the frame has 2 columns"),
-        (None, "The key must be"),
+        (None, "A is not 0 or 1, as every cell must be without a key"),
+        (3, "The key must be"),
     ],
 )
 def test_a_faulty_key_is_refused_at_its_row(keys, message):

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from nedelsky.analysis.blanks import blank_diagnostics as blank_diagnostics
     from nedelsky.analysis.bounds import KnowledgeBounds as KnowledgeBounds
     from nedelsky.analysis.bounds import knowledge_bounds as knowledge_bounds
+    from nedelsky.analysis.credit import PartialCredit as PartialCredit
+    from nedelsky.analysis.credit import partial_credit as partial_credit
     from nedelsky.analysis.knowledge import Knowledge as Knowledge
     from nedelsky.analysis.knowledge import knowledge as knowledge
     from nedelsky.analysis.patterns import patterned_sheets as patterned_sheets
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "analysis.blanks": ("BlankDiagnostics", "blank_diagnostics"),
     "analysis.bounds": ("KnowledgeBounds", "knowledge_bounds"),
+    "analysis.credit": ("PartialCredit", "partial_credit"),
     "analysis.knowledge": ("Knowledge", "knowledge"),
     "analysis.patterns": ("patterned_sheets",),
     "analysis.plausible": ("PlausibleValues", "plausible_values"),

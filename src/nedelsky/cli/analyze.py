@@ -17,7 +17,10 @@ MODEL, SUMMARY = "model.json", "summary.json"
 def analyze(
     responses: ResponsesFile,
     *,
-    key: Annotated[Path, typer.Option(metavar="FILE", help="The key: a table with the columns item,key.")],
+    key: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The key: a table of item,key. Cells scored 0/1 need none."),
+    ] = None,
     out: OutFolder,
     reading: Reading,
     fitting: Fitting,
@@ -31,7 +34,10 @@ def analyze(
     from nedelsky import output
     from nedelsky.analysis.predictors import Predictors
 
-    inputs, outputs = [responses, key, *reading.files], Request(reading, extras, fitting.missing).outputs()
+    inputs, outputs = (
+        [responses, *([key] if key else []), *reading.files],
+        Request(reading, extras, fitting.missing).outputs(),
+    )
     stems = ["items", "options", "scores", *(stem for each in outputs for stem in each.stems)]
     names = [*(f"{stem}.csv" for stem in stems), MODEL, SUMMARY]
     output.check_writable((out / name for name in names), inputs=inputs)

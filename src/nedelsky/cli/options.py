@@ -76,12 +76,21 @@ class Reading:
     replicates: Annotated[
         list[str] | None, _reading("PREFIX", "The replicate weights: their prefix, or each column in turn.")
     ] = None
+    ignore: Annotated[
+        list[str] | None, _reading("COL", "Without a key, a column that is not an item. May be repeated.")
+    ] = None
+    elements: Annotated[
+        Path | None, _reading("FILE", "What each distractor lacks: a table of item,option,element.")
+    ] = None
+    crossed: Annotated[
+        Path | None, _reading("FILE", "The options crossed out, laid out like the responses.")
+    ] = None
 
     @property
     def files(self) -> list[Path]:
-        return [self.design] if self.design else []
+        return [path for path in (self.design, self.elements, self.crossed) if path]
 
-    def read(self, responses: Path, key: "Path | tuple[Item, ...]") -> "nd.Responses":
+    def read(self, responses: Path, key: "Path | tuple[Item, ...] | None") -> "nd.Responses":
         return nd.read(
             responses,
             key,
@@ -97,6 +106,9 @@ class Reading:
             cluster=self.cluster,
             covariates=self.covariate,
             replicates=self.replicates,
+            ignore=self.ignore,
+            elements=self.elements,
+            crossed=self.crossed,
         )
 
     def on_top_of(self, saved: "Codes") -> "Reading":

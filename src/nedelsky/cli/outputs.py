@@ -114,6 +114,12 @@ OUTPUTS = (
             nd.plausible_values(run.regression, run.extras.plausible_values, seed=run.extras.seed).table
         ),
     ),
+    _one("elements", lambda ask: ask.reading.elements, lambda run: run.fit.elements),
+    Output(
+        ("credit_cells", "credit_persons"),
+        lambda ask: ask.reading.crossed,
+        lambda run: nd.partial_credit(run.fit.sheets()).tables(),
+    ),
     _one("eliminations", lambda ask: ask.extras.eliminations, lambda run: run.fit.eliminations()),
     Output(
         ("blank_counts", "blank_neighbours", "blank_pooled", "blank_finishers", "blank_not_reached"),

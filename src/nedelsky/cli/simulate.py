@@ -34,12 +34,16 @@ def write_exam(folder: Path, exam: "nd.Simulation") -> list[str]:
     """Write the exam's files, and return their names."""
     from nedelsky import output
 
-    files = {
+    tables = {
         "responses.csv": exam.sheet,
         "key.csv": exam.key,
+        "elements.csv": exam.lacks,
+        "crossed.csv": exam.crossed,
         "true_items.csv": exam.items,
         "true_options.csv": exam.options,
+        "true_elements.csv": exam.elements,
         "true_persons.csv": exam.persons,
     }
+    files = {name: table for name, table in tables.items() if table is not None}
     output.write_folder(folder, files)
     return list(files)

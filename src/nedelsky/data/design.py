@@ -1,8 +1,6 @@
 """Which items each booklet holds, and in what order."""
 
-import os
 from collections.abc import Callable, Collection, Sequence
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -12,8 +10,9 @@ from nedelsky.data.items import Cell, Item, Section
 from nedelsky.data.numbers import read_numbers
 from nedelsky.data.options import TableSource
 from nedelsky.data.passages import Passage, members
+from nedelsky.data.sources import ItemFinder, filled_columns, read_table
 from nedelsky.errors import InputError
-from nedelsky.readers import Table, fold, is_frame, listed, read_delimited, read_frame
+from nedelsky.readers import fold, listed
 
 _COLUMNS = ("booklet", "block", "position", "item")
 
@@ -22,23 +21,10 @@ def read_design(
     source: TableSource, items: Sequence[Item], unscored: Collection[str] = ()
 ) -> tuple[Section, ...]:
     """The sections, in the order first named. The design may also name `unscored` items, which it loses."""
-    table = _table(source)
-    found = {name: column for name in _COLUMNS if (column := table.find(name)) is not None}
-    if not {"booklet", "item"} <= found.keys():
-        raise InputError(
-            f"{table.source} needs a header with the columns booklet and item, "
-            f"but has {listed(table.header)}."
-        )
-    text = {name: table.text(column).to_list() for name, column in found.items()}
-    for name, cells in text.items():
-        if "" in cells:
-            raise InputError(
-                f"{table.place(cells.index(''), found[name])}: the {name} is missing. Fill it in."
-            )
-    positions = read_numbers(table, found["position"]) if "position" in found else np.arange(len(table))
-    # An exact name comes first, as it does among a sheet's columns.
-    numbers = {spell(item.name): number for spell in (fold, str) for number, item in enumerate(items)}
-    passed_over = set(map(fold, unscored))
+    table = read_table(source, "the design", _COLUMNS)
+    text, finder = filled_columns(table, _COLUMNS, ("booklet", "item")), ItemFinder(table, items, unscored)
+    numbered = table.find("position")
+    positions = np.arange(len(table)) if numbered is None else read_numbers(table, numbered)
 
     sections: dict[tuple[str, str], dict[float, int]] = {}
     spellings: dict[str, str] = {}
@@ -46,13 +32,8 @@ def read_design(
     for row, (booklet, name, position) in enumerate(
         zip(text["booklet"], text["item"], positions.tolist(), strict=True)
     ):
-        if (item := numbers.get(name, numbers.get(fold(name)))) is None:
-            if fold(name) in passed_over:
-                continue
-            raise InputError(
-                f"{table.place(row, found['item'])}: the key has no item {name}. "
-                "Correct the name, or delete the row."
-            )
+        if (item := finder.find(name, row)) is None:
+            continue
         if (earlier := rows.setdefault((booklet, item), row)) != row:
             raise InputError(
                 f"{table.place(row)}: booklet {booklet} already has item {name}, "
@@ -62,7 +43,7 @@ def read_design(
         section = sections.setdefault((booklet, spellings.setdefault(fold(block), block)), {})
         if (other := section.setdefault(position, item)) != item:
             raise InputError(
-                f"{table.place(row, found['position'])}: items {items[other].name} and {name} are both at "
+                f"{table.place(row, numbered)}: items {items[other].name} and {name} are both at "
                 f"position {position:g} of one block of booklet {booklet}. Number them apart."
             )
     if not sections:
@@ -70,14 +51,6 @@ def read_design(
             f"{table.source} names no item of the key. Give it a row for each item of each booklet."
         )
     return tuple(Section(*names, tuple(own[at] for at in sorted(own))) for names, own in sections.items())
-
-
-def _table(source: TableSource) -> Table:
-    if isinstance(source, str | os.PathLike):
-        return read_delimited(Path(source), _COLUMNS)
-    if is_frame(source):
-        return read_frame(source, "the design")
-    raise InputError(f"The design must be a file or a frame, not {type(source).__name__}.")
 
 
 def apply_design(

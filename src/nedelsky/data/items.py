@@ -5,6 +5,8 @@ from enum import IntEnum
 from typing import NamedTuple
 
 MAX_OPTIONS = 10
+SCORED = "scored"
+"""What a key says of an item whose cells are already 0 and 1."""
 
 
 class Cell(IntEnum):

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import polars as pl
 
-from nedelsky.data.items import MAX_OPTIONS, Item
+from nedelsky.data.items import MAX_OPTIONS, SCORED, Item
 from nedelsky.data.labels import Entry, canonical, split_keys
 from nedelsky.data.numbers import read_numbers
 from nedelsky.errors import InputError
@@ -25,11 +25,15 @@ _ANNULLED = {"X", "ANNULLED"}
 
 @dataclass(frozen=True)
 class Key:
-    """The key's entries in test order. If it is not `named`, they follow the sheet's columns."""
+    """The key's entries in test order. If it is not `named`, they follow the sheet's columns.
+
+    If none was `given`, the sheet's columns are items that are already scored.
+    """
 
     entries: tuple[Entry, ...]
     named: bool = True
     notes: tuple[str, ...] = ()
+    given: bool = True
 
     @property
     def names(self) -> list[str]:
@@ -41,7 +45,9 @@ def is_annulled(entry: Entry) -> bool:
     return marks <= _ANNULLED and marks.isdisjoint(map(canonical, entry.options))
 
 
-def read_key(source: KeySource) -> Key:
+def read_key(source: KeySource | None) -> Key:
+    if source is None:
+        return Key((), named=False, given=False)
     if isinstance(source, str) and _is_key_string(source):
         return _from_sequence(
             re.findall(r"[^\s,;]+" if re.search(r"[\s,;]", source.strip()) else r"\S", source)
@@ -76,6 +82,8 @@ def _from_items(items: Sequence[Item]) -> Key:
             options=item.options,
             block=item.block,
             points=item.points,
+            scored=item.scored,
+            lacks=item.lacks,
         )
         for item in items
     )
@@ -145,7 +153,7 @@ def _entry(place: str, cells: Mapping[str, str], n_options: float, points: float
             f"{place}, column n_options: item {name} has {n_options:g} options, "
             f"but must have a whole number from 2 to {MAX_OPTIONS}."
         )
-    return Entry(
+    entry = Entry(
         place,
         name,
         keys,
@@ -154,6 +162,7 @@ def _entry(place: str, cells: Mapping[str, str], n_options: float, points: float
         block=cells.get("block", ""),
         points=1.0 if np.isnan(points) else points,
     )
+    return entry.as_scored() if fold(cells["key"]) == SCORED and not is_listed else entry
 
 
 def _refuse_repeats(entries: Sequence[Entry]) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nedelsky.data.items import MAX_OPTIONS, Item
 from nedelsky.errors import InputError
@@ -24,6 +24,11 @@ class Entry:
     n_options: int | None = None
     block: str = ""
     points: float = 1.0
+    scored: bool = False
+    lacks: tuple[tuple[str, ...], ...] = ()
+
+    def as_scored(self) -> "Entry":
+        return replace(self, keys=("1",), options=("0", "1"), n_options=None, scored=True)
 
 
 def canonical(text: str) -> str:
@@ -130,4 +135,4 @@ def _item(entry: Entry, options: tuple[str, ...]) -> Item:
             f"but its options are {span(options)}. Correct n_options."
         )
     keys = sorted({labels.index(canonical(key)) for key in entry.keys})
-    return Item(entry.name, options, tuple(keys), entry.block, entry.points)
+    return Item(entry.name, options, tuple(keys), entry.block, entry.points, entry.scored, entry.lacks)

@@ -78,7 +78,7 @@ def decode(
     declared: Mapping[str, Cell],
 ) -> Marks:
     """Read each item's column, given the `distinct` texts in it."""
-    anywhere = {canonical(option) for item in items for option in item.options}
+    anywhere = {canonical(option) for item in items if not item.scored for option in item.options}
     lookups, options_marked = [], []
     for item, found in zip(items, texts, strict=True):
         labels = [canonical(option) for option in item.options]
@@ -87,7 +87,8 @@ def decode(
                 f"{table.source}, column {item.name}: {_FLAGS[declared[clash]]} {clash} is also one of the "
                 f"item's options, {span(item.options)}. Correct the code or the key's n_options."
             )
-        read = [_meaning(canonical(text), labels, declared, anywhere) for text in (*found, "")]
+        strays = set() if item.scored else anywhere
+        read = [_meaning(canonical(text), labels, declared, strays) for text in (*found, "")]
         lookups.append(np.array([meaning.cell for meaning in read], dtype=np.int8))
         options_marked.append(np.array([meaning.options for meaning in read]))
 
@@ -163,8 +164,13 @@ def _undeclared(table: Table, row: int, column: int, item: Item) -> InputError:
     shown = text if len(text) <= 30 else text[:30] + "..."
     code = canonical(shown) if canonical(shown).isdigit() else shown
     argument = code if code.isalnum() else repr(code)
+    otherwise = (
+        "A scored item can only be right or wrong."
+        if item.scored
+        else "If it is an option, give the key a column n_options or options."
+    )
     return InputError(
         f"{table.place(row, column)}: {argument} is not one of the options {span(item.options)}. "
         f"If it is a code, declare it with --omitted {argument}, --not-reached {argument} or "
-        f"--multiple {argument}. If it is an option, give the key a column n_options or options."
+        f"--multiple {argument}. {otherwise}"
     )

@@ -52,11 +52,20 @@ class Match:
             place, options = self.places[column], self.options[column]
             for option, label in enumerate(self.items[column].options):
                 if options[option] == _LACKING and (cells[:, column] == option).any():
-                    raise InputError(
-                        f"Someone chose {label} on item {self.test[place].name}, "
-                        f"but the model's options are {', '.join(self.test[place].options)}."
-                    )
+                    raise self._no_such_option(f"chose {label}", place)
             result[:, place] = np.array([*options, *sorted(Cell)], np.int8)[cells[:, column]]
+        return result
+
+    def crossed(self, crossed: Ints) -> Ints:
+        result = np.zeros((len(crossed), len(self.test)), np.uint16)
+        for column in np.flatnonzero(self.places != _LACKING).tolist():
+            place, options = self.places[column], self.options[column].tolist()
+            for option, label in enumerate(self.items[column].options):
+                is_out = (crossed[:, column] >> option & 1).astype(np.uint16)
+                if options[option] != _LACKING:
+                    result[:, place] |= is_out << options[option]
+                elif is_out.any():
+                    raise self._no_such_option(f"crossed out {label}", place)
         return result
 
     def design(self, design: Sequence[Section]) -> tuple[Section, ...]:
@@ -73,3 +82,9 @@ class Match:
         moved = np.column_stack([persons, self.places[columns], (is_marked << options.clip(0)).sum(axis=1)])
         kept: Ints = moved[~(is_marked & (options == _LACKING)).any(axis=1)]
         return kept
+
+    def _no_such_option(self, act: str, place: int) -> InputError:
+        item = self.test[place]
+        return InputError(
+            f"Someone {act} on item {item.name}, but the model's options are {', '.join(item.options)}."
+        )

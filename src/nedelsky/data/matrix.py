@@ -1,6 +1,6 @@
 """The short path to `Responses`, for answers that are already numbers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,49 +9,72 @@ from numpy.typing import ArrayLike, NDArray
 
 from nedelsky.arrays import Cells, Floats, Ints
 from nedelsky.data.blanks import check_blank, classify_blanks
+from nedelsky.data.crosses import choose_survivors, masks_of_array
 from nedelsky.data.design import apply_design, read_design
-from nedelsky.data.items import MAX_OPTIONS, Codes, Item
+from nedelsky.data.elements import read_elements
+from nedelsky.data.items import MAX_OPTIONS, SCORED, Codes, Item
 from nedelsky.data.options import TableSource
 from nedelsky.data.persons import People, read_people
 from nedelsky.data.roles import Roles
+from nedelsky.data.scored import taken_as_scored
 from nedelsky.data.sheet import Parts
 from nedelsky.errors import InputError
 from nedelsky.readers import Table, is_frame, number_text, read_frame
 
 # Few enough cells to stay in the cache, so that checking and narrowing them costs one trip to memory.
 _CHUNK = 1 << 15
+_USUAL_OPTIONS = 4
 
 
 def interpret_matrix(
     choices: ArrayLike,
-    key: Iterable[Any],
-    n_options: ArrayLike,
+    key: Iterable[Any] | None,
+    n_options: ArrayLike | None,
     blank: str | None,
     about: Mapping[str, ArrayLike | None],
     covariates: Any,
     replicates: ArrayLike | None,
     design: TableSource | None,
+    elements: TableSource | None,
+    crossed: ArrayLike | None,
 ) -> Parts:
     check_blank(blank)
     matrix = _matrix(choices)
     n_persons, n_items = matrix.shape
-    sizes = np.asarray(n_options)
+    sizes = np.asarray(_USUAL_OPTIONS if n_options is None else n_options)
     if sizes.shape not in ((), (n_items,)) or not np.isin(sizes, range(2, MAX_OPTIONS + 1)).all():
         raise InputError(
             f"n_options must be one number from 2 to {MAX_OPTIONS}, or one for each of {n_items} items."
         )
     sizes = np.broadcast_to(sizes, n_items).astype(np.int64)
-    items = _items(key, sizes)
-    cells, has_blanks = _narrow(matrix, sizes)
+    keys = [SCORED] * n_items if key is None else list(key) if isinstance(key, Iterable) else [key]
+    is_inferred = (n_options is None or bool((sizes == 2).all())) and _looks_scored(matrix, keys)
+    items = _items([SCORED] * len(keys) if is_inferred else keys, sizes)
+    if elements is not None:
+        items = tuple(read_elements(elements, items))
+    cells, has_blanks = _narrow(matrix, items)
+    masks = None if crossed is None else masks_of_array(crossed, n_persons, items)
+    marks: Ints = np.zeros((0, 3), int)
     people = _people(n_persons, about, covariates)
     weights = None if replicates is None else _replicates(n_persons, replicates)
     sections = () if design is None else read_design(design, items)
     if has_blanks or sections:
         empty = cells < 0
+        if masks is not None:
+            marks = choose_survivors(cells, empty, marks, masks, items)
         passages = apply_design(cells, empty, people.persons, sections, _place) if sections else []
         classify_blanks(cells, empty, items, blank, passages)
-    codes, notes, marks = Codes(blank=blank), tuple(people.notes), np.zeros((0, 3), int)
-    return Parts(items, cells, people.persons, codes, notes, people.covariates, weights, sections, marks)
+    codes, notes = Codes(blank=blank), tuple(people.notes)
+    if is_inferred:
+        notes += (taken_as_scored([item.name for item in items]),)
+    return Parts(
+        items, cells, people.persons, codes, notes, people.covariates, weights, sections, marks, masks
+    )
+
+
+def _looks_scored(matrix: NDArray[Any], keys: Sequence[Any]) -> bool:
+    all_ones = all(np.isscalar(key) and key == 1 for key in keys)
+    return bool(all_ones and matrix.max() == 1 and (matrix == 0).any())
 
 
 def _place(row: int, item: int | None) -> str:
@@ -76,8 +99,7 @@ def _matrix(choices: ArrayLike) -> NDArray[Any]:
     return np.where(np.isnan(matrix), -1, matrix) if matrix.dtype.kind == "f" else matrix
 
 
-def _items(key: Iterable[Any], sizes: Ints) -> tuple[Item, ...]:
-    keys = list(key) if isinstance(key, Iterable) else [key]
+def _items(keys: Sequence[Any], sizes: Ints) -> tuple[Item, ...]:
     if len(keys) != len(sizes):
         raise InputError(
             f"key has {len(keys)} entries, but choices has {len(sizes)} columns. Give one an item."
@@ -85,21 +107,24 @@ def _items(key: Iterable[Any], sizes: Ints) -> tuple[Item, ...]:
     labels = tuple(map(str, range(MAX_OPTIONS)))
     items = []
     for column, (given, size) in enumerate(zip(keys, sizes.tolist(), strict=True)):
+        name = f"i{column + 1:0{len(str(len(keys)))}}"
+        if isinstance(given, str) and given == SCORED:
+            items.append(Item(name, labels[:2], (1,), scored=True))
+            continue
         right = set(given) if isinstance(given, Iterable) else {given}
         if not right or not right < set(range(size)):
             raise InputError(
                 f"key[{column}] is {given}, but must be an option from 0 to {size - 1}, "
                 "or some but not all of them."
             )
-        name = f"i{column + 1:0{len(str(len(keys)))}}"
         items.append(Item(name, labels[:size], tuple(sorted(map(int, right)))))
     return tuple(items)
 
 
-def _narrow(matrix: NDArray[Any], sizes: Ints) -> tuple[Cells, bool]:
+def _narrow(matrix: NDArray[Any], items: Sequence[Item]) -> tuple[Cells, bool]:
     """A checked copy at one byte a cell, and whether it has a blank."""
     cells = np.empty(matrix.shape, dtype=np.int8)
-    has_blanks = False
+    has_blanks, sizes = False, np.array([len(item.options) for item in items])
     smallest, step = sizes.min(), max(_CHUNK // len(sizes), 1)
     for start in range(0, len(matrix), step):
         chunk = matrix[start : start + step]
@@ -108,10 +133,14 @@ def _narrow(matrix: NDArray[Any], sizes: Ints) -> tuple[Cells, bool]:
             bad = (chunk < -1) | (chunk >= sizes) | (chunk != np.floor(chunk))
             if bad.any():
                 row, column = np.argwhere(bad)[0]
+                fix = (
+                    "The item is taken as already scored: give its key if it is not."
+                    if items[column].scored
+                    else "Subtract 1 if options count from 1, or set n_options."
+                )
                 raise InputError(
                     f"choices[{start + row}, {column}] is {chunk[row, column]}, "
-                    f"but must be an option from 0 to {sizes[column] - 1}, or -1 for a blank. "
-                    "Subtract 1 if options count from 1, or set n_options."
+                    f"but must be an option from 0 to {sizes[column] - 1}, or -1 for a blank. {fix}"
                 )
         has_blanks |= bool(low < 0)
         cells[start : start + step] = chunk

@@ -22,6 +22,9 @@ class ReadingOptions(TypedDict, total=False):
         covariates: The names of the columns that describe each person.
         replicates: The names of the columns of replicate weights, or the one prefix that they share.
         design: A file or frame with the columns `booklet,block,position,item`. It needs `booklet`.
+        ignore: The names of columns that are not items, where no key names the items.
+        elements: A file or frame with the columns `item,option,element`: what each distractor lacks.
+        crossed: A file or frame laid out like the sheet, whose cells list the options crossed out.
     """
 
     omitted: Code
@@ -36,6 +39,9 @@ class ReadingOptions(TypedDict, total=False):
     covariates: str | Sequence[str] | None
     replicates: str | Sequence[str] | None
     design: TableSource | None
+    ignore: str | Sequence[str] | None
+    elements: TableSource | None
+    crossed: TableSource | None
 
 
 def check_names(options: Mapping[str, object]) -> None:

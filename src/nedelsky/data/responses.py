@@ -53,7 +53,9 @@ class Responses:
     crossed: Ints | None = None
 
     @classmethod
-    def from_frame(cls, frame: Any, key: KeySource, **options: Unpack[ReadingOptions]) -> "Responses":
+    def from_frame(
+        cls, frame: Any, key: KeySource | None = None, **options: Unpack[ReadingOptions]
+    ) -> "Responses":
         """Read a pandas, Polars or Arrow frame, with a row a person. The options are those of `read`."""
         return cls(*interpret(read_frame(frame, "the frame"), read_key(key), options))
 
@@ -61,8 +63,8 @@ class Responses:
     def from_array(
         cls,
         choices: ArrayLike,
-        key: Iterable[Any],
-        n_options: ArrayLike = 4,
+        key: Iterable[Any] | None = None,
+        n_options: ArrayLike | None = None,
         *,
         group: ArrayLike | None = None,
         weight: ArrayLike | None = None,
@@ -72,22 +74,29 @@ class Responses:
         covariates: Any = None,
         replicates: ArrayLike | None = None,
         design: TableSource | None = None,
+        elements: TableSource | None = None,
+        crossed: ArrayLike | None = None,
         blank: str | None = None,
     ) -> "Responses":
         """Take answers that are already numbered from 0.
 
         Args:
             choices: Persons by items: an option from 0, or -1 or NaN for a blank.
-            key: For each item its right option, or a list of them.
-            n_options: One number for all items, or one an item.
+            key: For each item its right option, a list of them, or "scored". None means all are scored.
+            n_options: One number for all items, or one an item. The default is 4.
             group, weight, booklet, cluster, ids: One value a person.
             covariates: A frame, or a mapping from each name to one value a person.
             replicates: Persons by replicate weights.
-            design: As for `read`. The items are i1, i2 and so on, padded with zeros to one width.
+            design, elements: As for `read`. The items are i1, i2 and so on, padded with zeros to one width.
+            crossed: Persons by items by options: whether the option was crossed out.
             blank: Blanks are "unanswered" unless this says "not-administered".
         """
         about = {"id": ids, "group": group, "booklet": booklet, "cluster": cluster, "weight": weight}
-        return cls(*interpret_matrix(choices, key, n_options, blank, about, covariates, replicates, design))
+        return cls(
+            *interpret_matrix(
+                choices, key, n_options, blank, about, covariates, replicates, design, elements, crossed
+            )
+        )
 
     @property
     def n_persons(self) -> int:
@@ -151,6 +160,7 @@ class Responses:
             cells=match.cells(self.cells),
             design=match.design(self.design),
             marks=match.marks(self.marks),
+            crossed=None if self.crossed is None else match.crossed(self.crossed),
         )
 
     def describe(self) -> str:
@@ -175,13 +185,16 @@ class Responses:
         return f"Responses(n_persons={self.n_persons}, n_items={self.n_items})"
 
 
-def read(path: str | os.PathLike[str], key: KeySource, **options: Unpack[ReadingOptions]) -> Responses:
+def read(
+    path: str | os.PathLike[str], key: KeySource | None = None, **options: Unpack[ReadingOptions]
+) -> Responses:
     """Read a CSV or TSV file with a row a person and a column an item.
 
     Args:
         path: The file of responses.
         key: A file or frame with the columns `item,key`; a mapping from item to key; the keys in column
-            order, such as "BDAC"; or a fitted model's items, which also fix the options.
+            order, such as "BDAC"; or a fitted model's items, which also fix the options. Without one,
+            every column that no option names is an item already scored 0/1.
         options: Codes and the roles of columns; see `ReadingOptions`.
 
     Raises:

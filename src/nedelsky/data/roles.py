@@ -15,12 +15,14 @@ class Roles:
     single: Mapping[str, int]
     covariates: Sequence[int] = ()
     replicates: Sequence[int] = ()
+    ignored: Sequence[int] = ()
 
     @property
     def owners(self) -> dict[int, str]:
         """What each of the columns is, for a message."""
         return (
-            dict.fromkeys(self.covariates, "a covariate")
+            dict.fromkeys(self.ignored, "ignored")
+            | dict.fromkeys(self.covariates, "a covariate")
             | dict.fromkeys(self.replicates, "a replicate weight")
             | {column: f"the {role}" for role, column in self.single.items()}
         )
@@ -37,7 +39,8 @@ def find_roles(table: Table, options: ReadingOptions) -> Roles:
         single["id"] = column
     covariates = [_column(table, "covariates", name) for name in _names(options.get("covariates"))]
     replicates = _replicates(table, _names(options.get("replicates")), single)
-    return Roles(single, list(dict.fromkeys(covariates)), list(dict.fromkeys(replicates)))
+    ignored = [_column(table, "ignore", name) for name in _names(options.get("ignore"))]
+    return Roles(single, list(dict.fromkeys(covariates)), list(dict.fromkeys(replicates)), ignored)
 
 
 def _names(given: str | Sequence[str] | None) -> list[str]:

@@ -1,6 +1,6 @@
 """The one path from a table of text, wherever it came from, to the parts of `Responses`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Sequence, Set
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,7 +8,9 @@ import polars as pl
 
 from nedelsky.arrays import Bools, Cells, Floats, Ints
 from nedelsky.data.blanks import booklet_pattern, check_blank, classify_blanks, unused_in_a_booklet
+from nedelsky.data.crosses import Crosses, choose_survivors
 from nedelsky.data.design import apply_design, read_design
+from nedelsky.data.elements import read_elements
 from nedelsky.data.items import Codes, Item, Section
 from nedelsky.data.key import Key, is_annulled
 from nedelsky.data.labels import Entry, canonical, settle_items
@@ -16,6 +18,7 @@ from nedelsky.data.marks import declare, decode, distinct, meanings
 from nedelsky.data.options import ReadingOptions, check_names
 from nedelsky.data.persons import read_people
 from nedelsky.data.roles import Roles, find_roles
+from nedelsky.data.scored import looks_scored, refuse_unscored, taken_as_scored
 from nedelsky.errors import InputError
 from nedelsky.readers import Table, listed
 
@@ -32,6 +35,7 @@ class Parts(NamedTuple):
     replicates: Floats | None
     design: tuple[Section, ...]
     marks: Ints
+    crossed: Ints | None
 
 
 def interpret(table: Table, key: Key, options: ReadingOptions) -> Parts:
@@ -41,15 +45,21 @@ def interpret(table: Table, key: Key, options: ReadingOptions) -> Parts:
     declared = meanings(codes)
     roles = find_roles(table, options)
     if "id" in roles.single:
-        table = _without_empty_rows(table, roles.single["id"])
+        table = table.without_empty_rows(roles.single["id"])
     if not len(table):
         raise InputError(f"{table.source} has no rows.")
 
-    entries = key.entries if key.named else _name_entries(table, key.entries, roles.owners)
+    entries = key.entries if key.named else _name_entries(table, key, roles.owners)
     live = [entry for entry in entries if not is_annulled(entry)]
     columns = _find_columns(table, live, roles)
     texts = distinct(table, columns) if live else []
-    items = settle_items(live, [set(map(canonical, found)) - declared.keys() - {""} for found in texts])
+    used = [set(map(canonical, found)) - declared.keys() - {""} for found in texts]
+    live, scored_notes = _recognise_scored(table, key, live, columns, used)
+    crosses = None
+    if (source := options.get("crossed")) is not None:
+        crosses = Crosses.read(source, table, roles.single.get("id"), live, declared)
+        used = [labels | crosses.labels(entry.name) for entry, labels in zip(live, used, strict=True)]
+    items = settle_items(live, used)
     # An item on which every option earns credit is annulled in all but name.
     scored = [number for number, item in enumerate(items) if item.distractors]
     if not scored:
@@ -60,23 +70,47 @@ def interpret(table: Table, key: Key, options: ReadingOptions) -> Parts:
         [texts[i] for i in scored],
     )
 
+    names = [*table.header, *key.names]
+    if (source := options.get("elements")) is not None:
+        items = read_elements(source, items, names)
+
     cells, empty, marks, mark_notes = decode(table, columns, texts, items, declared)
+    crossed = None if crosses is None else crosses.masks(items)
+    if crossed is not None:
+        marks = choose_survivors(cells, empty, marks, crossed, items)
     people = read_people(table, roles)
 
     def place(row: int, item: int | None) -> str:
         return table.place(row, None if item is None else columns[item])
 
     source = options.get("design")
-    design = () if source is None else read_design(source, items, [*table.header, *key.names])
+    design = () if source is None else read_design(source, items, names)
     passages = apply_design(cells, empty, people.persons, design, place) if design else []
     if "" not in declared and empty.any():
         classify_blanks(cells, empty, items, codes.blank, passages)
         if codes.blank is None and not design:
             _refuse_booklets(table, cells, empty, items, people.persons)
     left_out = _left_out(table, entries, items, roles.owners)
-    notes = (*table.notes, *key.notes, *left_out, *mark_notes, *people.notes)
+    notes = (
+        *table.notes,
+        *key.notes,
+        *scored_notes,
+        *left_out,
+        *(crosses.table.notes if crosses else ()),
+        *mark_notes,
+        *people.notes,
+    )
     return Parts(
-        tuple(items), cells, people.persons, codes, notes, people.covariates, people.replicates, design, marks
+        tuple(items),
+        cells,
+        people.persons,
+        codes,
+        notes,
+        people.covariates,
+        people.replicates,
+        design,
+        marks,
+        crossed,
     )
 
 
@@ -94,17 +128,24 @@ def _refuse_booklets(
         )
 
 
-def _without_empty_rows(table: Table, id_column: int) -> Table:
-    empty = table.text(id_column) == ""
-    if not empty.any():
-        return table
-    for column in range(len(table.header)):
-        empty &= table.text(column) == ""
-    return table.filter(~empty.to_numpy())
+def _recognise_scored(
+    table: Table, key: Key, entries: list[Entry], columns: Sequence[int], used: Sequence[Set[str]]
+) -> tuple[list[Entry], list[str]]:
+    """The entries, and a note if they are scored without the key having said so."""
+    if key.given and not looks_scored(entries, used):
+        return entries, []
+    refuse_unscored(table, columns, used)
+    advice = (
+        "If 0 and 1 are options that people chose, give the key a column options with 0/1."
+        if key.given
+        else "If one of them is not an item, name it with --ignore, --group or --covariate."
+    )
+    note = f"{taken_as_scored([entry.name for entry in entries])} {advice}"
+    return [entry.as_scored() for entry in entries], [note]
 
 
-def _name_entries(table: Table, entries: Sequence[Entry], taken: Collection[int]) -> tuple[Entry, ...]:
-    """Pair a bare list of keys with the columns that have no other role."""
+def _name_entries(table: Table, key: Key, taken: Collection[int]) -> tuple[Entry, ...]:
+    """Pair a bare list of keys, or none, with the columns that have no other role."""
     columns = [column for column, name in enumerate(table.header) if name and column not in taken]
     names = [table.header[column] for column in columns]
     answers = {text for column in columns for text in table.columns[column].head(200)}
@@ -114,6 +155,11 @@ def _name_entries(table: Table, entries: Sequence[Entry], taken: Collection[int]
             f"{table.source}: the header ({listed(table.header)}) looks like a row of answers. "
             "Give each column a name of its own, such as Q1."
         )
+    if not key.given:
+        if not names:
+            raise InputError(f"{table.source} has no column left for items. Give each a column with a name.")
+        return tuple(Entry(table.source, name, ()).as_scored() for name in names)
+    entries = key.entries
     if len(names) != len(entries):
         raise InputError(
             f"The key has {len(entries)} answers, but {table.source} has {len(names)} columns that could be "

@@ -10,7 +10,7 @@ from nedelsky.engine.threads import serial_blas
 from nedelsky.errors import InputError, choose
 from nedelsky.fitting import tables, uncertainty
 from nedelsky.fitting.estimate import estimate
-from nedelsky.fitting.notes import caveats
+from nedelsky.fitting.notes import caveats, substitutions
 from nedelsky.fitting.result import Fit
 from nedelsky.fitting.structure import Structure
 from nedelsky.fitting.survey import Survey
@@ -89,7 +89,7 @@ def fit(
         options=options,
         groups=tables.group_table(survey, layout, x, spread) if labels else None,
         elements=elements,
-        caveats=(*remarks, *structure.notes),
+        caveats=(*substitutions(bank), *remarks, *structure.notes),
         se=survey.form,
         replication=replication,
         after_omit=after_omit,

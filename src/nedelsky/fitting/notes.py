@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from nedelsky.models.bank import Bank
 from nedelsky.readers import listed
 
 FEWEST_ITEMS = 4
@@ -43,6 +44,16 @@ def caveats(
             f"The data do not determine every parameter of {listed(names)}: see the standard errors. "
             "The default priors would."
         )
+
+
+def substitutions(bank: Bank) -> Iterator[str]:
+    for part in bank.parts:
+        if part.model is not bank.model:
+            names = [item.name for item in bank.items if item.scored]
+            yield (
+                f"Items already scored have no options for {bank.model.name} to model, so they took the "
+                f"{part.model.name}: {listed(names)}."
+            )
 
 
 def _undetermined(*tables: pl.DataFrame) -> list[str]:

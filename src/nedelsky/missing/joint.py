@@ -59,9 +59,12 @@ class Joint(Rule):
 
     def start(self, bank: Bank, data: Responses, counts: Ints) -> Start:
         """Parts for which the sheets hold too few blanks are left out."""
-        if not counts[:, [Cell.OMITTED, Cell.NOT_REACHED, Cell.MULTIPLE]].any():
+        blanks = [Cell.OMITTED, Cell.NOT_REACHED, Cell.MULTIPLE]
+        # To the subset model, a cell with crosses and no choice is an answer.
+        codes = bank.observe(data)[0]
+        if not counts[:, blanks].any() or not any(kind.value in codes for kind in blanks):
             return Start(notes=("No cell is blank, so the fit is that of the rule 'ignore'.",))
-        omits, habitual = _inner_blanks(data)
+        omits, habitual = _inner_blanks(data, codes)
         answers = counts[:, :MAX_OPTIONS]
         stops = [sections.stops(data, passage) for passage in data.passages]
         abandons = any(began.any() for began, _ in stops)
@@ -151,11 +154,11 @@ class Joint(Rule):
         return Scored(bank, data, layout, circuit, (), bank.blind_chance)
 
 
-def _inner_blanks(data: Responses) -> tuple[Ints, int]:
+def _inner_blanks(data: Responses, codes: Ints) -> tuple[Ints, int]:
     """Each item's blanks and multiple marks before a person's last mark, and how many people have several."""
     of_items, of_persons = np.zeros(data.n_items, int), np.zeros(data.n_persons, int)
     for passage in data.passages:
-        cells = passage.cells(data.cells)
+        cells = passage.cells(codes)
         inner = (cells < 0) & (cells != Cell.NOT_ADMINISTERED.value)
         inner &= np.arange(cells.shape[1]) < reach(cells)[:, None]
         of_items[list(passage.section.items)] += inner.sum(0)

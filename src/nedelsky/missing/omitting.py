@@ -84,8 +84,11 @@ class Outcomes:
 
     def expected(self, given: Floats) -> Floats:
         """From a trait's mean in each state to its mean in each row: items by elements by rows by nodes."""
-        sums = [self._acts[:, None] @ self._sorted(self.states * each) for each in given.swapaxes(0, 1)]
-        return np.stack([self._as_rows(each / (self._prob + SMALLEST)) for each in sums], axis=1)
+        means = np.empty((*given.shape[:2], *self.prob.shape[1:]))
+        for mean, each in zip(means.swapaxes(0, 1), given.swapaxes(0, 1), strict=True):
+            joint = self._acts[:, None] @ self._sorted(self.states * each)
+            mean[:] = self._as_rows(joint / (self._prob + SMALLEST))
+        return means
 
     def gradient(self, counts: Floats) -> Floats:
         rates = counts.reshape(self._prob.shape) / (self._prob + SMALLEST)

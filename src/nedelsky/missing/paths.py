@@ -139,7 +139,8 @@ class Paths(Scheme):
         news: dict[int, tuple[Ints, Floats]] = {}
         for family, part, trait in zip(self.bank.families, table.parts[1:], traits, strict=False):
             unseen = np.tile(trait.unseen, table.grid.xi.size)[:, :, None]
-            shape = (*trait.columns.shape, -1, self.item_rows.shape[1], table.grid.size)
+            n_after = self.item_rows.shape[1]
+            shape = (*trait.columns.shape, part.prob.shape[1] // n_after, n_after, table.grid.size)
             change: Floats = (cast(Outcomes, part).expected(trait.given) - unseen).reshape(shape)
             news |= zip(family.items.tolist(), zip(trait.columns, change, strict=True), strict=True)
 

@@ -64,6 +64,14 @@ class Table:
         mask = pl.Series(keep)
         return replace(self, columns=tuple(c.filter(mask) for c in self.columns), lines=self.lines[keep])
 
+    def without_empty_rows(self, id_column: int) -> "Table":
+        empty = self.text(id_column) == ""
+        if not empty.any():
+            return self
+        for column in range(len(self.header)):
+            empty &= self.text(column) == ""
+        return self.filter(~empty.to_numpy())
+
     def place(self, row: int | np.integer, column: int | None = None) -> str:
         """Where a row or a cell is, as the start of a message."""
         place = f"{self.source} row {self.lines[row]}"

@@ -28,6 +28,7 @@ class Simulation:
 
     Attributes:
         items, options, persons: The true values, under the names that a fit gives its estimates.
+        elements: For the signal model, those of the content elements.
         parameters: The same, on the scales on which they are estimated.
         knows: Persons by items: whether the person knew the answer.
     """
@@ -38,6 +39,7 @@ class Simulation:
     persons: pl.DataFrame
     parameters: Parameters
     knows: Bools
+    elements: pl.DataFrame | None = None
 
     @cached_property
     def sheet(self) -> pl.DataFrame:
@@ -52,6 +54,31 @@ class Simulation:
     def key(self) -> pl.DataFrame:
         rows = [(item.name, item.options[item.keys[0]], len(item.options)) for item in self.responses.items]
         return pl.DataFrame(rows, ["item", "key", "n_options"], orient="row")
+
+    @cached_property
+    def lacks(self) -> pl.DataFrame | None:
+        """For the signal model, the table to give as `elements`."""
+        rows = [
+            (item.name, item.options[option], element)
+            for item in self.responses.items
+            for option, lacking in enumerate(item.lacks)
+            for element in lacking
+        ]
+        return pl.DataFrame(rows, ["item", "option", "element"], orient="row") if rows else None
+
+    @cached_property
+    def crossed(self) -> pl.DataFrame | None:
+        """For the subset model, the table to give as `crossed`."""
+        data = self.responses
+        if data.crossed is None:
+            return None
+        labels = data.items[0].options
+        sets = ("".join(x for bit, x in enumerate(labels) if n >> bit & 1) for n in range(2 ** len(labels)))
+        texts = pl.Series([text or None for text in sets])
+        return data.persons.select("id").with_columns(
+            texts.gather(masks).alias(item.name)
+            for item, masks in zip(data.items, data.crossed.T, strict=True)
+        )
 
 
 def simulate(
@@ -93,7 +120,9 @@ def simulate(
     data = Responses(test, cells, people, crossed=None if crossed is None else crossed * (cells >= 0))
 
     layout = Layout(parameters, (), {})
-    true_items, true_options, _ = item_tables(bank, data.counts(), layout, layout.vector(parameters), None)
+    true_items, true_options, elements = item_tables(
+        bank, data.counts(), layout, layout.vector(parameters), None
+    )
     return Simulation(
         data,
         true_items.drop("flags", "p_correct", "^.*_se$"),
@@ -101,4 +130,5 @@ def simulate(
         data.persons.with_columns(theta=theta * np.exp(parameters.get(SCALE, 0.0))),
         parameters,
         knows,
+        None if elements is None else elements.drop("^.*_se$"),
     )

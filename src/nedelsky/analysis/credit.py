@@ -1,0 +1,53 @@
+"""Partial credit for sheets with options circled and crossed out, after Longford (1994)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from nedelsky.arrays import Floats, Ints
+from nedelsky.data import Cell, Responses
+from nedelsky.data.crosses import N_BITS
+
+
+@dataclass(frozen=True, eq=False)
+class PartialCredit:
+    """Both tables have a row a person, in input order.
+
+    Attributes:
+        cells: `id`, and each item's credit from 0 to 1. It is null if the item was not administered.
+        persons: `id`, `n_correct`, the total `credit`, and `points`, which weighs it by the key's points.
+    """
+
+    cells: pl.DataFrame
+    persons: pl.DataFrame
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        return {"credit_cells": self.cells, "credit_persons": self.persons}
+
+
+def partial_credit(data: Responses) -> PartialCredit:
+    """Give each cell the chance of picking the key from the options circled or, failing that, those left.
+
+    A cell with neither circles nor crosses earns nothing.
+    """
+    keys = np.array([sum(1 << key for key in item.keys) for item in data.items])
+    correct = data.correct
+    credit = correct.astype(float)
+    if data.crossed is not None:
+        persons, items = np.nonzero((data.cells < 0) & (data.crossed > 0))
+        every = np.array([2 ** len(item.options) - 1 for item in data.items])
+        credit[persons, items] = _chance(keys[items], every[items] - data.crossed[persons, items])
+    persons, items, circled = data.marks.T
+    credit[persons, items] = _chance(keys[items], circled)
+
+    ids = data.persons.select("id")
+    points = np.einsum("pi,i->p", credit, [item.points for item in data.items])
+    totals = ids.with_columns(n_correct=correct.sum(1), credit=credit.sum(1), points=points)
+    credit[data.cells == Cell.NOT_ADMINISTERED] = np.nan
+    cells = pl.DataFrame(credit, [item.name for item in data.items], orient="row").fill_nan(None)
+    return PartialCredit(ids.hstack(cells), totals)
+
+
+def _chance(keys: Ints, candidates: Ints) -> Floats:
+    return np.asarray(N_BITS[keys & candidates] / N_BITS[candidates].clip(1))
