@@ -74,7 +74,7 @@ class Problem:
         self.free = self.structure.layout.free
         self.x = self.structure.layout.vector(self.structure.parameters)
         self.x[self.free] += rng.normal(0, 0.2, self.free.sum())
-        self.grid = Grid(Axis(-4.0, 4.0, 16), Axis(-3.0, 3.0, 5) if self.structure.rule.marking else POINT)
+        self.grid = Grid(Axis(-4.0, 4.0, 16), Axis(-3.0, 3.0, 9) if self.structure.rule.marking else POINT)
 
     def at(self, x):
         return Evaluation.of(self.structure.table(self.grid, x), self.sheets)

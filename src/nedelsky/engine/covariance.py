@@ -10,12 +10,16 @@ from nedelsky import progress
 from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.arrow import RIDGE, Arrow, Blocks, Pattern
 from nedelsky.engine.derivatives import STEP, Derivatives
+from nedelsky.engine.entries import RowFunctions
+from nedelsky.engine.kernels import FAINT
 from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.priors import Prior, penalty
 from nedelsky.engine.sheets import Shard, Sheets
+from nedelsky.engine.threads import in_parallel
 
 # People whose gradients are held at once.
 BATCH = 1024
+NODES = 128
 # The directions in which `Corrected` replaces the block form by the observed information.
 DIRECTIONS = 40
 
@@ -113,34 +117,57 @@ def information(here: Evaluation, sheets: Sheets, observed: bool) -> Floats:
 
     The former is the information with known nodes, less the posterior variance of each person's gradient.
     """
-    derivatives = Derivatives(here)
+    derivatives, size = Derivatives(here), len(here.table.x)
 
-    def part(persons: slice, _: Floats, posteriors: Floats) -> tuple[int, Floats]:
-        # Neighbours in this order use the same nodes, which keeps branches predictable and caches warm.
-        order = np.argsort(posteriors.argmax(1), kind="stable")
-        rows, weights = (
-            np.ascontiguousarray(sheets.rows(persons)[order]),
-            sheets.weights[persons][order, None],
-        )
-        posteriors[:] = posteriors[order]
-        total = np.zeros((len(here.table.x),) * 2)
-        for first in range(0, len(rows), BATCH):
-            batch = slice(first, first + BATCH)
+    def outer_product(persons: slice, logliks: Floats, posteriors: Floats) -> tuple[Floats, Floats]:
+        order, total = _by_place(posteriors), np.zeros((size, size))
+        rows, roots = sheets.rows(persons), np.sqrt(sheets.weights[persons, None])
+        for batch in np.array_split(order, -(-len(order) // BATCH)):
             # Single precision halves the largest cost. This sum does not cancel, so it keeps six digits.
-            scores = derivatives.first.means(
-                rows[batch], posteriors[batch] * np.sqrt(weights[batch]), np.float32
-            )
+            scores = derivatives.first.means(rows[batch], posteriors[batch] * roots[batch], np.float32)
             total += scores.T @ scores
-        if observed:
-            posteriors *= weights
-            total -= derivatives.first.second_moment(rows, posteriors)
-        return persons.stop, total
+        return logliks, total
 
-    matrix = assemble(derivatives.complete if observed else [], len(here.table.x))
-    for done, total in sheets.each_chunk(here.table.prob, part):
-        matrix += total
-        progress.report("Standard errors", done / len(sheets.weights))
+    matrix, logliks, n_persons = np.zeros((size, size)), np.zeros(0), len(sheets.weights)
+    for more, total in sheets.each_chunk(here.table.prob, outer_product):
+        matrix, logliks = matrix + total, np.r_[logliks, more]
+        progress.report("Standard errors", len(logliks) / n_persons / (1 + observed))
+    if observed:
+        matrix += assemble(derivatives.complete, size) - _second_moment(
+            here, sheets, derivatives.first, logliks
+        )
     return matrix
+
+
+def _second_moment(here: Evaluation, sheets: Sheets, first: RowFunctions, logliks: Floats) -> Floats:
+    """Taken a few nodes at a time, since each piece has a fixed cost for each node, whatever its people."""
+
+    def piece(job: tuple[slice, Shard]) -> Floats:
+        nodes, shard = job
+        partial, posteriors = shard.posteriors(np.ascontiguousarray(here.table.prob[:, nodes]))
+        shares = np.exp(partial - logliks[shard.persons])
+        present = np.flatnonzero(shares > FAINT)
+        order = present[_by_place(posteriors[present])]
+        posteriors = posteriors[order] * (shares * sheets.weights[shard.persons])[order, None]
+        return first.on(nodes).second_moment(
+            np.ascontiguousarray(sheets.rows(shard.persons)[order]), posteriors
+        )
+
+    jobs = [
+        (slice(at, at + NODES), shard)
+        for at in range(0, here.table.grid.size, NODES)
+        for shard in sheets.shards
+    ]
+    total = np.zeros((first.n_columns, first.n_columns))
+    for done, part in enumerate(in_parallel(piece, jobs), start=1):
+        total += part
+        progress.report("Standard errors", (1 + done / len(jobs)) / 2)
+    return total
+
+
+def _by_place(posteriors: Floats) -> Ints:
+    """Neighbours in this order use the same nodes, which keeps branches predictable and caches warm."""
+    return np.argsort(posteriors.argmax(1).astype(np.uint16), kind="stable")
 
 
 def person_gradients(here: Evaluation, sheets: Sheets) -> Callable[[Ints], Floats]:

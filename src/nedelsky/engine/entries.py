@@ -1,6 +1,7 @@
 """Functions of the nodes that belong to table rows, and their posterior sums over each person's rows."""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +39,13 @@ class RowFunctions:
         self.columns = np.concatenate([each.columns for each in entries]).astype(np.uint32)
         self.values = aligned(len(self.columns), entries[0].values.shape[1])
         np.concatenate([each.values for each in entries], out=self.values)
+
+    def on(self, nodes: slice) -> "RowFunctions":
+        """The same functions, at these nodes only."""
+        part = copy(self)
+        part.values = aligned(*self.values[:, nodes].shape)
+        part.values[:] = self.values[:, nodes]
+        return part
 
     def means(self, rows: Ints, posteriors: Floats, dtype: type = float) -> Floats:
         """The posterior mean of the sum over each person's rows: persons by columns."""
