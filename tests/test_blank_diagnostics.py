@@ -96,7 +96,7 @@ def test_a_weight_is_as_good_as_copies_in_one_cluster(prone):
     for name, table in ours.items():
         # Counts add up to the number of people who have a weight, which is two in three.
         counts = pl.col("^(n|(in)?correct|multiple|(responded|omitted|not_reached).*)$")
-        assert_frame_equal(table.with_columns(counts * 1.5), theirs[name], check_dtypes=False)
+        assert_frame_equal(table.with_columns(counts * 1.5), theirs[name].with_columns(counts * 1.0))
 
 
 @pytest.mark.parametrize("coded", [False, True])

@@ -112,7 +112,7 @@ def masks_of_array(crossed: ArrayLike, n_persons: int, items: Sequence[Item]) ->
 
 
 def choose_survivors(cells: Cells, empty: Bools, marks: Ints, crossed: Ints, items: Sequence[Item]) -> Ints:
-    """Where there are crosses and no choice, mark what is left, in place. Returns `marks` with the new ones."""
+    """Where there are crosses and no choice, mark what is left, in place. Returns all the `marks`."""
     persons, columns = np.nonzero((crossed > 0) & ((cells == Cell.OMITTED) | (cells == Cell.NOT_REACHED)))
     left = np.array([2 ** len(item.options) - 1 for item in items])[columns] - crossed[persons, columns]
     # Below a lone bit there are as many bits as its option's number.

@@ -29,7 +29,7 @@ class Passage:
         """Selects its part of an array of persons by items."""
         return self.persons[:, None], np.array(self.section.items)
 
-    def cells(self, cells: Cells, persons: Ints | None = None) -> Cells:
+    def cells(self, cells: Ints, persons: Ints | None = None) -> Ints:
         """Its people's cells, or those of `persons`, in the order met."""
         return cells.take(self.persons if persons is None else persons, axis=0).take(
             self.section.items, axis=1
@@ -77,13 +77,13 @@ def _split_by_items_given(cells: Cells, section: Section, persons: Ints) -> Iter
             yield Passage(section._replace(items=items), persons[variant == number])
 
 
-def marked(cells: Cells) -> Bools:
+def marked(cells: Ints) -> Bools:
     """Whether each cell holds an answer, be it one option or several."""
     marks: Bools = (cells >= 0) | (cells == Cell.MULTIPLE.value)
     return marks
 
 
-def reach(cells: Cells) -> Ints:
+def reach(cells: Ints) -> Ints:
     """For cells in the order met, how many there are up to and including the last with a mark."""
     marks = marked(cells)
     return np.where(marks.any(1), cells.shape[1] - marks[:, ::-1].argmax(1), 0)
