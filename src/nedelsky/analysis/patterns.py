@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from nedelsky.arrays import Cells, Floats, Ints
+from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.data.items import MAX_OPTIONS, Section
 from nedelsky.data.passages import Passage
@@ -100,7 +100,7 @@ def _search(
             yield persons[run] + 1, passage.section.block or None, pattern, cycle, first, lengths[run], chance
 
 
-def _repeats(answers: Cells, period: int) -> Ints:
+def _repeats(answers: Ints, period: int) -> Ints:
     """How many of each row's first answers repeat with this period."""
     breaks = np.pad(answers[:, period:] != answers[:, :-period], ((0, 0), (0, 1)), constant_values=True)
     return np.asarray(period + breaks.argmax(axis=1))
