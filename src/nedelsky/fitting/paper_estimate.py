@@ -1,0 +1,74 @@
+"""Runs the paper's EM, and hands its estimates over in the engine's terms."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nedelsky import population
+from nedelsky.arrays import distinct_rows
+from nedelsky.engine.grid import Grid
+from nedelsky.engine.likelihood import Evaluation
+from nedelsky.engine.optimise import Climber
+from nedelsky.errors import InputError
+from nedelsky.fitting.estimate import FINE, Estimate
+from nedelsky.fitting.paper_em import MOST_DISTRACTORS, PaperEM, by_laplace, by_quadrature
+from nedelsky.fitting.structure import Structure
+from nedelsky.fitting.survey import Survey
+from nedelsky.missing import RULES
+from nedelsky.models import MODELS
+from nedelsky.models.base import SCALE
+from nedelsky.readers import listed
+
+INTEGRATORS = {"em": by_quadrature, "em-laplace": by_laplace}
+# The spacing of the nodes from which the final ones are chosen, in SDs.
+TRIAL_STEP = 0.25
+APPROXIMATE = (
+    "Laplace's approximation stops short of the maximum likelihood and understates sigma, most of all on a "
+    "short test. --estimator em does not."
+)
+
+
+def by_paper_em(estimator: str, structure: Structure, survey: Survey, *, shrink: bool) -> Estimate:
+    """The paper's estimates. The engine only evaluates them, for the likelihood and the standard errors."""
+    _check(estimator, structure, shrink=shrink)
+    bank, start = structure.bank, structure.parameters
+    cells, slots = structure.data.cells, bank.slots.astype(np.int8)
+    choices = np.column_stack(
+        [np.where(own < 0, -1, slot[own]) for slot, own in zip(slots, cells.T, strict=True)]
+    )
+    firsts, sheet = distinct_rows(np.column_stack([choices + 1, survey.groups.astype(np.int16)]))
+    weights = np.bincount(sheet, survey.weights).astype(float)
+    em = PaperEM(bank.sizes - 1, choices[firsts], survey.groups[firsts], weights, INTEGRATORS[estimator])
+
+    zeta, n_groups = start["zeta"].copy(), structure.n_groups
+    exists = ~np.isnan(zeta)
+    x, converged = em.solve(np.r_[zeta[exists], np.zeros(n_groups), np.full(n_groups, start[SCALE])])
+    zeta[exists], means, log_sds = em.split(x)
+    found = start | {
+        "zeta": zeta,
+        SCALE: np.array(log_sds[0]),
+        population.MEAN: means[:, None] / np.exp(log_sds[0]),
+        population.LOG_SD: log_sds[:, None] - log_sds[0],
+    }
+    grid = Grid.spanning(population.bounds(found), TRIAL_STEP * np.exp(found[population.LOG_SD].min(0)))
+    sheets = structure.sheets(survey.groups, survey.weights)
+    here = Evaluation.of(structure.table(grid, structure.layout.vector(found)), sheets)
+    priors, climber = structure.priors(optional=False), Climber(structure.pattern)
+    if em.integrate is by_laplace:
+        structure = replace(structure, notes=(*structure.notes, APPROXIMATE))
+    return Estimate(structure, sheets, here, priors, climber, converged).regridded(FINE)
+
+
+def _check(estimator: str, structure: Structure, *, shrink: bool) -> None:
+    bank, name, otherwise = structure.bank, f"--estimator {estimator}", "Use --estimator direct."
+    if bank.model is not MODELS["nedelsky"] or structure.rule is not RULES["ignore"] or shrink:
+        raise InputError(
+            f"{name} is the paper's, which fits its plain model to the answers by maximum likelihood. "
+            "Give it with --model nedelsky --missing ignore --no-priors."
+        )
+    if scored := [item.name for item in bank.items if item.scored]:
+        raise InputError(f"{name} needs the options chosen, but {listed(scored)} came scored. {otherwise}")
+    if (total := (bank.sizes - 1).sum()) > MOST_DISTRACTORS:
+        raise InputError(
+            f"{name} takes up to {MOST_DISTRACTORS} distractors, and this test has {total:,}. {otherwise}"
+        )
