@@ -1,12 +1,12 @@
 """Real exams, against what independent programs find."""
 
-import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 from support import REAL_EXAMS
 
 import nedelsky as nd
+from nedelsky.analysis.compare import OPTION_MODELS
 
 
 @pytest.mark.parametrize(
@@ -39,13 +39,26 @@ TO_BEAT = dict(
 )
 
 
-@pytest.mark.parametrize("exam", REAL_EXAMS)
-def test_learnt_priors_predict_at_least_as_well_as_fixed_ones(real, exam):
-    data = real(exam)
-    fold = np.arange(data.n_persons) % 3
-    fits = [nd.fit(data.take(fold != k), missing="ignore", se=False) for k in range(3)]
-    held_out = sum(fit.scores(data.take(fold == k))["loglik"].sum() for k, fit in enumerate(fits))
-    assert 1000 * held_out / (data.cells >= 0).sum() >= TO_BEAT[exam]
+@pytest.fixture(scope="module", params=REAL_EXAMS)
+def held_out(request, real):
+    """An exam's name, and each model's held-out log-likelihood per 1,000 answers."""
+    table = nd.compare(real(request.param), OPTION_MODELS, "ignore").table
+    return request.param, dict(table["model", "held_out"].rows())
+
+
+def test_learnt_priors_predict_at_least_as_well_as_fixed_ones(held_out):
+    exam, found = held_out
+    assert found["nedelsky-full"] >= TO_BEAT[exam]
+
+
+def test_the_default_model_predicts_best_and_the_papers_worst(held_out):
+    exam, found = held_out
+    first, *rivals, fourth, last = found
+    assert (first, fourth, last) == ("nedelsky-full", "nedelsky-slope", "nedelsky")
+    if exam in ("psych101", "credential_form1"):
+        assert found["nested-3pl"] == pytest.approx(found["nominal"], abs=0.2)
+    else:
+        assert rivals == ["nested-3pl", "nominal"]
 
 
 # R mirt 1.46.1: mirt(data, 1, itemtype, quadpts = 121, theta_lim = c(-7, 7), TOL = 1e-7).

@@ -1,0 +1,84 @@
+"""`nedelsky compare`: models and blank rules, side by side."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import nedelsky as nd
+from nedelsky.cli import summary, terminal
+from nedelsky.cli.options import KeyFile, Reading, ResponsesFile
+
+if TYPE_CHECKING:
+    import polars as pl
+
+OUTCOMES = {
+    "option": "which option was chosen",
+    "right/wrong": "right or wrong",
+    "subset": "what was crossed out",
+}
+BLANKS = {"ignore": "blanks ignored", "joint": "blanks modelled", "wrong": "blanks wrong"}
+FORMATS = {"n_parameters": ",", "loglik": ",.1f", "aic": ",.1f", "bic": ",.1f", "held_out": ",.1f"}
+HEADERS = ("parameters", "loglik", "AIC", "BIC", "held out", "behind (SE)")
+
+
+def compare(
+    responses: ResponsesFile,
+    *,
+    key: KeyFile = None,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="An item model. May be repeated. The default is the main ones."),
+    ] = None,
+    missing: Annotated[
+        list[str] | None,
+        typer.Option(metavar="RULE", help="A rule for blanks. May be repeated. The default is ignore."),
+    ] = None,
+    folds: Annotated[int, typer.Option(metavar="N", help="A person's fold is their row modulo this.")] = 3,
+    priors: Annotated[bool, typer.Option(help="Without priors, the fits are plain marginal ML.")] = True,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the table, as CSV.")] = None,
+    reading: Reading,
+) -> None:
+    """Rank models and blank rules by how well they predict sheets that they have not seen."""
+    from nedelsky import output
+
+    output.check_writable([out] if out else [], inputs=[responses, *([key] if key else []), *reading.files])
+    with terminal.progress_bar():
+        data = reading.read(responses, key)
+        found = nd.compare(data, model, missing, folds=folds, priors=priors)
+        if out:
+            output.write_file(out, found.table)
+
+    summary.show_data(responses, data)
+    for rows in found.table.partition_by("set"):
+        _show_set(rows)
+    legend = [
+        "Compare rows only within a set. The sets are likelihoods of different data.",
+        f"Held out is the log-likelihood per 1,000 answers, over {folds} folds. The best comes first, and a "
+        "row less than two SEs behind it may be as good.",
+    ]
+    if found.table["loglik"].has_nulls():
+        legend.append("A row with no AIC was fitted to the options, and then judged on right or wrong alone.")
+    terminal.bullets("How to read this", legend)
+    summary.show_notes([*data.notes, *found.notes])
+    if out:
+        terminal.section("Wrote", str(out))
+
+
+def _show_set(rows: "pl.DataFrame") -> None:
+    number, outcome, blanks = rows.select("set", "outcome", "blanks").row(0)
+    title = f"Set {number}: {OUTCOMES[outcome]}, with {BLANKS.get(blanks, f'blanks scored as in {blanks}')}"
+
+    def cells(row: dict[str, Any]) -> list[str]:
+        name = row["model"] if row["missing"] in blanks.split() else f"{row['model']}, {row['missing']}"
+        figures = [
+            "-" if row[column] is None else format(row[column], kind) for column, kind in FORMATS.items()
+        ]
+        error = "" if row["difference_se"] is None else f" ({row['difference_se']:.1f})"
+        return [name, *figures, f"{abs(row['difference']):,.1f}{error}"]
+
+    terminal.table(
+        title,
+        ["model, rule" if blanks == "joint" else "model", *HEADERS],
+        map(cells, rows.iter_rows(named=True)),
+    )
