@@ -63,7 +63,7 @@ def log_likelihoods(fit, categories, theta):
 
 def categories_of(fit, data):
     """Persons by items: the model's category, or -1 for a blank."""
-    codes, categories = fit.bank.observe(data)
+    (codes, _), categories = fit.bank.observe(data)
     return np.where(codes >= 0, categories[np.arange(data.n_items), codes.clip(0)], -1)
 
 

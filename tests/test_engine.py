@@ -13,8 +13,10 @@ from support import central_difference, mixed_exam, starting
 
 from nedelsky.data.items import Cell, Section
 from nedelsky.engine.arrow import Arrow
-from nedelsky.engine.covariance import Corrected, Dense, assemble, information
+from nedelsky.engine.blockwise import Corrected
+from nedelsky.engine.covariance import Dense, assemble
 from nedelsky.engine.grid import POINT, Axis, Grid
+from nedelsky.engine.information import information
 from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.priors import penalty
 from nedelsky.engine.sheets import Sheets

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from support import mixed_exam
 
 import nedelsky as nd
-from nedelsky.fitting import estimate
+from nedelsky.fitting import estimate, uncertainty
 from nedelsky.models import MODELS
 
 
@@ -151,3 +151,12 @@ def test_bad_options_are_named(options, message):
 def test_sheets_with_no_answers_are_refused():
     with pytest.raises(nd.InputError, match="Nobody answered any item"):
         nd.fit(nd.Responses.from_array(np.full((5, 3), -1), [0, 1, 2]))
+
+
+def test_a_huge_sample_takes_the_outer_product_unless_told(monkeypatch):
+    data = nd.simulate(20_000, 10, seed=1).responses
+    monkeypatch.setattr(uncertainty, "OBSERVED_LIMIT", 1000)
+    quick, exact = nd.fit(data, "2pl"), nd.fit(data, "2pl", se="observed")
+    assert (quick.se, exact.se) == ("outer-product", "observed")
+    assert any("outer product" in note for note in quick.notes)
+    assert_allclose(quick.items["intercept_se"], exact.items["intercept_se"], rtol=0.05)

@@ -70,7 +70,7 @@ def test_the_higher_of_two_modes_is_found_and_flagged():
     cells = np.where(right, [i.keys[0] for i in fit.test], [i.distractors[2] for i in fit.test]).astype(
         np.int8
     )
-    scores = fit.scores(replace(fit.data, cells=cells), "ml")
+    scores = fit.scores(replace(fit.data, answers=cells), "ml")
     rivalled = scores["flags"].eq("several_modes").arg_true()
     assert len(rivalled) > 5
     for person in rivalled:
@@ -83,7 +83,7 @@ def test_extreme_and_empty_sheets():
     zeta = fit.parameters["zeta"]
     worst = [item.distractors[np.nanargmin(zeta[i])] for i, item in enumerate(fit.test)]
     cells = np.array([[item.keys[0] for item in fit.test], worst, [nd.Cell.OMITTED] * 8], np.int8)
-    data = replace(fit.data.take(range(3)), cells=cells)
+    data = replace(fit.data.take(range(3)), answers=cells)
     assert fit.scores(data, "ml")["n_correct", "theta", "flags"].rows() == [
         (8, np.inf, "infinite"),
         (0, -np.inf, "infinite"),

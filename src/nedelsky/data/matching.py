@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nedelsky.arrays import Cells, Ints
+from nedelsky.arrays import Ints
 from nedelsky.data.items import MAX_OPTIONS, Cell, Item, Section
+from nedelsky.data.slots import Slots
 from nedelsky.errors import InputError
 from nedelsky.readers import fold, listed
 
-_LACKING = -1
+_LACKING, _NO_OPTION = -1, MAX_OPTIONS
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,15 +47,24 @@ class Match:
                 options[column, option] = labels.get(fold(label), _LACKING)
         return cls(items, test, places, options)
 
-    def cells(self, cells: Cells) -> Cells:
-        result = np.empty((len(cells), len(self.test)), np.int8)
-        for column in np.flatnonzero(self.places != _LACKING).tolist():
-            place, options = self.places[column], self.options[column]
-            for option, label in enumerate(self.items[column].options):
-                if options[option] == _LACKING and (cells[:, column] == option).any():
-                    raise self._no_such_option(f"chose {label}", place)
-            result[:, place] = np.array([*options, *sorted(Cell)], np.int8)[cells[:, column]]
-        return result
+    def slots(self, slots: Slots) -> Slots:
+        kinds = np.tile(sorted(Cell), (len(self.items), 1))
+        table = np.hstack([np.where(self.options == _LACKING, _NO_OPTION, self.options), kinds]).astype(
+            np.int8
+        )
+        table[self.places == _LACKING] = Cell.NOT_ADMINISTERED
+        answers = slots.look_up(table)
+        if len(strange := np.argwhere(answers == _NO_OPTION)):
+            column = np.broadcast_to(slots.items, answers.shape)[*strange[0]]
+            label = self.items[column].options[slots.answers[*strange[0]]]
+            raise self._no_such_option(f"chose {label}", self.places[column])
+        if slots.shown is None:
+            return Slots(np.ascontiguousarray(answers[:, np.argsort(self.places)[-len(self.test) :]]), None)
+        shown = self.places[slots.shown]
+        order = np.where(answers == Cell.NOT_ADMINISTERED.value, len(self.test), shown).argsort(axis=1)
+        return Slots(
+            *(np.take_along_axis(each, order, 1) for each in (answers, shown.clip(0).astype(np.uint16)))
+        )
 
     def crossed(self, crossed: Ints) -> Ints:
         result = np.zeros((len(crossed), len(self.test)), np.uint16)

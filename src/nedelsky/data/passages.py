@@ -1,13 +1,14 @@
 """The order in which each person met the items."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from nedelsky.arrays import Bools, Cells, Ints, distinct_rows
+from nedelsky.arrays import Bools, Ints, distinct_rows
 from nedelsky.data.items import Cell, Item, Section
+from nedelsky.data.slots import Slots
 
 # A block given in more ways than this is adaptive or drawn at random, and has no fixed order to speak of.
 MOST_VARIANTS = 40
@@ -35,21 +36,35 @@ class Passage:
             self.section.items, axis=1
         )
 
+    def met(self, slots: Slots, persons: Ints | None = None) -> tuple[Ints, Ints]:
+        """The same for sheets in either form, and the item of each cell, in a shape that broadcasts."""
+        if slots.shown is None:
+            return self.cells(slots.answers, persons), np.array([self.section.items])
+        own = slots.take(self.persons if persons is None else persons)
+        is_own = np.isin(own.items, self.section.items, kind="table")
+        return np.where(is_own, own.answers, Cell.NOT_ADMINISTERED.value), own.items
+
     def within(self, persons: slice) -> Ints:
         first, last = np.searchsorted(self.persons, [persons.start, persons.stop])
         return self.persons[first:last]
 
 
 def find_passages(
-    cells: Cells, items: Sequence[Item], booklets: pl.Series | None, design: Sequence[Section]
+    slots: Slots, items: Sequence[Item], booklets: pl.Series | None, design: Sequence[Section]
 ) -> Iterator[Passage]:
     """Without a `design`, every booklet has the key's blocks and order."""
-    people: dict[str, Ints] = {"": np.arange(len(cells))}
-    if booklets is not None and (design or booklets.n_unique() <= MOST_VARIANTS):
-        people = members(booklets)
-    blocks: dict[str, list[int]] = {}
+    cells, blocks = slots.answers, dict[str, list[int]]()
     for position, item in enumerate(items):
         blocks.setdefault(item.block, []).append(position)
+    people: dict[str, Ints] = {"": np.arange(len(cells))}
+    if slots.shown is not None:
+        for block, own in blocks.items():
+            whole = Passage(Section("", block, tuple(own)), people[""], regular=False)
+            if (given := (whole.met(slots)[0] != Cell.NOT_ADMINISTERED.value).any(1)).any():
+                yield replace(whole, persons=np.flatnonzero(given))
+        return
+    if booklets is not None and (design or booklets.n_unique() <= MOST_VARIANTS):
+        people = members(booklets)
     in_key = (Section(booklet, block, tuple(own)) for booklet in people for block, own in blocks.items())
     for section in design or in_key:
         if section.booklet in people:
@@ -62,7 +77,7 @@ def members(labels: pl.Series) -> dict[str, Ints]:
     return {label: persons.to_numpy().astype(int) for label, persons in zip(*people, strict=True)}
 
 
-def _split_by_items_given(cells: Cells, section: Section, persons: Ints) -> Iterator[Passage]:
+def _split_by_items_given(cells: Ints, section: Section, persons: Ints) -> Iterator[Passage]:
     """Booklets that no column names still show in which cells were administered."""
     given = Passage(section, persons).cells(cells) != Cell.NOT_ADMINISTERED.value
     if given.all():
@@ -87,3 +102,10 @@ def reach(cells: Ints) -> Ints:
     """For cells in the order met, how many there are up to and including the last with a mark."""
     marks = marked(cells)
     return np.where(marks.any(1), cells.shape[1] - marks[:, ::-1].argmax(1), 0)
+
+
+def per_item(mask: Bools, items: Ints, n_items: int) -> Ints:
+    """How often `mask` is true for each item. It has the shape of the cells of `Passage.met`."""
+    if len(items) == 1:
+        return np.bincount(items[0], mask.sum(0), n_items).astype(int)
+    return np.bincount(items[mask], minlength=n_items)

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from nedelsky.arrays import Bools, Cells, Floats, Ints
+from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data.items import MAX_OPTIONS, Cell, Codes, Item, Section
 from nedelsky.data.key import KeySource, read_key
 from nedelsky.data.matching import Match
@@ -19,6 +19,7 @@ from nedelsky.data.matrix import interpret_matrix
 from nedelsky.data.options import ReadingOptions, TableSource
 from nedelsky.data.passages import Passage, find_passages
 from nedelsky.data.sheet import interpret
+from nedelsky.data.slots import Slots
 from nedelsky.errors import InputError
 from nedelsky.readers import read_delimited, read_frame
 
@@ -29,7 +30,7 @@ class Responses:
 
     Attributes:
         items: The scored items, in test order. Each has a key and at least one distractor.
-        cells: Persons by items: a position in the item's options, or a `Cell`.
+        answers: The `cells`; or, with `shown`, only those of the items that each person was given.
         persons: One row a person, in input order: `id` and, where given, `group`, `booklet`, `cluster` and
             `weight`.
         codes: The codes that were declared when reading.
@@ -39,10 +40,11 @@ class Responses:
         design: Each booklet's blocks and order, where those are not the key's.
         marks: The multiple marks whose options are known, by person: (person, item, a bit for each option).
         crossed: Persons by items, if it was given: a bit for each option that was crossed out.
+        shown: For sheets from a large bank, the item of each of the `answers`. See `Slots`.
     """
 
     items: tuple[Item, ...]
-    cells: Cells
+    answers: Ints
     persons: pl.DataFrame
     codes: Codes = field(default_factory=Codes)
     notes: tuple[str, ...] = ()
@@ -51,13 +53,14 @@ class Responses:
     design: tuple[Section, ...] = ()
     marks: Ints = field(default_factory=lambda: np.zeros((0, 3), int))
     crossed: Ints | None = None
+    shown: Ints | None = None
 
     @classmethod
     def from_frame(
         cls, frame: Any, key: KeySource | None = None, **options: Unpack[ReadingOptions]
     ) -> "Responses":
         """Read a pandas, Polars or Arrow frame, with a row a person. The options are those of `read`."""
-        return cls(*interpret(read_frame(frame, "the frame"), read_key(key), options))
+        return cls(*interpret(read_frame(frame, "the frame"), read_key(key), options))._compacted()
 
     @classmethod
     def from_array(
@@ -96,11 +99,26 @@ class Responses:
             *interpret_matrix(
                 choices, key, n_options, blank, about, covariates, replicates, design, elements, crossed
             )
-        )
+        )._compacted()
+
+    def _compacted(self) -> "Responses":
+        if self.design or self.crossed is not None:
+            return self
+        answers, shown = Slots.of_cells(self.cells)
+        return replace(self, answers=answers, shown=shown)
+
+    @property
+    def slots(self) -> Slots:
+        return Slots(self.answers, self.shown)
+
+    @cached_property
+    def cells(self) -> Ints:
+        """Persons by items: a position in the item's options, or a `Cell`."""
+        return self.slots.spread(self.n_items)
 
     @property
     def n_persons(self) -> int:
-        return len(self.cells)
+        return len(self.answers)
 
     @property
     def n_items(self) -> int:
@@ -109,17 +127,21 @@ class Responses:
     @property
     def correct(self) -> Bools:
         """Persons by items: whether the cell is a key."""
-        correct = np.zeros(self.cells.shape, dtype=np.bool_)
+        return self.keyed(Slots(self.cells, None))
+
+    def keyed(self, slots: Slots) -> Bools:
+        """Whether each of these cells is a key."""
+        keyed = np.zeros(slots.answers.shape, dtype=np.bool_)
         for rank in range(max(len(item.keys) for item in self.items)):
-            keys = [item.keys[rank % len(item.keys)] for item in self.items]
-            correct |= self.cells == np.array(keys, dtype=np.int8)
-        return correct
+            keys = np.array([item.keys[rank % len(item.keys)] for item in self.items], np.int8)
+            keyed |= slots.answers == keys[slots.items]
+        return keyed
 
     @cached_property
     def passages(self) -> tuple[Passage, ...]:
         """Who was given which items, block by block and in what order."""
         booklets = self.persons.get_column("booklet", default=None)
-        return tuple(find_passages(self.cells, self.items, booklets, self.design))
+        return tuple(find_passages(self.slots, self.items, booklets, self.design))
 
     @cached_property
     def blocks(self) -> list[str]:
@@ -128,12 +150,16 @@ class Responses:
     def counts(self) -> Ints:
         """Items by kinds of cell, unweighted: `counts()[item, option]` or `counts()[item, Cell.OMITTED]`."""
         width = MAX_OPTIONS + len(Cell)
-        offsets = np.arange(self.n_items) * width + len(Cell)
         counts = np.zeros(self.n_items * width, dtype=np.int64)
         # In slices, because bincount widens every cell to eight bytes.
-        for chunk in np.array_split(self.cells, self.cells.size // 2**16 + 1):
-            counts += np.bincount((chunk + offsets).ravel(), minlength=len(counts))
-        return np.roll(counts.reshape(self.n_items, width), -len(Cell), axis=1)
+        step = max(max(2**16, 4 * len(counts)) // self.answers.shape[1], 1)
+        for first in range(0, self.n_persons, step):
+            part = self.slots.take(slice(first, first + step))
+            places = part.answers + (part.items.astype(np.int64) * width + len(Cell))
+            counts += np.bincount(places.ravel(), minlength=len(counts))
+        counts = np.roll(counts.reshape(self.n_items, width), -len(Cell), axis=1)
+        counts[:, Cell.NOT_ADMINISTERED] += self.n_persons - counts.sum(1)
+        return counts
 
     def take(self, rows: ArrayLike) -> "Responses":
         """The people at these indices, in that order, or where this mask is true."""
@@ -141,7 +167,7 @@ class Responses:
         indices = np.arange(self.n_persons)[chosen if chosen.size else []].reshape(-1)
         return replace(
             self,
-            cells=self.cells[indices],
+            **self.slots.take(indices)._asdict(),
             persons=self.persons[indices],
             covariates=None if self.covariates is None else self.covariates[indices],
             replicates=None if self.replicates is None else self.replicates[indices],
@@ -157,7 +183,7 @@ class Responses:
         return replace(
             self,
             items=test,
-            cells=match.cells(self.cells),
+            **match.slots(self.slots)._asdict(),
             design=match.design(self.design),
             marks=match.marks(self.marks),
             crossed=None if self.crossed is None else match.crossed(self.crossed),
@@ -175,7 +201,7 @@ class Responses:
             items += f", in {n_blocks} blocks"
         totals = self.counts().sum(axis=0)
         blanks = [
-            f"{totals[kind]:,} {kind.name.lower().replace('_', ' ')} ({totals[kind] / self.cells.size:.2%})"
+            f"{totals[kind]:,} {kind.name.lower().replace('_', ' ')} ({totals[kind] / totals.sum():.2%})"
             for kind in Cell
             if totals[kind]
         ]
@@ -204,7 +230,7 @@ def read(
         raise InputError("read takes a file's path. For a frame, use Responses.from_frame.")
     answers = read_key(key)
     table = read_delimited(Path(path), answers.names or [options.get("id") or "id"])
-    return Responses(*interpret(table, answers, options))
+    return Responses(*interpret(table, answers, options))._compacted()
 
 
 def _marks_of(marks: Ints, persons: Ints) -> Ints:

@@ -65,6 +65,12 @@ class Evaluation:
         return self.table.split(self.counts)[0][:, 0]
 
     @cached_property
+    def posterior_sds(self) -> Floats:
+        """See `Grid.posterior_sds`."""
+        seen = self.counts.any(1)
+        return self.table.grid.posterior_sds(self.table.prob[seen], self.counts[seen], self.people.sum(0))
+
+    @cached_property
     def terms(self) -> list[tuple[Factor, Rows, Floats]]:
         """Each factor, with its rows and their expected counts."""
         return list(zip(self.table.factors, self.table.parts, self.table.split(self.spread), strict=True))

@@ -57,6 +57,11 @@ class Climber:
     information: Floats | None = None
     history: deque[Pair] = field(default_factory=lambda: deque(maxlen=MEMORY))
 
+    @classmethod
+    def knowing(cls, pattern: Pattern, here: Evaluation, information: Floats) -> "Climber":
+        """A sliver of the items' own information covers what a sample happened to miss."""
+        return cls(pattern, information + SLIVER * assemble(here.information, len(information)))
+
     def scaled(self, factor: float) -> "Climber":
         """A copy for `factor` times as many people."""
         history = deque((Pair(step, factor * change) for step, change in self.history), MEMORY)
@@ -111,8 +116,6 @@ class Climber:
         damping, terms = self.pattern.block_norms(gradient) / ITEM_REACH, [prior.blocks for prior in priors]
         if self.information is None:
             return Arrow(self.pattern, [*here.information, *terms], damping)
-        # A sliver of the items' own information covers what a sample happened to miss.
-        terms += [(index, SLIVER * blocks) for index, blocks in here.information]
         matrix = self.information + assemble(terms, len(gradient)) + np.diag(damping)
         return Dense.inverting(matrix, self.pattern.free)
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from nedelsky import population
 from nedelsky.arrays import Floats
-from nedelsky.engine.covariance import information
 from nedelsky.engine.grid import Grid
+from nedelsky.engine.information import information
 from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.optimise import Climber
 from nedelsky.engine.priors import Prior, learn
@@ -22,7 +22,7 @@ CLOSE = 1e-2
 EXACT, EXACT_LIMITS = 5e-9, (1e-6, 1e-3)
 # Node spacings in posterior SDs, for each trait. The quadrature's relative error is about 1e-3 at 1.6,
 # 1e-5 at 1.3 and 1e-8 at 1.0, and averages out over people.
-COARSE, FINE = np.array([1.7, 1.7]), np.array([1.0, 1.15])
+CRUDE, COARSE, FINE = np.array([[3.0, 3.0], [1.7, 1.7], [1.0, 1.15]])
 # A grid serves until the estimates call for this much closer nodes, or this much more range.
 SLACK = 1.2
 FIRST_STEP = 0.8
@@ -94,12 +94,11 @@ class Estimate:
         size = len(self.structure.pattern.free)
         if len(self.grid.axes) == 1 or size > min(DENSE_METRIC, len(self.sheets.weights) / 5):
             return self
-        return replace(
-            self,
-            climber=Climber(
-                self.structure.pattern, information(self.evaluation, self.sheets, observed=False)
-            ),
+        crude = self.regridded(CRUDE).evaluation
+        climber = Climber.knowing(
+            self.structure.pattern, crude, information(crude, self.sheets, observed=False)
         )
+        return replace(self, climber=climber)
 
     def finished(self, *, standardise: bool) -> "Estimate":
         """The exact optimum, from nearby."""
@@ -132,8 +131,7 @@ class Estimate:
 
     def _steps(self, spacing: Floats) -> Floats:
         """The distance between nodes that the test's information calls for."""
-        here = self.evaluation
-        sds = self.grid.posterior_sds(here.table.prob, here.counts, here.people.sum(0))
+        sds = self.evaluation.posterior_sds
         steps = spacing[: len(sds)] * np.minimum(sds, WIDEST_SD[: len(sds)])
         floors = NARROWEST_STEP / np.sqrt([len(self.structure.bank.items), 4])
         return np.asarray(np.maximum(steps, floors[: len(sds)]))

@@ -20,6 +20,8 @@ from nedelsky.missing.sections import HAZARD
 from nedelsky.models import DEFAULT_MODEL, MODELS
 from nedelsky.models.bank import Bank
 
+ESTIMATORS = ("direct", "em", "em-laplace")
+
 
 @serial_blas()
 def fit(
@@ -31,6 +33,7 @@ def fit(
     se: bool | str = True,
     replication: str | None = None,
     after_omit: bool = True,
+    estimator: str = "direct",
 ) -> Fit:
     """Fit an item model by marginal likelihood.
 
@@ -44,6 +47,8 @@ def fit(
         replication: How the replicate weights were made: "jk1", "jk2", "jkn", "brr" or "fay".
             "clusters" builds jackknife replicates from the clusters instead.
         after_omit: In the joint model, let an omit change the chances of omitting and abandoning next.
+        estimator: "direct" climbs the likelihood. "em" and "em-laplace" are the paper's EM, with quadrature
+            or Laplace's integrals, for `fit(data, "nedelsky", "ignore", priors=False)`.
 
     Example:
         >>> import nedelsky as nd
@@ -61,14 +66,19 @@ def fit(
 
     labels, groups, weights = survey.labels, survey.groups, survey.weights
     structure = Structure.starting(bank, rule, data, counts, len(labels) or 1)
-    answers = float(np.percentile(counts[:, :MAX_OPTIONS].sum(1), 25)) + 1
-    found = estimate(structure, structure.sheets(groups, weights), answers, shrink=priors)
+    if choose("estimator", estimator, ESTIMATORS) == "direct":
+        answers = float(np.percentile(counts[:, :MAX_OPTIONS].sum(1), 25)) + 1
+        found = estimate(structure, structure.sheets(groups, weights), answers, shrink=priors)
+    else:
+        from nedelsky.fitting.paper_estimate import by_paper_em  # SciPy is slow to import.
+
+        found = by_paper_em(estimator, structure, survey, shrink=priors)
     structure = found.structure
-    spread, remarks = uncertainty.covariance(found, survey, shrink=priors) if se else (None, [])
+    spread, form, remarks = uncertainty.errors(found, survey, shrink=priors)
 
     layout, x = structure.layout, found.evaluation.table.x
     items, options, elements = tables.item_tables(bank, counts, layout, x, spread)
-    remarks += caveats(items, options, data.n_persons, priors=priors, converged=found.converged)
+    remarks = [*remarks, *caveats(items, options, data.n_persons, priors=priors, converged=found.converged)]
     return Fit(
         model=model,
         missing=missing,
@@ -90,8 +100,9 @@ def fit(
         groups=tables.group_table(survey, layout, x, spread) if labels else None,
         elements=elements,
         caveats=(*substitutions(bank), *remarks, *structure.notes),
-        se=survey.form,
+        se=form,
         replication=replication,
         after_omit=after_omit,
+        estimator=estimator,
         data=data,
     )

@@ -28,7 +28,7 @@ class Fit(Calibration):
         elements: For the signal model, one row for each content element.
         caveats: What could not be estimated.
         se: The form of the standard errors, or None if there are none.
-        replication, after_omit: As given to `nedelsky.fit`.
+        replication, after_omit, estimator: As given to `nedelsky.fit`.
         data: The fitted sheets. They are never saved, so a loaded model has none.
     """
 
@@ -46,6 +46,7 @@ class Fit(Calibration):
     se: str | None = None
     replication: str | None = None
     after_omit: bool = True
+    estimator: str = "direct"
     data: Responses | None = None
 
     @property
@@ -57,7 +58,7 @@ class Fit(Calibration):
     def summary(self) -> dict[str, Any]:
         """The content of `summary.json`."""
         names = ("model", "missing", "priors", "n_persons", "n_parameters", "loglik", "converged")
-        facts = {name: getattr(self, name) for name in (*names, "se", "replication")}
+        facts = {name: getattr(self, name) for name in (*names, "estimator", "se", "replication")}
         return {**facts, "n_items": len(self.test), **self.figures, "notes": list(self.notes)}
 
     def scores(self, data: Responses | None = None, method: str = "eap") -> pl.DataFrame:

@@ -5,6 +5,7 @@ So `theta` counts their blanks as wrong, and the posterior mean stands beside it
 """
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -45,7 +46,7 @@ def scores(fit: Calibration, data: Responses, method: str) -> pl.DataFrame:
     if marking is not fitted:
         abilities |= {"theta_inferred": inferred["theta"], "theta_inferred_se": inferred["theta_se"]}
 
-    blank = data.cells.max(1) < 0
+    blank = data.answers.max(1) < 0
     flags = {
         "no_answers": blank,
         "infinite": np.isinf(columns["theta"]) & ~blank,
@@ -54,7 +55,7 @@ def scores(fit: Calibration, data: Responses, method: str) -> pl.DataFrame:
     return pl.DataFrame(
         {
             "id": data.persons["id"],
-            "n_correct": data.correct.sum(1),
+            "n_correct": data.keyed(data.slots).sum(1),
             **{name: np.where(blank, np.nan, fit.scale * values) for name, values in abilities.items()},
             "loglik": loglik,
             "flags": joined(flags),
@@ -80,12 +81,11 @@ def _modes(fit: Calibration, structure: Structure, method: str) -> Columns:
     sheets = structure.sheets(fit.pooled(data) if method == "map" else None)
 
     def peaks(persons: slice, _: Floats, posteriors: Floats) -> Columns:
-        counted = sheets.rows(persons)[:, : data.n_items] > 0
-        firsts, test = distinct_rows(counted)
-        information = counted[firsts] @ of_items + prior_information + NO_INFORMATION
+        tests, test = item_sets(data, persons, sheets.rows(persons))
+        information = tests @ of_items + prior_information + NO_INFORMATION
         curves = np.log(np.maximum(posteriors, np.finfo(float).tiny))
         if method == "wle":
-            curves += modes.integral(counted[firsts] @ skew / (2 * information))[test]
+            curves += modes.integral(tests @ skew / (2 * information))[test]
         found = modes.Peaks.of(curves)
         errors = np.where(found.infinite, np.inf, np.exp(-0.5 * found.read(np.log(information)[test])))
         return {"theta": found.theta, "theta_se": errors, "rivalled": found.rivalled.astype(float)}
@@ -94,12 +94,28 @@ def _modes(fit: Calibration, structure: Structure, method: str) -> Columns:
 
 
 def _information(fit: Calibration) -> Floats:
-    """Each item's information along the line, and the J of Warm's (1989) correction `J / 2I`."""
+    """`fisher_sums` for each item, along the line."""
     sums = np.zeros((2, len(fit.test), modes.LINE.size))
     for family in fit.bank.families:
-        prob, first, second = family.rates(family.gather(fit.parameters), modes.LINE.nodes)
-        sums[:, family.items] = (np.stack([first, second]) * (first / np.maximum(prob, 1e-300))).sum(2)
+        sums[:, family.items] = fisher_sums(*family.rates(family.gather(fit.parameters), modes.LINE.nodes))
     return sums
+
+
+def fisher_sums(prob: Floats, first: Floats, second: Floats) -> Floats:
+    """From `Family.rates`: each item's information, and the J of Warm's (1989) correction `J / 2I`."""
+    return np.asarray((np.stack([first, second]) * (first / np.maximum(prob, 1e-300))).sum(2))
+
+
+def item_sets(data: Responses, persons: slice, rows: Ints) -> tuple[Any, Ints]:
+    """The different sets of items that count, as a matrix of those by items, and which each person has."""
+    counted = rows[:, : data.answers.shape[1]] > 0
+    if data.shown is None:
+        firsts, test = distinct_rows(counted)
+        return counted[firsts], test
+    from scipy.sparse import csr_array
+
+    places = np.nonzero(counted)[0], data.shown[persons][counted]
+    return csr_array((np.ones(counted.sum()), places), (len(rows), data.n_items)), np.arange(len(rows))
 
 
 def _collect(chunks: Iterable[Columns], n_persons: int) -> Columns:

@@ -10,7 +10,7 @@ import polars as pl
 from nedelsky import progress
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Responses
-from nedelsky.engine.covariance import BATCH
+from nedelsky.engine.information import BATCH
 from nedelsky.engine.threads import in_parallel
 from nedelsky.errors import InputError, choose
 from nedelsky.fitting.groups import group_labels, group_numbers, person_weights
@@ -38,6 +38,7 @@ class Survey:
         groups, weights: One for each person.
         units: The independent draw that brought each person in: their cluster, or themselves.
         is_simple: Whether the people were drawn one at a time, with equal chances.
+        is_named: Whether the user named the form.
     """
 
     form: str | None
@@ -47,6 +48,7 @@ class Survey:
     units: Ints
     replicates: Replicates | None
     is_simple: bool
+    is_named: bool
 
     @classmethod
     def of(cls, data: Responses, se: bool | str = True, replication: str | None = None) -> "Survey":
@@ -72,7 +74,9 @@ class Survey:
             raise InputError("--se cluster needs each person's cluster. Name it with --cluster.")
         units = clusters if clusters is not None and form in (CLUSTER, REPLICATES) else np.arange(len(groups))
         replicates = given if form == REPLICATES else None
-        survey = cls(form, labels, groups, weights, units, replicates, suited == OBSERVED)
+        survey = cls(
+            form, labels, groups, weights, units, replicates, suited == OBSERVED, isinstance(se, str)
+        )
         survey._check()
         return survey
 

@@ -1,34 +1,30 @@
 """Finds a fit's standard errors, and carries them over to the figures that users see."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from nedelsky import progress
 from nedelsky.arrays import Floats, Ints
-from nedelsky.engine.covariance import (
-    BATCH,
-    Corrected,
-    Covariance,
-    Dense,
-    Widened,
-    assemble,
-    information,
-    person_gradients,
-)
+from nedelsky.engine.blockwise import Corrected
+from nedelsky.engine.covariance import Covariance, Dense, Widened, assemble
+from nedelsky.engine.information import BATCH, information, person_gradients
 from nedelsky.engine.optimise import Climber
 from nedelsky.engine.priors import Prior
 from nedelsky.engine.threads import in_parallel
 from nedelsky.errors import InputError
 from nedelsky.fitting.estimate import FINE, Estimate
 from nedelsky.fitting.replication import Replicates
-from nedelsky.fitting.survey import OUTER_PRODUCT, Survey
+from nedelsky.fitting.survey import OBSERVED, OUTER_PRODUCT, Survey
 
 # Beyond this many parameters the whole information matrix costs more than it is worth.
 DENSE_LIMIT = 3000
 # Standard errors need fewer digits than estimates, and so fewer nodes.
 SPACING = np.array([1.5, 1.5])
+# Past this many people times nodes the observed information costs several fits. The outer product is close.
+OBSERVED_LIMIT = 3e7
 STEP = 1e-6
 # Nobody's gradient moves a parameter that the data do not determine, so a sandwich would call it exact.
 # Counting a prior this wide gives it a huge error, and leaves the others as they are.
@@ -37,8 +33,17 @@ VAGUE = 100.0
 REFIT_ERROR = 0.01
 
 
-def covariance(estimate: Estimate, survey: Survey, *, shrink: bool) -> tuple[Covariance, list[str]]:
-    """The estimates' covariance in the survey's form, and notes on how it was found."""
+class Errors(NamedTuple):
+    """The estimates' covariance, its form, and notes on how it was found."""
+
+    spread: Covariance | None = None
+    form: str | None = None
+    notes: Sequence[str] = ()
+
+
+def errors(estimate: Estimate, survey: Survey, *, shrink: bool) -> Errors:
+    if survey.form is None:
+        return Errors()
     coarse, pattern, notes = estimate.regridded(SPACING), estimate.structure.pattern, list(survey.notes())
     here, size, n_persons = coarse.evaluation, len(pattern.free), int((survey.weights > 0).sum())
     if survey.form == OUTER_PRODUCT and size >= min(n_persons, DENSE_LIMIT):
@@ -47,6 +52,7 @@ def covariance(estimate: Estimate, survey: Survey, *, shrink: bool) -> tuple[Cov
             f"parameters. This fit has {n_persons:,} people and {size:,} parameters: use --se observed."
         )
     inverse: Corrected | Dense
+    form = OUTER_PRODUCT if survey.form == OUTER_PRODUCT else OBSERVED
     if size > DENSE_LIMIT:
         notes.append(
             f"With {size:,} parameters, standard errors use each item's own information, corrected for the "
@@ -54,29 +60,40 @@ def covariance(estimate: Estimate, survey: Survey, *, shrink: bool) -> tuple[Cov
         )
         inverse = Corrected(coarse.at, here, estimate.priors, pattern)
     else:
-        matrix = information(here, estimate.sheets, observed=survey.form != OUTER_PRODUCT)
+        if (
+            not survey.is_named
+            and n_persons * here.table.grid.size > OBSERVED_LIMIT
+            and n_persons > 20 * size
+        ):
+            form = OUTER_PRODUCT
+            notes.append(
+                f"With {n_persons:,} people, standard errors take the information from the outer product of "
+                "their gradients, which is quicker. Name a form with --se to use the observed information."
+            )
+        matrix = information(here, estimate.sheets, observed=form == OBSERVED)
         precision = assemble((prior.blocks for prior in estimate.priors), len(matrix))
         inverse = Dense.inverting(matrix + precision, pattern.free)
-        estimate = replace(estimate, climber=Climber(pattern, matrix))
+        if survey.replicates:
+            estimate = replace(estimate, climber=Climber.knowing(pattern, here, matrix))
     if not survey.is_robust:
-        return inverse, notes
+        return Errors(inverse, form, notes)
 
     priors = estimate.priors if shrink else [*estimate.priors, Prior.independent(pattern.free, 0.0, VAGUE)]
     if survey.replicates:
         departures, remarks = _refitted(estimate, survey.replicates, standardise=shrink)
-        return Widened(inverse.sandwich(0.0, priors), departures), notes + remarks
+        return Errors(Widened(inverse.sandwich(0.0, priors), departures), survey.form, notes + remarks)
     # The people's gradients balance the priors' pull, so their mean is not 0.
     gradients, mean = person_gradients(here, estimate.sheets), here.gradient / survey.weights.sum()
     squares = survey.sum_squares(lambda persons: gradients(persons) - mean, inverse.square)
     if isinstance(inverse, Dense):
-        return inverse.sandwich(squares, priors), notes
+        return Errors(inverse.sandwich(squares, priors), survey.form, notes)
 
     def square(persons: Ints) -> Floats:
         return inverse.square(gradients(persons) * np.sqrt(survey.weights[persons, None]))
 
     batches = np.array_split(np.arange(len(survey.weights)), len(survey.weights) // BATCH + 1)
     simple = inverse.sandwich(sum(in_parallel(square, batches)), priors)
-    return inverse.sandwich(squares, priors).calibrated(inverse, simple), notes
+    return Errors(inverse.sandwich(squares, priors).calibrated(inverse, simple), survey.form, notes)
 
 
 def _refitted(estimate: Estimate, replicates: Replicates, *, standardise: bool) -> tuple[Floats, list[str]]:

@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.engine.circuit import Circuit
@@ -48,7 +46,7 @@ class Scheme(ABC):
 
     @abstractmethod
     def rows(self, persons: slice) -> Ints:
-        """These people's table rows: one slot for each item, in order, and then any others."""
+        """These people's table rows: one for each of their `Slots`, and then any others."""
 
     @abstractmethod
     def explain(self, table: Table, traits: Sequence[Trait]) -> Iterator[tuple[int, Entries]]:
@@ -90,14 +88,3 @@ class Rule(ABC):
         self, bank: Bank, data: Responses, layout: Layout, parameters: Parameters, circuit: Circuit
     ) -> Scheme:
         pass
-
-
-def look_up(rows: Ints, cells: Ints) -> Ints:
-    """`rows[item, cells[person, item]]`, an item at a time so that no index is wider than the cells.
-
-    A `Cell` is negative, so its rows are the last.
-    """
-    found = np.empty(cells.shape[::-1], rows.dtype)
-    for row, column, out in zip(rows, np.ascontiguousarray(cells.T), found, strict=True):
-        row.take(column, out=out, mode="wrap")
-    return found.T

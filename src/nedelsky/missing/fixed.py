@@ -17,7 +17,7 @@ from nedelsky.engine.factors import Curves
 from nedelsky.engine.grid import Grid
 from nedelsky.engine.layout import Layout, Parameters
 from nedelsky.engine.likelihood import SMALLEST, Table
-from nedelsky.missing.base import Rule, Scheme, Trait, look_up
+from nedelsky.missing.base import Rule, Scheme, Trait
 from nedelsky.models.bank import Bank
 from nedelsky.models.family import Family
 
@@ -95,7 +95,7 @@ class Scored(Scheme):
             self.lookup[np.ix_(family.items, np.array(kinds, int))] = rows[:, -1:]
 
     def rows(self, persons: slice) -> Ints:
-        return look_up(self.lookup, self.codes[persons])
+        return self.codes.take(persons).look_up(self.lookup)
 
     def explain(self, table: Table, traits: Sequence[Trait]) -> Iterator[tuple[int, Entries]]:
         """These rules do not model blanks, so a blank says no more about its item than ability does."""

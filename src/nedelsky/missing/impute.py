@@ -8,7 +8,7 @@ import numpy as np
 
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Cell, Responses
-from nedelsky.data.passages import Passage, reach
+from nedelsky.data.passages import Passage, marked, per_item, reach
 from nedelsky.engine.circuit import Circuit
 from nedelsky.engine.layout import Layout, Parameters
 from nedelsky.missing import sections
@@ -79,13 +79,11 @@ def _omit_rates(data: Responses) -> Floats:
     """Among those who answered a later item. The last item has no such people, and gets the test's rate."""
     omits, people = np.zeros((2, data.n_items))
     for passage in data.passages:
-        items = list(passage.section.items)
-        cells = passage.cells(data.cells)
-        before_last = (np.arange(1, len(items) + 1) < reach(cells)[:, None]) & (
-            cells != Cell.NOT_ADMINISTERED.value
-        )
-        omits[items] += (before_last & (cells < 0) & (cells != Cell.MULTIPLE.value)).sum(0)
-        people[items] += before_last.sum(0)
+        cells, items = passage.met(data.slots)
+        before_last = np.arange(1, cells.shape[1] + 1) < reach(cells)[:, None]
+        before_last &= cells != Cell.NOT_ADMINISTERED.value
+        omits += per_item(before_last & ~marked(cells), items, data.n_items)
+        people += per_item(before_last, items, data.n_items)
     return np.asarray((omits + (omits.sum() + 1e-3) / (people.sum() + 1)) / (people + 1))
 
 

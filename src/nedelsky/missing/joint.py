@@ -9,7 +9,8 @@ from nedelsky import population
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Cell, Responses
 from nedelsky.data.items import MAX_OPTIONS
-from nedelsky.data.passages import reach
+from nedelsky.data.passages import per_item, reach
+from nedelsky.data.slots import Slots
 from nedelsky.engine.circuit import Circuit
 from nedelsky.engine.layout import Layout, Parameters
 from nedelsky.engine.priors import Prior
@@ -62,7 +63,7 @@ class Joint(Rule):
         blanks = [Cell.OMITTED, Cell.NOT_REACHED, Cell.MULTIPLE]
         # To the subset model, a cell with crosses and no choice is an answer.
         codes = bank.observe(data)[0]
-        if not counts[:, blanks].any() or not any(kind.value in codes for kind in blanks):
+        if not counts[:, blanks].any() or not any(kind.value in codes.answers for kind in blanks):
             return Start(notes=("No cell is blank, so the fit is that of the rule 'ignore'.",))
         omits, habitual = _inner_blanks(data, codes)
         answers = counts[:, :MAX_OPTIONS]
@@ -154,14 +155,14 @@ class Joint(Rule):
         return Scored(bank, data, layout, circuit, (), bank.blind_chance)
 
 
-def _inner_blanks(data: Responses, codes: Ints) -> tuple[Ints, int]:
+def _inner_blanks(data: Responses, codes: Slots) -> tuple[Ints, int]:
     """Each item's blanks and multiple marks before a person's last mark, and how many people have several."""
     of_items, of_persons = np.zeros(data.n_items, int), np.zeros(data.n_persons, int)
     for passage in data.passages:
-        cells = passage.cells(codes)
+        cells, items = passage.met(codes)
         inner = (cells < 0) & (cells != Cell.NOT_ADMINISTERED.value)
         inner &= np.arange(cells.shape[1]) < reach(cells)[:, None]
-        of_items[list(passage.section.items)] += inner.sum(0)
+        of_items += per_item(inner, items, data.n_items)
         of_persons[passage.persons] += inner.sum(1)
     return of_items, int((of_persons > 1).sum())
 

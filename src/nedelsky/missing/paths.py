@@ -13,14 +13,14 @@ import numpy as np
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Cell, Responses
 from nedelsky.data.items import MAX_OPTIONS
-from nedelsky.data.passages import Passage, reach
+from nedelsky.data.passages import Passage, per_item, reach
 from nedelsky.engine.circuit import Circuit
 from nedelsky.engine.entries import Entries
 from nedelsky.engine.layout import Layout
 from nedelsky.engine.likelihood import Table
 from nedelsky.missing import sections
 from nedelsky.missing.abandoning import GO, Abandoning, Endings
-from nedelsky.missing.base import Scheme, Trait, look_up
+from nedelsky.missing.base import Scheme, Trait
 from nedelsky.missing.omitting import Omitting, Outcomes, recipe
 from nedelsky.missing.sections import HAZARD
 from nedelsky.models.bank import Bank
@@ -78,8 +78,8 @@ class Paths(Scheme):
         self.codes, categories = bank.observe(data)
         # Which options were marked tells nothing of which were crossed out.
         self.marks = data.marks[:0] if bank.model.outcome == "subset" else data.marks
-        unrecorded = (self.codes == Cell.MULTIPLE.value).any(0).tolist()
-        self.masks: list[list[int]] = [[0] if seen else [] for seen in np.atleast_1d(unrecorded)]
+        is_multiple = self.codes.answers == Cell.MULTIPLE.value
+        self.masks = [[0] * bool(n) for n in per_item(is_multiple, self.codes.items, data.n_items)]
         kinds, kind = np.unique(self.marks[:, 1:], axis=0, return_inverse=True)
         numbers = np.zeros(len(kinds), np.uint16)
         shares = np.zeros((data.n_items, 1 + np.bincount(kinds[:, 0], minlength=1).max(), bank.sizes.max()))
@@ -114,25 +114,32 @@ class Paths(Scheme):
         return Route(passage, cells, Endings(circuit, given.max(), decisions, omits, through.min()))
 
     def rows(self, persons: slice) -> Ints:
-        data = self.data
-        outcomes = look_up(self.outcomes, self.codes[persons]).T
+        data, codes = self.data, self.codes.take(persons)
+        outcomes = codes.look_up(self.outcomes).T
         recorded = slice(*np.searchsorted(self.marks[:, 0], [persons.start, persons.stop]))
-        outcomes[self.marks[recorded, 1], self.marks[recorded, 0] - persons.start] = self.recorded[recorded]
+        markers = self.marks[recorded, 0] - persons.start
+        outcomes[codes.slot_of(markers, self.marks[recorded, 1]), markers] = self.recorded[recorded]
 
-        slots = np.zeros((data.n_items + len(data.blocks), outcomes.shape[1]), np.uint32)
+        slots = np.zeros((len(outcomes) + len(data.blocks), outcomes.shape[1]), np.uint32)
         for route in self.routes:
             passage, who = route.passage, route.passage.within(persons)
             place = who - persons.start if len(who) < slots.shape[1] else slice(None)
-            last = reach(passage.cells(data.cells, who))
+            cells, items = passage.met(data.slots, who)
+            counted = (np.arange(cells.shape[1])[:, None] < reach(cells)) & (
+                Cell.NOT_ADMINISTERED.value != cells.T
+            )
             after = np.zeros(len(who), np.uint16)
-            for position, item in enumerate(passage.section.items):
-                outcome, rows = outcomes[item, place], route.cells[position]
-                slots[item, place] = rows.ravel()[after * rows.shape[1] + outcome] * (position < last)
-                if passage.regular and len(rows) > 1:
-                    after = (outcome == self.bank.sizes[item]).astype(np.uint16)
+            for position, slot in enumerate(items[0] if data.shown is None else range(len(outcomes))):
+                outcome = outcomes[slot, place]
+                if passage.regular:
+                    rows = route.cells[position]
+                    slots[slot, place] = rows.ravel()[after * rows.shape[1] + outcome] * counted[position]
+                    after = ((outcome == self.bank.sizes[slot]) & (len(rows) > 1)).astype(np.uint16)
+                else:
+                    slots[slot, place] += self.item_rows[items[:, position], 0, outcome] * counted[position]
             through, given = sections.lengths(data, passage, who)
             ending = np.where(through < given, route.endings.rows[through], route.endings.passed[given])
-            slots[data.n_items + data.blocks.index(passage.section.block), place] = ending
+            slots[len(outcomes) + data.blocks.index(passage.section.block), place] = ending
         return slots.T
 
     def explain(self, table: Table, traits: Sequence[Trait]) -> Iterator[tuple[int, Entries]]:

@@ -15,7 +15,7 @@ HAZARD = "hazard"
 
 def lengths(data: Responses, passage: Passage, persons: Ints) -> tuple[Ints, Ints]:
     """How many of the passage's items each person got through, and how many they were given."""
-    cells = passage.cells(data.cells, persons)
+    cells, _ = passage.met(data.slots, persons)
     through = reach(cells)
     if passage.regular:
         return through, np.full(len(cells), cells.shape[1])

@@ -9,6 +9,7 @@ import numpy as np
 from nedelsky.arrays import Ints
 from nedelsky.data import Item, Responses
 from nedelsky.data.items import MAX_OPTIONS
+from nedelsky.data.slots import Slots
 from nedelsky.engine.layout import Parameters
 from nedelsky.models.base import ItemModel, Parameter, Shape
 from nedelsky.models.family import Family
@@ -72,7 +73,7 @@ class Bank:
         """The names of the parameters whose first axis is the item."""
         return [p.prefix + kind.name for p in self.parts for kind in p.model.parameters if kind.per != "test"]
 
-    def observe(self, data: Responses) -> tuple[Ints, Ints]:
+    def observe(self, data: Responses) -> tuple[Slots, Ints]:
         return self.model.observe(data, self.slots)
 
     def start(self, counts: Ints) -> Parameters:

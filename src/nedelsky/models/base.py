@@ -11,6 +11,7 @@ import numpy as np
 
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Item, Responses
+from nedelsky.data.slots import Slots
 from nedelsky.engine.factors import Curves
 
 Values: TypeAlias = Mapping[str, Floats]
@@ -118,9 +119,9 @@ class ItemModel(ABC):
         """Anything else about an item that its curves depend on."""
         return {}
 
-    def observe(self, data: Responses, slots: Ints) -> tuple[Ints, Ints]:
+    def observe(self, data: Responses, slots: Ints) -> tuple[Slots, Ints]:
         """Each cell's code, or its `Cell`; and for each item, the category of each code."""
-        return data.cells, slots
+        return data.slots, slots
 
 
 def logistic(logit: Floats) -> tuple[Floats, Floats]:

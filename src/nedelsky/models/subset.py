@@ -11,6 +11,7 @@ import numpy as np
 
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Item, Responses
+from nedelsky.data.slots import Slots
 from nedelsky.engine.factors import Curves
 from nedelsky.errors import InputError
 from nedelsky.models.base import Figures, ItemModel, Parameter, Shape, Values
@@ -29,7 +30,7 @@ class Subset(Plain):
     def shape(self, item: Item) -> Shape:
         return Shape(2 ** (len(item.distractors) + 1), len(item.distractors))
 
-    def observe(self, data: Responses, slots: Ints) -> tuple[Ints, Ints]:
+    def observe(self, data: Responses, slots: Ints) -> tuple[Slots, Ints]:
         if data.crossed is None:
             raise InputError("The subset model needs the options that people crossed out: give --crossed.")
         codes = data.cells.astype(np.int16)
@@ -42,7 +43,7 @@ class Subset(Plain):
         categories = np.tile(np.arange(2 ** (slots.max() + 1)), (data.n_items, 1))
         scored = [item.scored for item in data.items]
         categories[scored, :2] = slots[scored, :2]
-        return codes, categories
+        return Slots(codes, None), categories
 
     def curves(self, values: Values, theta: Floats) -> Curves:
         slope, p, q = self._successes(values, theta)

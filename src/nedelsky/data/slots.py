@@ -1,0 +1,78 @@
+"""Sheets from a large bank, which hold only the items that each person was given."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nedelsky.arrays import Ints, distinct_rows
+from nedelsky.data.items import Cell
+
+# Sheets are kept in slots if nobody was given more than this share of the items,
+SPARSE = 1 / 8
+# and the items were selected in more ways than this. With fewer, the selections are booklets.
+MANY_SELECTIONS = 200
+_CHUNK = 2**22
+_NOT_GIVEN = Cell.NOT_ADMINISTERED.value
+
+
+class Slots(NamedTuple):
+    """Persons by slots: the cells, and the item that each is of. Without `shown`, slot i is item i.
+
+    A person's items ascend. Their spare slots are not administered, and may name any item.
+    """
+
+    answers: Ints
+    shown: Ints | None
+
+    @classmethod
+    def of_cells(cls, cells: Ints) -> "Slots":
+        """From persons by items, in whichever form suits them."""
+        most = SPARSE * cells.shape[1]
+        if len(cells) <= MANY_SELECTIONS or np.count_nonzero(cells[0] != _NOT_GIVEN) > most:
+            return cls(cells, None)
+        flat = cells.ravel()
+        starts = range(0, len(flat), _CHUNK)
+        places = np.concatenate([at + np.flatnonzero(flat[at : at + _CHUNK] != _NOT_GIVEN) for at in starts])
+        return cls.of_list(*np.divmod(places, cells.shape[1]), flat[places], *cells.shape)
+
+    @classmethod
+    def of_list(cls, persons: Ints, items: Ints, cells: Ints, n_persons: int, n_items: int) -> "Slots":
+        """From the administered cells, sorted by person and item, in whichever form suits them."""
+        lengths = np.bincount(persons, minlength=n_persons)
+        is_used = np.arange(max(lengths.max(), 1)) < lengths[:, None]
+        answers, shown = np.full(is_used.shape, _NOT_GIVEN, np.int8), np.zeros(is_used.shape, np.uint16)
+        answers[is_used], shown[is_used] = cells, items
+        slots = cls(answers, shown)
+        if lengths.max() <= SPARSE * n_items and len(distinct_rows(shown)[0]) > MANY_SELECTIONS:
+            return slots
+        return cls(slots.spread(n_items), None)
+
+    @property
+    def items(self) -> Ints:
+        """The item of each cell, in a shape that broadcasts against `answers`."""
+        return np.arange(self.answers.shape[1])[None] if self.shown is None else self.shown
+
+    def take(self, persons: slice | Ints) -> "Slots":
+        return Slots(self.answers[persons], None if self.shown is None else self.shown[persons])
+
+    def slot_of(self, persons: Ints, items: Ints) -> Ints:
+        return items if self.shown is None else (self.shown[persons] == items[:, None]).argmax(1)
+
+    def look_up(self, table: Ints) -> Ints:
+        """`table[item, cell]` for every cell. A `Cell` is negative, so its columns are the last."""
+        if self.shown is not None:
+            return table[self.shown, self.answers]
+        # An item at a time, so that no index is wider than the cells.
+        found = np.empty(self.answers.shape[::-1], table.dtype)
+        for row, column, out in zip(table, np.ascontiguousarray(self.answers.T), found, strict=True):
+            row.take(column, out=out, mode="wrap")
+        return found.T
+
+    def spread(self, n_items: int) -> Ints:
+        """Persons by items."""
+        if self.shown is None:
+            return self.answers
+        cells = np.full((len(self.answers), n_items), _NOT_GIVEN, np.int8)
+        persons, slots = np.nonzero(self.answers != _NOT_GIVEN)
+        cells[persons, self.shown[persons, slots]] = self.answers[persons, slots]
+        return cells

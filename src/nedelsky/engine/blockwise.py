@@ -1,0 +1,150 @@
+"""The covariance of more parameters than a whole matrix can hold."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from nedelsky import progress
+from nedelsky.arrays import Floats, Ints
+from nedelsky.engine.arrow import RIDGE, Arrow, Blocks, Pattern
+from nedelsky.engine.covariance import Covariance
+from nedelsky.engine.derivatives import STEP
+from nedelsky.engine.information import BATCH
+from nedelsky.engine.likelihood import Evaluation
+from nedelsky.engine.priors import Prior, penalty
+
+# The directions in which `Corrected` replaces the block form by the observed information.
+DIRECTIONS = 30
+# Limits on the share of an item's information that is kept when abilities are unknown.
+KEPT = (0.1, 2.0)
+PROBED_ITEMS = 500
+
+
+@dataclass(frozen=True)
+class Bordered:
+    """Each parameter's covariance with its own block and the border, as `Pattern.gather` lays them out."""
+
+    pattern: Pattern
+    entries: Floats
+
+    def covariance(self, index: Ints) -> Floats:
+        columns = self.pattern.column[index][:, None, :]
+        among = np.pad(self.entries, ((0, 0), (0, 1)))[index[:, :, None], columns]
+        # A shared parameter's row has no place for the items' own, so those come from the transpose.
+        is_own = columns < self.pattern.width
+        return np.asarray(np.where(is_own & ~is_own.mT, among.mT, among))
+
+    def calibrated(self, bread: Covariance, simple: Covariance) -> "Bordered":
+        """A sandwich counts the error of an approximate `bread` twice, and this takes it out.
+
+        `simple` is the sandwich of independent people, which would equal an exact bread. The items'
+        parameters are all stretched by how far it typically falls short: each one's own ratio is too noisy.
+        """
+        pattern = self.pattern
+        own, stretch = np.setdiff1d(pattern.free, pattern.shared), np.ones(len(self.entries))
+        stretch[own] = ratio = np.median(bread.covariance(own[:, None]) / simple.covariance(own[:, None]))
+        columns = np.where(np.arange(self.entries.shape[1]) < pattern.width, ratio, 1.0)
+        return Bordered(pattern, self.entries * stretch[:, None] * columns)
+
+
+class Corrected:
+    """For many parameters: each item's block of the information, corrected where that is furthest out.
+
+    Blocks alone miss the uncertainty of the scale itself. Lanczos iteration finds those directions. It all
+    takes only products with the information, at one pass each.
+    """
+
+    def __init__(
+        self,
+        evaluate: Callable[[Floats], Evaluation],
+        here: Evaluation,
+        priors: Sequence[Prior],
+        pattern: Pattern,
+    ) -> None:
+        x, n_directions, passes = here.table.x, min(DIRECTIONS, len(pattern.free)), count(1)
+        slope = here.gradient - penalty(priors, x)[1]
+
+        def times_information(direction: Floats) -> Floats:
+            progress.report(
+                "Standard errors", next(passes) / (pattern.width * _rounds(pattern) + n_directions)
+            )
+            size = STEP / np.abs(direction).max()
+            moved = x + size * direction
+            return np.asarray((slope - evaluate(moved).gradient + penalty(priors, moved)[1]) / size)
+
+        terms = [*here.information, *(prior.blocks for prior in priors)]
+        self._pattern = pattern
+        self._blocks = Arrow(pattern, [*terms, _lost(times_information, terms, pattern)])
+        directions, duals, images = np.zeros((3, n_directions, len(x)))
+        dual: Floats = np.random.default_rng(0).standard_normal(len(x))
+        for k in range(n_directions):
+            for _ in range(2):  # once leaves too much rounding error
+                dual = dual - (directions @ dual) @ duals
+            direction = self._blocks.solve(dual)
+            length = np.sqrt(direction @ dual)
+            directions[k], duals[k] = direction / length, dual / length
+            dual = images[k] = times_information(directions[k])
+        values, vectors = np.linalg.eigh(directions @ images.T)
+        self._directions = directions.T @ vectors
+        self._excess = 1 / np.maximum(values, RIDGE) - 1
+
+    def covariance(self, index: Ints) -> Floats:
+        directions = self._directions[index]
+        correction: Floats = directions * self._excess @ directions.mT
+        return self._blocks.covariance(index) + correction
+
+    def square(self, gradients: Floats) -> Floats:
+        """See `Dense.square`. The whole outer product is too large, so this is part of the Newton steps'."""
+        pattern = self._pattern
+        steps = np.zeros((pattern.size + 1, len(gradients)))
+        steps[:-1] = self._directions * self._excess @ (gradients @ self._directions).T
+        steps[:-1] += np.array([self._blocks.solve(gradient) for gradient in gradients]).T
+        own = np.zeros((len(steps), pattern.width))
+        own[pattern.members] = steps[pattern.members] @ steps[pattern.members].mT
+        return np.hstack([own, steps @ steps[pattern.shared].T])
+
+    def sandwich(self, squares: Floats | float, priors: Sequence[Prior]) -> Bordered:
+        """See `Dense.sandwich`."""
+        roots = (root for prior in priors for root in _roots(prior, self._pattern.size))
+        return Bordered(self._pattern, np.asarray(sum(map(self.square, roots), squares)))
+
+
+def _lost(times_information: Callable[[Floats], Floats], terms: Sequence[Blocks], pattern: Pattern) -> Blocks:
+    """What to add to each item's block of `terms`, which take abilities as known, to get the observed one.
+
+    All items are probed at once, with random signs, so that their effects on one another mostly cancel.
+    """
+    members, identity = pattern.members, np.eye(pattern.width)
+    known = pattern.gather(terms)[members][..., : pattern.width]
+    root = np.linalg.cholesky(known + identity * (RIDGE + 1e-11 * known))
+    whiten, rng = np.linalg.inv(root), np.random.default_rng(0)
+    shares = np.zeros_like(known)
+    rounds = _rounds(pattern)
+    for slot in np.tile(np.arange(pattern.width), rounds):
+        signs, probe = rng.choice([-1.0, 1.0], (len(members), 1)), np.zeros(pattern.size + 1)
+        probe[members] = signs * whiten[:, slot]
+        shares[:, slot] += signs * np.append(times_information(probe[:-1]), 0.0)[members] / rounds
+    shares = shares @ whiten.mT
+    values, vectors = np.linalg.eigh((shares + shares.mT) / 2)
+    loadings, exists = root @ vectors, members < pattern.size
+    change = loadings * (values.clip(*KEPT) - 1)[:, None] @ loadings.mT
+    return np.where(exists, members, members[:, :1] % pattern.size), change * exists[:, None] * exists[
+        ..., None
+    ]
+
+
+def _rounds(pattern: Pattern) -> int:
+    """The fewer the items, the less their effects cancel, and the more probes are averaged."""
+    return -(-PROBED_ITEMS // len(pattern.members))
+
+
+def _roots(prior: Prior, size: int) -> Iterator[Floats]:
+    """Batches of gradients whose outer products add up to the prior's precision."""
+    root = (np.linalg.cholesky(prior.precision).T @ prior.contrasts).reshape(-1, prior.index.shape[1])
+    step = max(BATCH // len(root), 1)
+    for index in np.split(prior.index, range(step, len(prior.index), step)):
+        gradients = np.zeros((len(index), size, len(root)))
+        np.add.at(gradients, (np.arange(len(index))[:, None], index), root.T)
+        yield gradients.mT.reshape(-1, size)

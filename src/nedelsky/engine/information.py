@@ -1,0 +1,91 @@
+"""The whole information matrix, and each person's gradient."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from nedelsky import progress
+from nedelsky.arrays import Floats, Ints
+from nedelsky.engine.covariance import assemble
+from nedelsky.engine.derivatives import Derivatives
+from nedelsky.engine.entries import RowFunctions
+from nedelsky.engine.kernels import FAINT
+from nedelsky.engine.likelihood import Evaluation
+from nedelsky.engine.sheets import Shard, Sheets
+from nedelsky.engine.threads import in_parallel
+
+# People whose gradients are held at once.
+BATCH = 1024
+# Nodes whose second moments are taken at once.
+NODES = 128
+
+
+def information(here: Evaluation, sheets: Sheets, observed: bool) -> Floats:
+    """The observed information (Louis, 1982), or else the outer product of the people's gradients.
+
+    The former is the information with known nodes, less the posterior variance of each person's gradient.
+    """
+    derivatives, size = Derivatives(here), len(here.table.x)
+
+    def outer_product(persons: slice, own: Floats, posteriors: Floats) -> tuple[slice, Floats]:
+        logliks[persons] = own
+        order, total = _by_place(posteriors), np.zeros((size, size))
+        rows, roots = sheets.rows(persons), np.sqrt(sheets.weights[persons, None])
+        for batch in np.array_split(order, -(-len(order) // BATCH)):
+            # Single precision halves the largest cost. This sum does not cancel, so it keeps six digits.
+            scores = derivatives.first.means(rows[batch], posteriors[batch] * roots[batch], np.float32)
+            total += scores.T @ scores
+        return persons, total
+
+    matrix, logliks = np.zeros((size, size)), np.zeros(len(sheets.weights))
+    for persons, total in sheets.each_chunk(here.table.prob, outer_product):
+        matrix += total
+        progress.report("Standard errors", persons.stop / len(logliks) / (1 + observed))
+    if observed:
+        matrix += assemble(derivatives.complete, size) - _second_moment(
+            here, sheets, derivatives.first, logliks
+        )
+    return matrix
+
+
+def _second_moment(here: Evaluation, sheets: Sheets, first: RowFunctions, logliks: Floats) -> Floats:
+    """Taken a few nodes at a time, since each piece has a fixed cost for each node, whatever its people."""
+
+    def piece(job: tuple[slice, Shard]) -> Floats:
+        nodes, shard = job
+        partial, posteriors = shard.posteriors(np.ascontiguousarray(here.table.prob[:, nodes]))
+        shares = np.exp(partial - logliks[shard.persons])
+        present = np.flatnonzero(shares > FAINT)
+        order = present[_by_place(posteriors[present])]
+        posteriors = posteriors[order] * (shares * sheets.weights[shard.persons])[order, None]
+        return first.on(nodes).second_moment(
+            np.ascontiguousarray(sheets.rows(shard.persons)[order]), posteriors
+        )
+
+    jobs = [
+        (slice(at, at + NODES), shard)
+        for at in range(0, here.table.grid.size, NODES)
+        for shard in sheets.shards
+    ]
+    total = np.zeros((first.n_columns, first.n_columns))
+    for done, part in enumerate(in_parallel(piece, jobs), start=1):
+        total += part
+        progress.report("Standard errors", (1 + done / len(jobs)) / 2)
+    return total
+
+
+def _by_place(posteriors: Floats) -> Ints:
+    """Neighbours in this order use the same nodes, which keeps branches predictable and caches warm."""
+    return np.argsort(posteriors.argmax(1).astype(np.uint16), kind="stable")
+
+
+def person_gradients(here: Evaluation, sheets: Sheets) -> Callable[[Ints], Floats]:
+    """A function from a batch of people, in any order, to their unweighted gradients."""
+    first = Derivatives(here).first
+    rows = np.vstack([sheets.rows(shard.persons) for shard in sheets.shards])
+
+    def gradients(persons: Ints) -> Floats:
+        shard = Shard.of(slice(0, len(persons)), rows[persons], np.ones(len(persons)))
+        return first.means(rows[persons], shard.posteriors(here.table.prob)[1])
+
+    return gradients
