@@ -12,6 +12,7 @@ import typer
 
 from nedelsky.cli.analyze import analyze
 from nedelsky.cli.command import as_command
+from nedelsky.cli.compare import compare
 from nedelsky.cli.demo import demo
 from nedelsky.cli.score import score
 from nedelsky.cli.simulate import simulate
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for function in (demo, analyze, score, simulate):
+for function in (demo, analyze, score, compare, simulate):
     app.command()(as_command(function))
 
 

@@ -8,7 +8,7 @@ import typer
 
 from nedelsky import progress
 from nedelsky.cli import summary, terminal
-from nedelsky.cli.options import Fitting, Method, OutFolder, Reading, ResponsesFile, ScoringMethod
+from nedelsky.cli.options import Fitting, KeyFile, Method, OutFolder, Reading, ResponsesFile, ScoringMethod
 from nedelsky.cli.outputs import Extras, Request, Run
 
 MODEL, SUMMARY = "model.json", "summary.json"
@@ -17,10 +17,7 @@ MODEL, SUMMARY = "model.json", "summary.json"
 def analyze(
     responses: ResponsesFile,
     *,
-    key: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="The key: a table of item,key. Cells scored 0/1 need none."),
-    ] = None,
+    key: KeyFile = None,
     out: OutFolder,
     reading: Reading,
     fitting: Fitting,
@@ -35,7 +32,7 @@ def analyze(
     from nedelsky.analysis.predictors import Predictors
 
     inputs, outputs = (
-        [responses, *([key] if key else []), *reading.files],
+        [responses, *([key] if key else []), *reading.files, *extras.files],
         Request(reading, extras, fitting.missing).outputs(),
     )
     stems = ["items", "options", "scores", *(stem for each in outputs for stem in each.stems)]

@@ -38,6 +38,10 @@ class StandardErrors(StrEnum):
 ResponsesFile = Annotated[
     Path, typer.Argument(metavar="RESPONSES", help="The answer sheets: a row a person, a column an item.")
 ]
+KeyFile = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="The key: a table of item,key. Cells scored 0/1 need none."),
+]
 OutFolder = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
 ScoringMethod = Annotated[Method, typer.Option(help="How to estimate each person's ability.")]
 
@@ -172,6 +176,9 @@ class Fitting:
             help="Let an omit change the chances of omitting and abandoning next.", rich_help_panel="Fitting"
         ),
     ] = True
+    estimator: Annotated[
+        str, _fitting("NAME", "direct, or the paper's own for its plain model: em or em-laplace.")
+    ] = "direct"
 
     def fit(self, data: "nd.Responses") -> "nd.Fit":
         return nd.fit(
@@ -182,4 +189,5 @@ class Fitting:
             se=self.se is StandardErrors.AUTO or (self.se is not StandardErrors.NONE and self.se.value),
             replication=self.replication,
             after_omit=self.after_omit,
+            estimator=self.estimator,
         )

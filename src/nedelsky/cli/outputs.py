@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
@@ -34,10 +35,25 @@ class Extras:
         _output("With --blanks: take people to be less able on what they abandoned.", metavar="SDS", min=0),
     ] = 0.0
     all_rules: Annotated[bool, _output("The groups' means under every blank rule.", "--all-rules")] = False
+    information: Annotated[
+        bool,
+        _output("Information, reliability, expected scores and a number-correct table.", "--information"),
+    ] = False
+    option_weights: Annotated[
+        Path | None,
+        _output("With --information: what options are worth, as item,option,weight.", metavar="FILE"),
+    ] = None
+    fit_tests: Annotated[
+        bool, _output("Tests of fit for items, options, pairs of items and people.", "--fit-tests")
+    ] = False
     plausible_values: Annotated[
         int, _output("This many plausible values for each person.", metavar="N", min=0)
     ] = 0
     seed: Annotated[int, _output("The same seed gives the same plausible values.", metavar="S", min=0)] = 0
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.option_weights] if self.option_weights else []
 
 
 @dataclass(frozen=True)
@@ -62,6 +78,8 @@ class Request:
             raise InputError(
                 "--abandoned-penalty needs --blanks, and --missing model, longford or independent."
             )
+        if self.extras.option_weights and not self.extras.information:
+            raise InputError("--option-weights sets the expected scores that --information writes. Add that.")
         return [output for output in OUTPUTS if output.wanted(self)]
 
 
@@ -119,6 +137,29 @@ OUTPUTS = (
         ("credit_cells", "credit_persons"),
         lambda ask: ask.reading.crossed,
         lambda run: nd.partial_credit(run.fit.sheets()).tables(),
+    ),
+    Output(
+        ("information_items", "information_test"),
+        lambda ask: ask.extras.information,
+        lambda run: nd.information(run.fit).tables(),
+    ),
+    Output(
+        ("expected_items", "expected_test"),
+        lambda ask: ask.extras.information,
+        lambda run: nd.expected_scores(run.fit, weights=run.extras.option_weights).tables(),
+    ),
+    _one("number_correct", lambda ask: ask.extras.information, lambda run: nd.number_correct(run.fit)),
+    _one(
+        "reliability", lambda ask: ask.extras.information, lambda run: nd.reliability(run.fit), "Reliability"
+    ),
+    Output(
+        (
+            *("fit_summary", "fit_ratios", "fit_slopes", "fit_slopes_overall"),
+            *("fit_items", "fit_shares", "fit_persons", "fit_pairs"),
+        ),
+        lambda ask: ask.extras.fit_tests,
+        lambda run: nd.check(run.fit).tables(),
+        "Tests of fit",
     ),
     _one("eliminations", lambda ask: ask.extras.eliminations, lambda run: run.fit.eliminations()),
     Output(
