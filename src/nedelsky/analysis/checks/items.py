@@ -1,0 +1,166 @@
+"""Observed against expected option counts by rest score, after Orlando and Thissen's (2000) S-X2.
+
+Their expected counts come from the distribution of the rest score, which takes a recursion for each pattern
+of blanks. Here each person adds their own chance of each option, given their other answers. That has the
+same expectation, and costs the same for each answer whatever the design.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy.special import chdtrc
+
+from nedelsky.analysis.checks.answers import RAREST, Answers, refitted, sheets_of
+from nedelsky.analysis.checks.pearson import Bands, pearson
+from nedelsky.analysis.checks.rest_scores import RestScores, merged
+from nedelsky.analysis.checks.significance import LEVEL, holm
+from nedelsky.analysis.sampling import ratio
+from nedelsky.arrays import Bools, Floats, Ints
+from nedelsky.engine.lanes import WIDTH, kernel, load, splat, store, total
+from nedelsky.engine.likelihood import Evaluation, Table
+from nedelsky.engine.sheets import Sheets, aligned
+from nedelsky.engine.threads import serial_blas
+from nedelsky.fitting.groups import group_numbers
+from nedelsky.fitting.result import Fit
+
+# An item with n answers has about the cube root of n bands, up to this many.
+MOST_BANDS = 10
+# Scores are whole numbers, so a band may close at this share of its due.
+FULL = 0.8
+# The least `rmsd` that matters.
+MATTERS = 0.04
+
+
+@dataclass(frozen=True, eq=False)
+class ItemFit:
+    """A figure that is undefined is null.
+
+    Attributes:
+        items: For each item the test, its effect size `rmsd`, and whether it is a `misfit`.
+        shares: The observed and expected share of each option, in each item's bands of rest score.
+    """
+
+    items: pl.DataFrame
+    shares: pl.DataFrame
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        """Each table, under the stem of its file's name."""
+        return {"fit_items": self.items, "fit_shares": self.shares}
+
+
+@serial_blas()
+def item_fit(fit: Fit) -> ItemFit:
+    """Compare the options that people chose with the model's predictions, in bands of rest score.
+
+    Example:
+        >>> import nedelsky as nd
+        >>> item_fit(nd.fit(nd.simulate(500, 20, seed=1).responses)).items["misfit"].sum()
+        0
+    """
+    fit = refitted(fit)
+    answers = Answers.of(sheets_of(fit), fit.bank)
+    rest, weights = RestScores(answers), answers.weights
+    tally = rest.tally(weights)
+    heads, squares = (
+        (tally if np.array_equal(each, weights) else rest.tally(each)).sum(2)
+        for each in (np.sign(weights), weights**2)
+    )
+    n = heads.sum(1)
+    band_of = merged(heads, (FULL * n / np.cbrt(n).clip(1, MOST_BANDS)).clip(1))
+    # Items by bands by rest scores.
+    members = (band_of[:, None] == np.arange(band_of.max() + 1)[:, None]) & (heads[:, None] > 0)
+
+    structure, chances = fit.structure(answers.data), answers.chances(fit)
+    sheets, table = (
+        structure.sheets(group_numbers(answers.data, fit.group_names), weights),
+        structure.table(fit.grid),
+    )
+    people, counts = _abilities(rest, band_of, chances, sheets, table), members @ tally
+    mass = counts.sum(2, keepdims=True)
+    # The sizes are Kish's.
+    ratios = (
+        ratio(mass**2, members @ squares[..., None])[..., 0],
+        ratio(counts, mass),
+        ratio(people @ chances.mT, mass),
+    )
+    sizes, observed, expected = map(np.nan_to_num, ratios)
+    bands = Bands(sizes, observed, expected, people)
+    chi_square, df = pearson(fit, structure, Evaluation.of(table, sheets), bands)
+    return ItemFit(_items(answers, n, bands, chi_square, df), _shares(answers, heads, members, bands))
+
+
+def _items(answers: Answers, n: Floats, bands: Bands, chi_square: Floats, df: Floats) -> pl.DataFrame:
+    """`rmsd` is an option's root mean square gap between the two shares, less what sampling would give."""
+    mass = bands.people.sum(2, keepdims=True)
+    gaps = ratio((mass * ((bands.observed - bands.expected) ** 2 - bands.variances)).sum(1), mass.sum(1))
+    p, rmsd = chdtrc(df, chi_square), np.sqrt(gaps.max(1).clip(0))
+    # Rounding gives a tie, such as an item of two categories always has, to the key.
+    worst = answers.labels(np.arange(len(n)), gaps.round(12).argmax(1))
+    table = {
+        "item": answers.names,
+        "n": n.astype(int),
+        "chi_square": chi_square,
+        "df": df,
+        "p": p,
+        "p_adjusted": holm(p),
+        "rmsd": rmsd,
+        "worst_option": worst.scatter(np.flatnonzero(~(rmsd > 0)), None),
+        "misfit": (holm(p) < LEVEL) & (rmsd >= MATTERS),
+    }
+    return pl.DataFrame(table, nan_to_null=True)
+
+
+def _shares(answers: Answers, heads: Floats, members: Bools, bands: Bands) -> pl.DataFrame:
+    at = item, band, category = np.nonzero(bands.expected)
+    table = {
+        "item": answers.names.gather(item),
+        "band": band + 1,
+        "rest_low": members.argmax(2)[item, band],
+        "rest_high": members.cumsum(2, dtype=np.uint16).argmax(2)[item, band],
+        "n": (members @ heads[..., None])[item, band, 0].astype(int),
+        "option": answers.labels(item, category),
+        "is_key": category == 0,
+        "observed": bands.observed[at],
+        "observed_se": np.sqrt(bands.variances[at]),
+        "expected": bands.expected[at],
+    }
+    return pl.DataFrame(table)
+
+
+def _abilities(rest: RestScores, band_of: Ints, chances: Floats, sheets: Sheets, table: Table) -> Floats:
+    """Items by bands by nodes: the weight of the people there, going by their other answers."""
+    answers, n_bands = rest.answers, band_of.max() + 1
+    reciprocals = 1 / np.maximum(chances, RAREST).reshape(answers.n_rows, -1)
+    targets = (band_of + n_bands * np.arange(len(band_of))[:, None]).repeat(answers.width, axis=0)
+
+    def summed(who: slice, _: Floats, posteriors: Floats) -> Floats:
+        sums = aligned(len(band_of) * n_bands, table.grid.size)
+        people = answers.rows[who], rest.of(who), answers.lengths[who], answers.weights[who]
+        _add_left_out(*people, posteriors, reciprocals, targets, sums)
+        return sums
+
+    return np.reshape(sum(sheets.each_chunk(table.prob, summed)), (len(band_of), n_bands, -1))
+
+
+@kernel
+def _add_left_out(
+    rows: Ints,
+    rest: Ints,
+    lengths: Ints,
+    weights: Floats,
+    posteriors: Floats,
+    reciprocals: Floats,
+    targets: Ints,
+    sums: Floats,
+) -> None:
+    """For each answer, divide it out of the person's posterior, and add the result to its target."""
+    for n in range(len(rows)):
+        for place in range(lengths[n]):
+            row, mass = rows[n, place], splat(0.0)
+            for node in range(0, posteriors.shape[1], WIDTH):
+                mass = mass + load(posteriors, n, node) * load(reciprocals, row, node)
+            target, scale = targets[row, rest[n, place]], splat(weights[n] / total(mass))
+            for node in range(0, posteriors.shape[1], WIDTH):
+                left_out = load(posteriors, n, node) * load(reciprocals, row, node)
+                store(sums, target, node, load(sums, target, node) + scale * left_out)

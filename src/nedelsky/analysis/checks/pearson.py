@@ -1,0 +1,91 @@
+"""Pearson's statistic for each item's table of bands by categories, and its null distribution."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nedelsky.analysis.checks.answers import RAREST
+from nedelsky.analysis.checks.rest_scores import merged
+from nedelsky.analysis.sampling import ratio
+from nedelsky.arrays import Floats
+from nedelsky.engine.arrow import Arrow
+from nedelsky.engine.likelihood import Evaluation
+from nedelsky.engine.priors import learn
+from nedelsky.fitting.estimate import ROUGH
+from nedelsky.fitting.result import Fit
+from nedelsky.fitting.structure import Structure
+
+# Within a band, the rarest categories are pooled until this many people are expected to choose them.
+SPARSE = 2.0
+# With fewer degrees of freedom than this left after fitting, there is nothing to test.
+FEWEST_DF = 0.5
+
+
+class Bands(NamedTuple):
+    """Each array is items by bands, and 0 where an item has no such band.
+
+    Attributes:
+        sizes: The effective number of people.
+        observed, expected: The share of each category.
+        people: The weight at each node.
+    """
+
+    sizes: Floats
+    observed: Floats
+    expected: Floats
+    people: Floats
+
+    @property
+    def variances(self) -> Floats:
+        """Those of the observed shares."""
+        return _over(self.expected * (1 - self.expected).clip(0), self.sizes[..., None])
+
+
+def pearson(fit: Fit, structure: Structure, here: Evaluation, bands: Bands) -> tuple[Floats, Floats]:
+    """The statistic, scaled to the chi-square that has its mean and variance, and that one's df."""
+    pools = _pools(bands.expected * bands.sizes[..., None])
+    observed, expected = (
+        np.einsum("ibpc,ibc->ibp", pools, each) for each in (bands.observed, bands.expected)
+    )
+    reciprocals, cells = _over(np.ones(1), expected), (expected > 0).sum(2)
+    statistic = np.einsum("ib,ibp->i", bands.sizes, (observed - expected) ** 2 * reciprocals)
+    # With known parameters the mean is `df` and the variance `2 df + excess` (Haldane).
+    df = (cells - 1).clip(0).sum(1)
+    excess = _over(reciprocals.sum(2) - cells**2 - 2 * cells + 2, bands.sizes).sum(1)
+    trace, of_square = _absorbed(fit, structure, here, bands.people, pools * np.sqrt(reciprocals)[..., None])
+    mean = np.where(df - trace > FEWEST_DF, df - trace, np.nan)
+    scale = (df - 2 * trace + of_square) / mean * (1 + excess.clip(0) / (2 * df.clip(1)))
+    return statistic / scale, mean / scale
+
+
+def _over(top: Floats, bottom: Floats) -> Floats:
+    return np.nan_to_num(ratio(top, bottom))
+
+
+def _pools(expected: Floats) -> Floats:
+    """Items by bands by pools by categories: 1 where the pool has the category."""
+    order = expected.argsort(2)
+    pool_of = np.take_along_axis(merged(np.take_along_axis(expected, order, 2), SPARSE), order.argsort(2), 2)
+    return np.asarray(pool_of[:, :, None] == np.arange(expected.shape[2])[:, None], float)
+
+
+def _absorbed(fit: Fit, structure: Structure, here: Evaluation, people: Floats, cells: Floats) -> Floats:
+    """The traces of each item's hat matrix and of its square: how much of the residuals fitting removed.
+
+    A parameter that its prior holds in place removes nothing, so a count of the parameters would not do.
+    `cells` turns a band's shares into its standardised cells.
+    """
+    priors = structure.priors(optional=fit.priors)
+    for _ in ROUGH if fit.priors else ():
+        priors = learn(priors, here.table.x, here.gradient, here.information, structure.pattern)
+    spread = Arrow(structure.pattern, [*here.information, *(prior.blocks for prior in priors)])
+    traces, roots = np.zeros((2, len(people))), people / np.sqrt(people.sum(2, keepdims=True) + RAREST)
+    for family in fit.bank.families:
+        items, curves = family.items, family.curves(family.gather(fit.parameters), fit.grid.theta.nodes)
+        of_shares = (curves.dlog * curves.prob[:, None] @ roots[items, None].mT).swapaxes(1, 3)
+        moves = (cells[items, ..., : family.n_categories] @ of_shares).reshape(
+            len(items), -1, of_shares.shape[3]
+        )
+        hat = spread.covariance(family.gather(structure.layout.positions)) @ moves.mT @ moves
+        traces[:, items] = np.einsum("ipp->i", hat), np.einsum("ipq,iqp->i", hat, hat)
+    return traces

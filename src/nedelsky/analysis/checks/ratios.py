@@ -1,0 +1,114 @@
+"""The test of monotone option ratios (section 7 of the Nedelsky paper). It needs no fit.
+
+Of those who chose the key or one distractor, the share who chose the key must not fall as the rest score
+rises. The paper's rank correlation has no null distribution, so the p-value is that of an isotonic fit.
+"""
+
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+from scipy.optimize import isotonic_regression
+from scipy.special import xlogy
+
+from nedelsky.analysis.checks.answers import Answers, sheets_of
+from nedelsky.analysis.checks.rest_scores import RestScores, merged
+from nedelsky.analysis.checks.significance import LEVEL, holm, upper_tail
+from nedelsky.arrays import Floats, Ints
+from nedelsky.data import Responses
+from nedelsky.fitting.result import Fit
+from nedelsky.models import MODELS
+from nedelsky.models.bank import Bank
+
+# A band has this many answers, unless that would make fewer or more bands than these.
+BAND_SIZE, BANDS = 30, (3, 20)
+# The null is drawn in these stages, until this many draws are as extreme as the data (Besag and Clifford).
+DRAWS, ENOUGH = (40, 4000), 10
+
+
+def option_ratios(source: Responses | Fit, *, distractor_pairs: bool = False) -> pl.DataFrame:
+    """A row for each distractor: whether the key loses ground to it anywhere as the rest score rises.
+
+    Args:
+        source: The sheets, or a fit that holds them.
+        distractor_pairs: Also test each distractor against each other, for a share that neither only rises
+            nor only falls. The models with one slope an item and no `tau` rule that out.
+
+    Example:
+        >>> import nedelsky as nd
+        >>> option_ratios(nd.simulate(500, 20, seed=1).responses)["violated"].sum()
+        0
+    """
+    data = sheets_of(source)
+    answers = Answers.of(data, Bank(MODELS["nedelsky"], data.items))
+    # Sampling by ability or group leaves the shares monotone, so weights would only add noise.
+    tally = RestScores(answers).tally(np.sign(answers.weights)).astype(int)
+    item, first, second = np.array(
+        [
+            (item, *pair)
+            for item, size in enumerate(answers.bank.sizes)
+            for pair in combinations(range(size), 2)
+            if distractor_pairs or pair[0] == 0
+        ]
+    ).T
+    chose = tally[item, :, first]
+    either = chose + tally[item, :, second]
+    n = either.sum(1)
+    bands = merged(either, np.clip(BAND_SIZE, n / BANDS[1], n / BANDS[0]).clip(1))
+    rng, results = np.random.default_rng(0), []
+    for own, top, bottom, is_key in zip(bands, chose, either, first == 0, strict=True):
+        results.append(
+            _test(np.bincount(own, top).astype(int), np.bincount(own, bottom).astype(int), is_key, rng)
+        )
+    correlation, g2, p = np.array(results).T
+    adjusted = holm(p)
+    table = {
+        "item": answers.names.gather(item),
+        "option": answers.labels(item, second),
+        "against": answers.labels(item, first),
+        "n": n,
+        "bands": (bands[:, -1] + 1) * (n > 0),
+        "rank_correlation": correlation,
+        "g2": g2,
+        "p": p,
+        "p_adjusted": adjusted,
+        "violated": adjusted < LEVEL,
+    }
+    return pl.DataFrame(table, nan_to_null=True)
+
+
+def _test(chose: Ints, sizes: Ints, must_rise: bool, rng: np.random.Generator) -> tuple[float, float, float]:
+    """The rank correlation, the deviance from the nearest monotone shares, and its p-value."""
+    if len(sizes) < 2:
+        return np.nan, np.nan, np.nan
+    shares = chose / sizes
+    ranks = np.sign(shares[:, None] - shares).sum(1)
+    correlation = np.corrcoef(ranks, np.arange(len(ranks)))[0, 1] if ranks.any() else np.nan
+    directions = [chose] if must_rise else [chose, sizes - chose]
+    deviance = _deviances(np.array(directions), sizes)
+    p = max(_chance(g2, each.sum(), sizes, rng) for g2, each in zip(deviance, directions, strict=True))
+    return correlation, deviance.min(), p
+
+
+def _deviances(chose: Ints, sizes: Ints) -> Floats:
+    """For each row, twice the log-likelihood that is lost by making its shares non-decreasing."""
+    # Lifting each row above the last lets one regression serve them all.
+    shares, lift = chose / sizes, 2.0 * np.arange(len(chose))[:, None]
+    rising = isotonic_regression((shares + lift).ravel(), weights=np.tile(sizes, len(chose))).x
+    fitted = (rising.reshape(shares.shape) - lift).clip(0, 1)
+    free, held = (xlogy(chose, each) + xlogy(sizes - chose, 1 - each) for each in (shares, fitted))
+    # Rounded, so that equal tables tie.
+    return np.asarray(2 * (free - held).sum(1).clip(0).round(6))
+
+
+def _chance(g2: float, n_chose: int, sizes: Ints, rng: np.random.Generator) -> float:
+    """The chance of so large a deviance when the share is constant, which is the least favourable case."""
+    if g2 == 0:
+        return 1.0
+    for n_draws in DRAWS:
+        null = _deviances(rng.multivariate_hypergeometric(sizes, n_chose, n_draws), sizes)
+        if (extreme := (null >= g2).sum()) >= ENOUGH:
+            return float((extreme + 1) / (n_draws + 1))
+    # Adjusting for hundreds of tests needs smaller p-values than draws can reach.
+    mean, sd = null.mean(), null.std()
+    return float(upper_tail((g2 - mean) / sd, np.mean((null - mean) ** 3) / sd**3))

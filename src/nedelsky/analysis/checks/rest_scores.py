@@ -1,0 +1,70 @@
+"""Each person's number right on the other items, and counts of the answers by that score."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from nedelsky.analysis.checks.answers import CHUNK_CELLS, Answers, chunks
+from nedelsky.arrays import Floats, Ints
+from nedelsky.engine.threads import in_parallel
+
+# A score on this many typical items has a reliability of one half.
+HALF_RELIABLE = 5.0
+
+
+class RestScores:
+    """On the scale of the longest sheet, from 0 to `size - 1`.
+
+    A shorter sheet gets the score to expect on that one, by Kelley's formula and allowing for how easy its
+    items were. That too depends only on the other answers, which is all that the tests need.
+    """
+
+    def __init__(self, answers: Answers) -> None:
+        self.answers, self.size = answers, answers.rows.shape[1]
+        counts = self._count(answers.rows.__getitem__, 1, answers.weights).reshape(-1, answers.width)
+        is_answered = counts.any(1, keepdims=True)
+        right = counts[:, :1] / np.where(is_answered, counts.sum(1, keepdims=True), 1)
+        typical = (right.sum() - right) * (self.size - 1) / max(is_answered.sum() - 1, 1)
+        # For each row: its item's mean rest score, and its own score less its item's mean.
+        self._typical = np.append(typical.repeat(answers.width), 0.0)
+        self._excess = np.append(np.eye(answers.width)[0] - right, 0.0)
+
+    def of(self, who: slice) -> Ints:
+        """One for each of these people's `Answers.rows`."""
+        rows, lengths = self.answers.rows[who].astype(np.intp), self.answers.lengths[who, None]
+        own, stretch = (
+            self._excess.take(rows),
+            (self.size - 1 + HALF_RELIABLE) / (lengths - 1 + HALF_RELIABLE),
+        )
+        scores = self._typical.take(rows) + stretch * (own.sum(1, keepdims=True) - own)
+        return np.asarray((scores + 0.5).astype(np.intp).clip(0, self.size - 1))
+
+    def tally(self, weights: Floats) -> Floats:
+        """The weight of the answers: items by rest scores by categories."""
+        rows, size = self.answers.rows, self.size
+        counts = self._count(lambda who: rows[who] * np.intp(size) + self.of(who), size, weights)
+        return counts.reshape(-1, self.answers.width, size).mT
+
+    def _count(self, bins: Callable[[slice], Ints], bins_a_row: int, weights: Floats) -> Floats:
+        n_bins = self.answers.n_rows * bins_a_row
+
+        def count(who: slice) -> Floats:
+            return np.asarray(np.bincount(bins(who).ravel(), weights[who].repeat(self.size), n_bins), float)[
+                :n_bins
+            ]
+
+        return np.asarray(sum(in_parallel(count, chunks(self.answers.rows.shape, max(CHUNK_CELLS, n_bins)))))
+
+
+def merged(counts: Floats | Ints, least: Floats | float) -> Ints:
+    """Merge neighbours along the last axis into bands that each count at least `least`, and number them.
+
+    A remainder that is too small joins the last band.
+    """
+    bands, left = np.zeros(counts.shape, int), counts.sum(-1)
+    band, held = np.zeros(left.shape, int), np.zeros(left.shape)
+    for place in range(counts.shape[-1]):
+        is_full = (held >= least) & (left >= least)
+        bands[..., place] = band = band + is_full
+        held, left = held * ~is_full + counts[..., place], left - counts[..., place]
+    return bands
