@@ -286,3 +286,15 @@ def test_score_takes_a_design_and_the_saved_meaning_of_a_blank(exam):
     assert "10 not administered" in run(SCORE).stdout
     assert "10 omitted" in run(f"{SCORE} --blank unanswered --booklet form --design design.csv").stdout
     assert "it is an input" in refusal(f"{SCORE} --booklet form --design design.csv --out design.csv")
+
+
+def test_every_format_holds_the_same_tables():
+    run(ANALYZE)
+    expected = pl.read_csv("results/scores.csv")["theta"]
+    run(f"{ANALYZE} --format parquet")
+    assert pl.read_parquet("results/scores.parquet")["theta"].equals(expected)
+    run(f"{ANALYZE} --format xlsx")
+    assert not list(Path("results").glob("scores.*")), "the earlier run's tables are gone"
+    assert (
+        pl.read_excel("results/results.xlsx", sheet_name="scores")["theta"] - expected
+    ).abs().max() < 1e-12

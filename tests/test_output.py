@@ -4,6 +4,7 @@ import os
 import stat
 from pathlib import Path
 
+import openpyxl
 import polars as pl
 import pytest
 
@@ -157,3 +158,15 @@ def test_impossible_destinations_are_refused(folder, name, reason):
 def test_checking_creates_nothing(folder):
     check_writable([folder / "new" / "scores.csv", folder / "items.csv"])
     assert contents(folder) == EARLIER
+
+
+def test_a_workbook_keeps_text_as_text_and_loses_no_row(tmp_path, monkeypatch):
+    monkeypatch.setattr("nedelsky.output.formats.SHEET_ROWS", 4)
+    texts = ["=1+1", "{=A1}", "007", "<r>x</r>", "http://example.com", "1e3"]
+    frame = pl.DataFrame({"=id": texts, "theta": [0.5, None, float("inf"), -1.0, 2.0, 3.0]})
+    write_file(tmp_path / "book.xlsx", {"scores": frame})
+    book = openpyxl.load_workbook(tmp_path / "book.xlsx")
+    assert book.sheetnames == ["scores", "scores 2"]
+    assert {cell.data_type for sheet in book for cell in sheet["A"]} == {"s"}
+    rows = [row for sheet in book for row in list(sheet.values)[1:]]
+    assert rows == list(zip(texts, [0.5, None, "inf", -1, 2, 3], strict=True))

@@ -1,6 +1,7 @@
 """`nedelsky analyze`: from answer sheets to a folder of results."""
 
 import json
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +12,13 @@ from nedelsky.cli import summary, terminal
 from nedelsky.cli.options import Fitting, KeyFile, Method, OutFolder, Reading, ResponsesFile, ScoringMethod
 from nedelsky.cli.outputs import Extras, Request, Run
 
-MODEL, SUMMARY = "model.json", "summary.json"
+MODEL, SUMMARY, WORKBOOK = "model.json", "summary.json", "results.xlsx"
+
+
+class Format(StrEnum):
+    CSV = "csv"
+    PARQUET = "parquet"
+    XLSX = "xlsx"
 
 
 def analyze(
@@ -23,6 +30,7 @@ def analyze(
     fitting: Fitting,
     extras: Extras,
     method: ScoringMethod = Method.EAP,
+    format: Annotated[Format, typer.Option(help="A file for each table, or one workbook.")] = Format.CSV,
     no_report: Annotated[
         bool, typer.Option("--no-report", help="Skip the HTML page. This version writes none either way.")
     ] = False,
@@ -36,8 +44,8 @@ def analyze(
         Request(reading, extras, fitting.missing).outputs(),
     )
     stems = ["items", "options", "scores", *(stem for each in outputs for stem in each.stems)]
-    names = [*(f"{stem}.csv" for stem in stems), MODEL, SUMMARY]
-    output.check_writable((out / name for name in names), inputs=inputs)
+    names = [WORKBOOK] if format is Format.XLSX else [f"{stem}.{format}" for stem in stems]
+    output.check_writable((out / name for name in (*names, MODEL, SUMMARY)), inputs=inputs)
 
     with terminal.progress_bar():
         data = reading.read(responses, key)
@@ -48,7 +56,9 @@ def analyze(
         tables = {"items": fit.items, "options": fit.options, "scores": fit.scores(method=method.value)}
         for each in outputs:
             tables |= {stem: table for stem, table in each.make(run).items() if table is not None}
-        files: dict[str, output.Content] = {f"{stem}.csv": table for stem, table in tables.items()}
+        files: dict[str, output.Content] = {WORKBOOK: tables}
+        if format is not Format.XLSX:
+            files = {f"{stem}.{format}": table for stem, table in tables.items()}
         files[MODEL] = fit.save
         # Last, so that its presence vouches for the rest.
         record = fit.summary | {"notes": run.notes, "method": method.value, "files": list(files)}

@@ -14,7 +14,7 @@ def score(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.json that analyze wrote.")],
     responses: ResponsesFile,
     *,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The file to write: .csv, .parquet or .xlsx.")],
     reading: Reading,
     method: ScoringMethod = Method.EAP,
 ) -> None:

@@ -1,23 +1,15 @@
-"""Writes results without putting the user's other files, earlier results or spreadsheet at risk."""
+"""Atomic writes, of one file or of a whole set."""
 
 import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
-
-import polars as pl
 
 from nedelsky.errors import InputError
-
-Content: TypeAlias = str | pl.DataFrame | Callable[[Path], None]
-"""Text to write as UTF-8, a frame to write as CSV, or a function that saves to the path it is given."""
-
-_FORMULA = r"^\s*[=+\-@]"
-_SIGNED_NUMBER = r"^[+-]([0-9]+\.?[0-9]*|\.[0-9]+)$"
+from nedelsky.output.formats import Content, dump
 
 
 def check_writable(paths: Iterable[Path], *, inputs: Sequence[Path] = ()) -> None:
@@ -103,26 +95,10 @@ def _write(path: Path, content: Content) -> None:
         content(path)
         return
     with path.open("wb") as file:
-        if isinstance(content, str):
-            file.write(content.encode())
-        else:
-            _without_formulas(content).write_csv(file)
+        dump(content, path.suffix.lower(), file)
         # Otherwise a power cut can leave the rename on disk without the content.
         file.flush()
         os.fsync(file.fileno())
-
-
-def _without_formulas(frame: pl.DataFrame) -> pl.DataFrame:
-    """Put an apostrophe before any text, in a cell or a header, that a spreadsheet would evaluate."""
-
-    def inert(column: pl.Expr) -> pl.Expr:
-        text = column.cast(pl.String)
-        is_formula = text.str.contains(_FORMULA) & ~text.str.contains(_SIGNED_NUMBER)
-        return pl.when(is_formula).then("'" + text).otherwise(text).name.keep()
-
-    headers = pl.DataFrame({"header": frame.columns}).select(inert(pl.col("header"))).to_series()
-    frame = frame.with_columns(inert(pl.col(pl.String, pl.Categorical, pl.Enum)))
-    return frame.rename(dict(zip(frame.columns, headers, strict=True)))
 
 
 @contextmanager
