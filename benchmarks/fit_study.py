@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 import nedelsky as nd
-from nedelsky.arrays import Ints
+from nedelsky.arrays import Floats, Ints
 from nedelsky.models import MODELS
 from nedelsky.models.bank import Bank
 from nedelsky.simulation.draws import draw_answers
@@ -37,6 +37,7 @@ class Exam:
         self.cells, first = self.data.cells.copy(), self.data.items[0]
         self.lure = max(first.distractors, key=lambda option: (self.cells[:, 0] == option).sum())
         self.n_aberrant = n_persons // 20
+        self.is_hard = self.data.correct.mean(0).argsort().argsort() < N_ITEMS // 2
 
     def swapped_key(self) -> nd.Responses:
         """The most popular distractor is keyed."""
@@ -53,12 +54,18 @@ class Exam:
         self.cells[:, 0] = draw_answers(bank, self.truth.parameters, self.theta / 2, self.rng).cells[:, 0]
         return self._edited()
 
-    def aberrant_sheets(self) -> nd.Responses:
-        """One in 20 people has the key to the harder half of the items, and guesses the rest blindly."""
-        is_hard = self.data.correct.mean(0).argsort().argsort() < N_ITEMS / 2
-        guesses = self.rng.integers(4, size=(self.n_aberrant, N_ITEMS))
-        self.cells[: self.n_aberrant] = np.where(is_hard, [item.keys[0] for item in self.data.items], guesses)
+    def careless_sheets(self) -> nd.Responses:
+        """One in 20 people guesses blindly on the easier half of the items."""
+        self.cells[: self.n_aberrant, ~self.is_hard] = self.rng.integers(
+            4, size=(self.n_aberrant, N_ITEMS // 2)
+        )
         return self._edited()
+
+    def leaked_key(self) -> nd.Responses:
+        """They do that, and also have the key to the harder half."""
+        keys = np.array([item.keys[0] for item in self.data.items])
+        self.cells[: self.n_aberrant, self.is_hard] = keys[self.is_hard]
+        return self.careless_sheets()
 
     def dependent_pair(self) -> nd.Responses:
         """For 30% of people, the second item is right just when the first is."""
@@ -67,7 +74,7 @@ class Exam:
         self.cells[who, 1] = np.where(self.data.correct[who, 0], second.keys[0], wrong)
         return self._edited()
 
-    def _some(self, chance: float | np.ndarray) -> Ints:
+    def _some(self, chance: Floats | float) -> Ints:
         return np.flatnonzero(self.rng.random(len(self.theta)) < chance)
 
     def _edited(self) -> nd.Responses:
@@ -79,7 +86,8 @@ FAULTS: dict[str, tuple[Callable[[Exam], nd.Responses], tuple[str, ...]]] = {
     "Swapped key": (Exam.swapped_key, OF_ITEMS),
     "U-shaped distractor": (Exam.u_shaped_distractor, OF_ITEMS),
     "Halved slope": (Exam.halved_slope, ("slope_tests",)),
-    "Aberrant sheets": (Exam.aberrant_sheets, ("person_fit",)),
+    "Careless sheets": (Exam.careless_sheets, ("person_fit",)),
+    "Leaked key": (Exam.leaked_key, ("person_fit",)),
     "Dependent pair": (Exam.dependent_pair, ("item_dependence",)),
 }
 

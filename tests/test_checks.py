@@ -235,6 +235,15 @@ def test_person_fit_is_snijders_statistic():
     assert_allclose(nd.person_fit(fit)["lz"], lz, atol=0.03)
 
 
+def test_weak_people_who_get_the_hard_items_right_are_found():
+    data = exam(400, 60).responses
+    is_hard = data.correct.mean(0) < np.median(data.correct.mean(0))
+    cells, guesses = data.cells.copy(), np.random.default_rng(0).integers(4, size=(20, 60))
+    cells[:20] = np.where(is_hard, [item.keys[0] for item in data.items], guesses)
+    p = nd.person_fit(nd.fit(edited(data, cells), se=False))["p"]
+    assert p[:20].median() < 0.05 < 0.4 < p[20:].median()
+
+
 def test_a_saved_model_finds_an_aberrant_new_sheet(tmp_path):
     fit = fitted(500, 30, "2pl")
     fit.save(tmp_path / "model.json")

@@ -1,1 +1,1 @@
-"""Tests of fit, one to a file. They judge the answers that were given, and take each blank as a given."""
+"""Tests of fit. They judge the answers that were given, and pass over the blanks."""

@@ -2,6 +2,10 @@
 
 Estimating ability from the same answers shrinks that statistic's variance. Snijders (2001) corrects for it by
 removing the part that goes with the score for ability.
+
+The choice among distractors is centred on its own mean. Otherwise every wrong answer would be charged for
+that choice, the key would be the likeliest answer even for the least able, and their getting hard items
+right would count as good fit.
 """
 
 from dataclasses import replace
@@ -71,6 +75,8 @@ def _functions(fit: Fit, answers: Answers, theta: Floats) -> RowFunctions:
         prob, rate, _ = family.rates(family.gather(fit.parameters), theta)
         prob = np.maximum(prob, RAREST)
         log, score = np.log(prob), rate / prob
+        among_wrong = prob[:, 1:] / prob[:, 1:].sum(1, keepdims=True)
+        log[:, 1:] -= (among_wrong * np.log(among_wrong)).sum(1, keepdims=True)
         log -= (prob * log).sum(1, keepdims=True)
         moments = [(prob * log**a * score**b).sum(1, keepdims=True) for a, b in MOMENTS]
         values = np.stack(np.broadcast_arrays(log, score, *moments), axis=2)
