@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 import nedelsky as nd
 from nedelsky.analysis.checks import ratios, slopes
-from nedelsky.analysis.checks.significance import holm, upper_tail
+from nedelsky.significance import holm, upper_tail
 from nedelsky.cli import app
 from nedelsky.missing import RULES
 from nedelsky.models import MODELS

@@ -59,9 +59,11 @@ def start(n_groups: int, n_traits: int) -> Parameters:
     return {name: np.zeros((n_groups, n_traits - (name == FISHER_Z))) for name in NAMES}
 
 
-def reference(n_groups: int) -> dict[str, Bools]:
-    """The first group sets the scale: its means and SDs stay fixed."""
-    return dict.fromkeys((MEAN, LOG_SD), np.arange(n_groups)[:, None] == 0)
+def reference(parameters: Parameters, *, of_ability: bool = True) -> dict[str, Bools]:
+    """The first group sets the scales: its means and SDs stay fixed."""
+    fixed = np.zeros(parameters[MEAN].shape, bool)
+    fixed[0], fixed[0, 0] = True, of_ability
+    return dict.fromkeys((MEAN, LOG_SD), fixed)
 
 
 def priors(layout: Layout) -> Iterator[Prior]:

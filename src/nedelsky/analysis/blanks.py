@@ -12,6 +12,7 @@ from nedelsky.analysis.sampling import Sample, log_ratio, ratio
 from nedelsky.arrays import Cells, Floats
 from nedelsky.data import Responses
 from nedelsky.data.passages import Passage
+from nedelsky.fitting.groups import person_weights
 from nedelsky.fitting.result import Fit
 
 _GIVEN = [kind.name.lower() for kind in Outcome if kind < Outcome.NOT_ADMINISTERED]
@@ -58,10 +59,6 @@ def blank_diagnostics(source: Responses | Fit, data: Responses | None = None) ->
     outcomes, sample, pairs = classify(data), Sample.of(data), find_pairs(data)
     expected = expected_tables(source, data, outcomes, pairs) if isinstance(source, Fit) else None
     counts = pl.DataFrame(_tally(outcomes, sample.weights)[:, : len(_GIVEN)], _GIVEN, orient="row")
-    sections = [
-        _section_tables(data, number, passage, outcomes, sample.weights)
-        for number, passage in enumerate(data.passages, start=1)
-    ]
     tables = (
         counts.select(
             pl.Series("item", [item.name for item in data.items]),
@@ -69,11 +66,21 @@ def blank_diagnostics(source: Responses | Fit, data: Responses | None = None) ->
             pl.all(),
         ),
         *neighbour_tables(data, outcomes, sample, pairs, expected),
-        *(pl.concat(parts) for parts in zip(*sections, strict=True)),
+        *section_tables(data, outcomes),
     )
     sums = pl.selectors.by_name("n", *_GIVEN, *CROSSED, require_all=False)
     kind = pl.Float64 if "weight" in data.persons.columns else pl.Int64
     return BlankDiagnostics(*(table.fill_nan(None).with_columns(sums.cast(kind)) for table in tables))
+
+
+def section_tables(data: Responses, outcomes: Cells | None = None) -> list[pl.DataFrame]:
+    """`finishers` and `not_reached`."""
+    outcomes, weights = classify(data) if outcomes is None else outcomes, person_weights(data)
+    sections = [
+        _of_section(data, number, passage, outcomes, weights)
+        for number, passage in enumerate(data.passages, start=1)
+    ]
+    return [pl.concat(parts) for parts in zip(*sections, strict=True)]
 
 
 def _tally(outcomes: Cells, weights: Floats) -> Floats:
@@ -81,7 +88,7 @@ def _tally(outcomes: Cells, weights: Floats) -> Floats:
     return np.array([np.bincount(column, weights, len(Outcome)) for column in outcomes.T], float)
 
 
-def _section_tables(
+def _of_section(
     data: Responses, number: int, passage: Passage, outcomes: Cells, weights: Floats
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """One passage's rows of `finishers` and of `not_reached`."""

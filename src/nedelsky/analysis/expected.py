@@ -65,21 +65,26 @@ def expected_scores(
     worth = (slots == 0) * np.array([[float(item.points)] for item in fit.test])
     if weights is not None:
         worth = _reweighted(worth, weights, fit.test)
-    # A model does not tell apart the options of one slot, such as two keys, so they share it as people did.
-    counts = np.zeros(slots.shape)
-    counts[slots >= 0] = fit.options["count"].to_numpy() + 1e-9
+    shares = shares_of_slots(fit)
 
     mean, square = moments = np.empty((2, len(fit.test), len(line)))
     for family, chances in form.option_chances(line):
         own, in_slot = worth[family.items], slots[family.items, :, None] == np.arange(chances.shape[1])
-        shares = in_slot * counts[family.items, :, None]
-        of_slots = np.stack([own, own**2], axis=1) @ (shares / shares.sum(1, keepdims=True))
+        of_slots = np.stack([own, own**2], axis=1) @ (in_slot * shares[family.items, :, None])
         moments[:, family.items] = (of_slots @ chances).swapaxes(0, 1)
     mean, variance = mean[form.positions], (square - mean**2)[form.positions].clip(0)
     return ExpectedScores(
         form.item_curves(line, {"score": mean, "sd": np.sqrt(variance)}),
         pl.DataFrame({"theta": line, "score": mean.sum(0), "sd": np.sqrt(variance.sum(0))}),
     )
+
+
+def shares_of_slots(fit: Fit) -> Floats:
+    """Items by options. The options that a model cannot tell apart, such as two keys, share as people did."""
+    slots = fit.bank.slots
+    counts = np.ones(slots.shape)
+    counts[slots >= 0] = fit.options["count"].to_numpy() + 1e-9
+    return np.asarray(counts / np.einsum("iop,ip->io", slots[:, :, None] == slots[:, None], counts))
 
 
 def _reweighted(worth: Floats, source: TableSource, items: Sequence[Item]) -> Floats:

@@ -12,6 +12,7 @@ from nedelsky import population
 from nedelsky.arrays import Floats, Ints
 from nedelsky.errors import InputError
 from nedelsky.fitting.calibration import Calibration
+from nedelsky.models.elimination import Elimination
 from nedelsky.models.family import Family
 from nedelsky.readers import listed
 
@@ -69,6 +70,23 @@ class Form:
         for family in self.fit.bank.families:
             values = family.values(family.gather(self.fit.parameters))
             yield family, family.model.option_chances(values, theta / self.fit.scale)
+
+    def slot_chances(self, theta: Floats) -> Floats:
+        """The same as one array, of all the test's items by slots by abilities."""
+        chances = np.zeros((len(self.fit.test), self.fit.bank.slots.max() + 1, len(theta)))
+        for family, own in self.option_chances(theta):
+            chances[family.items, : own.shape[1]] = own
+        return chances
+
+    def eliminated(self, theta: Floats) -> Floats:
+        """In that shape, the chance of ruling the option out. NaN where the model has no such thing."""
+        chances = np.full((len(self.fit.test), self.fit.bank.slots.max() + 1, len(theta)), np.nan)
+        for family in self.fit.bank.families:
+            if isinstance(family.model, Elimination):
+                values = family.values(family.gather(self.fit.parameters))
+                own = family.model.eliminated(values, theta / self.fit.scale)[1]
+                chances[family.items, 1 : 1 + own.shape[1]] = own
+        return chances
 
     def item_curves(self, theta: Floats, curves: dict[str, Floats]) -> pl.DataFrame:
         """A row for each item and ability, from arrays of these items by abilities."""

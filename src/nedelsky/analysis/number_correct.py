@@ -52,7 +52,7 @@ def number_correct(fit: Fit, *, items: Iterable[str] | None = None) -> pl.DataFr
     for family, chances in form.option_chances(theta):
         right[family.items], wrong[family.items] = chances[:, 0], chances[:, 1:].sum(1)
 
-    tables = [_table(_distribution(right[test], wrong[test]) * shares, theta) for test in tests]
+    tables = [_table(total_chances(right[test], wrong[test]) * shares, theta) for test in tests]
     if not booklets:
         return tables[0]
     named = zip(booklets, tables, strict=True)
@@ -70,17 +70,23 @@ def _booklets(data: Responses) -> dict[str, Ints]:
     return held if any(len(items) < data.n_items for items in held.values()) else {}
 
 
-def _distribution(right: Floats, wrong: Floats) -> Floats:
-    """The chance of each number correct, by nodes. Unlike a Fourier transform, it is exact in the tails."""
+def total_chances(right: Floats, wrong: Floats, worth: Ints | None = None) -> Floats:
+    """The chance of each total, by nodes. Unlike a Fourier transform, it is exact in the tails.
+
+    A right answer adds its item's `worth`, which is 1 by default.
+    """
+    worth = np.ones(len(right), int) if worth is None else worth
     if len(right) > 2 * RUN:
-        runs = [_distribution(right[k : k + RUN], wrong[k : k + RUN]).T for k in range(0, len(right), RUN)]
+        parts = [slice(first, first + RUN) for first in range(0, len(right), RUN)]
+        runs = [total_chances(right[part], wrong[part], worth[part]).T for part in parts]
         return np.array([reduce(np.convolve, of_node) for of_node in zip(*runs, strict=True)]).T
-    chances = np.zeros((len(right) + 1, right.shape[1]))
+    chances, size = np.zeros((worth.sum() + 1, right.shape[1])), 1
     chances[0] = 1.0
-    for done, (p, q) in enumerate(zip(right, wrong, strict=True), start=1):
-        one_more = chances[:done] * p
-        chances[:done] *= q
-        chances[1 : done + 1] += one_more
+    for p, q, step in zip(right, wrong, worth, strict=True):
+        more = chances[:size] * p
+        chances[:size] *= q
+        chances[step : size + step] += more
+        size += step
     return chances
 
 

@@ -10,7 +10,7 @@ from nedelsky.missing import RULES
 COLUMNS = ("group", "n", "mean", "mean_se", "sd", "sd_se")
 
 
-def groups_by_rule(fit: Fit) -> pl.DataFrame:
+def groups_by_rule(fit: Fit, *, se: bool = True) -> pl.DataFrame:
     """`fit.groups` under every blank rule, from refits that keep the fit's other settings.
 
     Example:
@@ -33,9 +33,11 @@ def groups_by_rule(fit: Fit) -> pl.DataFrame:
                 fit.model,
                 rule,
                 priors=fit.priors,
-                se=fit.se or False,
+                se=(se and fit.se) or False,
                 replication=fit.replication,
                 after_omit=fit.after_omit,
+                anchor=fit.anchor,
+                anchor_items=None if fit.anchors is None else fit.anchors["item"].to_list(),
             )
         assert found.groups is not None
         tables.append(found.groups.select(pl.lit(rule).alias("missing"), *COLUMNS, converged=found.converged))

@@ -14,8 +14,10 @@ from nedelsky.cli.analyze import analyze
 from nedelsky.cli.command import as_command
 from nedelsky.cli.compare import compare
 from nedelsky.cli.demo import demo
+from nedelsky.cli.rescore import rescore
 from nedelsky.cli.score import score
 from nedelsky.cli.simulate import simulate
+from nedelsky.cli.standard import standard
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -23,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for function in (demo, analyze, score, compare, simulate):
+for function in (demo, analyze, score, rescore, standard, compare, simulate):
     app.command()(as_command(function))
 
 

@@ -1,18 +1,29 @@
 """`nedelsky analyze`: from answer sheets to a folder of results."""
 
 import json
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+import nedelsky as nd
 from nedelsky import progress
 from nedelsky.cli import summary, terminal
-from nedelsky.cli.options import Fitting, KeyFile, Method, OutFolder, Reading, ResponsesFile, ScoringMethod
+from nedelsky.cli.options import (
+    Fitting,
+    KeyFile,
+    Marking,
+    Method,
+    OutFolder,
+    Reading,
+    ResponsesFile,
+    ScoringMethod,
+)
 from nedelsky.cli.outputs import Extras, Request, Run
 
-MODEL, SUMMARY, WORKBOOK = "model.json", "summary.json", "results.xlsx"
+MODEL, SUMMARY, WORKBOOK, REPORT = "model.json", "summary.json", "results.xlsx", "report.html"
 
 
 class Format(StrEnum):
@@ -28,11 +39,13 @@ def analyze(
     out: OutFolder,
     reading: Reading,
     fitting: Fitting,
+    marking: Marking,
     extras: Extras,
     method: ScoringMethod = Method.EAP,
     format: Annotated[Format, typer.Option(help="A file for each table, or one workbook.")] = Format.CSV,
-    no_report: Annotated[
-        bool, typer.Option("--no-report", help="Skip the HTML page. This version writes none either way.")
+    no_report: Annotated[bool, typer.Option("--no-report", help="Skip the HTML page.")] = False,
+    report_persons: Annotated[
+        bool, typer.Option("--report-persons", help="List each person's results in the HTML page.")
     ] = False,
 ) -> None:
     """Fit a model to an exam, score everyone, and write the results."""
@@ -40,25 +53,37 @@ def analyze(
     from nedelsky.analysis.predictors import Predictors
 
     inputs, outputs = (
-        [responses, *([key] if key else []), *reading.files, *extras.files],
-        Request(reading, extras, fitting.missing).outputs(),
+        [responses, *([key] if key else []), *reading.files, *extras.files, *filter(None, [fitting.anchor])],
+        Request(reading, extras, fitting).outputs(),
     )
     stems = ["items", "options", "scores", *(stem for each in outputs for stem in each.stems)]
     names = [WORKBOOK] if format is Format.XLSX else [f"{stem}.{format}" for stem in stems]
-    output.check_writable((out / name for name in (*names, MODEL, SUMMARY)), inputs=inputs)
+    output.check_writable(
+        (out / name for name in (*names, *[REPORT] * (not no_report), MODEL, SUMMARY)), inputs=inputs
+    )
+    scheme = marking.scheme()
 
     with terminal.progress_bar():
         data = reading.read(responses, key)
         if reading.covariate:
             Predictors.of(data)  # Refuses collinear covariates now, rather than after the fit.
-        fit = fitting.fit(data)
+        fit = replace(fitting.fit(data), scheme=scheme)
         run = Run(fit, extras, list(fit.notes))
-        tables = {"items": fit.items, "options": fit.options, "scores": fit.scores(method=method.value)}
+        tables = {
+            "items": run.review.items,
+            "options": run.review.options,
+            "scores": fit.scores(method=method.value),
+        }
         for each in outputs:
             tables |= {stem: table for stem, table in each.make(run).items() if table is not None}
         files: dict[str, output.Content] = {WORKBOOK: tables}
         if format is not Format.XLSX:
             files = {f"{stem}.{format}": table for stem, table in tables.items()}
+        if not no_report:
+            scores, by_rule = tables["scores"] if report_persons else None, tables.get("groups_by_rule")
+            files[REPORT] = nd.report(
+                run.review, title=f"Test report: {responses.stem}", scores=scores, by_rule=by_rule
+            ).html
         files[MODEL] = fit.save
         # Last, so that its presence vouches for the rest.
         record = fit.summary | {"notes": run.notes, "method": method.value, "files": list(files)}
@@ -69,6 +94,8 @@ def analyze(
 
     summary.show_data(responses, data)
     summary.show_fit(fit)
+    summary.show_findings(run.review.findings)
+    summary.show_passes(tables["scores"])
     for each in outputs:
         if each.title:
             summary.show_estimates(each.title, tables[each.stems[0]])

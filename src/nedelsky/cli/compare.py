@@ -36,7 +36,9 @@ def compare(
     ] = None,
     folds: Annotated[int, typer.Option(metavar="N", help="A person's fold is their row modulo this.")] = 3,
     priors: Annotated[bool, typer.Option(help="Without priors, the fits are plain marginal ML.")] = True,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the table to this file.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the table to this file.")
+    ] = None,
     reading: Reading,
 ) -> None:
     """Rank models and blank rules by how well they predict sheets that they have not seen."""

@@ -1,25 +1,57 @@
 """`nedelsky demo`: the main job, for someone who has no data at hand."""
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import nedelsky as nd
 from nedelsky.cli import terminal
-from nedelsky.cli.analyze import analyze
-from nedelsky.cli.options import Fitting, OutFolder, Reading
+from nedelsky.cli.analyze import REPORT, analyze
+from nedelsky.cli.options import Fitting, Marking, OutFolder, Reading
 from nedelsky.cli.outputs import Extras
 from nedelsky.cli.simulate import write_exam
+
+MISKEYED, PASS_MARK = 6, "50%"
 
 
 def demo(out: OutFolder = Path("demo")) -> None:
     """Analyse a simulated exam. Needs no input."""
     # A folder of its own, so that `--out .` cannot land on the user's responses.csv.
     folder = out / "simulated"
-    write_exam(folder, nd.simulate(1000, 20, seed=1))
+    exam = nd.simulate(1000, 30, seed=1)
+    items = exam.responses.items
+    slip = replace(items[MISKEYED], keys=items[MISKEYED].distractors[:1])
+    write_exam(
+        folder,
+        replace(
+            exam, responses=replace(exam.responses, items=(*items[:MISKEYED], slip, *items[MISKEYED + 1 :]))
+        ),
+    )
     responses, key = folder / "responses.csv", folder / "key.csv"
-    analyze(responses, key=key, out=out, reading=Reading(), fitting=Fitting(), extras=Extras())
+    analyze(
+        responses,
+        key=key,
+        out=out,
+        reading=Reading(),
+        fitting=Fitting(),
+        marking=Marking(pass_mark=PASS_MARK),
+        extras=Extras(),
+    )
     terminal.section(
         "Next",
-        "That exam was simulated. To analyse yours, put your own files in this command:",
-        shlex.join(["nedelsky", "analyze", str(responses), "--key", str(key), "--out", str(out)]),
+        f"Open {out / REPORT}. That exam was simulated, with a slip in its key at item {slip.name}.",
+        "To analyse yours, put your own files in this command:",
+        shlex.join(
+            [
+                "nedelsky",
+                "analyze",
+                str(responses),
+                "--key",
+                str(key),
+                "--pass-mark",
+                PASS_MARK,
+                "--out",
+                str(out),
+            ]
+        ),
     )

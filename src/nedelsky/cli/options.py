@@ -180,6 +180,13 @@ class Fitting:
         str, _fitting("NAME", "direct, or the paper's own for its plain model: em or em-laplace.")
     ] = "direct"
 
+    anchor: Annotated[Path | None, _fitting("FILE", "An earlier exam's model.json, whose scale to use.")] = (
+        None
+    )
+    anchor_item: Annotated[
+        list[str] | None, _fitting("ITEM", "An item that both exams have. The default is all of one name.")
+    ] = None
+
     def fit(self, data: "nd.Responses") -> "nd.Fit":
         return nd.fit(
             data,
@@ -189,5 +196,33 @@ class Fitting:
             se=self.se is StandardErrors.AUTO or (self.se is not StandardErrors.NONE and self.se.value),
             replication=self.replication,
             after_omit=self.after_omit,
+            anchor=nd.load(self.anchor) if self.anchor else None,
+            anchor_items=self.anchor_item,
             estimator=self.estimator,
         )
+
+
+NegativeMarking = Annotated[
+    str | None,
+    typer.Option(
+        metavar="SHARE",
+        help="The share of an item's points that a wrong answer loses, such as 0.25; or guessing.",
+        rich_help_panel="Marking",
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Marking:
+    negative_marking: NegativeMarking = None
+    pass_mark: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MARK", help="Points, such as 24, or a share, such as 60%.", rich_help_panel="Marking"
+        ),
+    ] = None
+
+    def scheme(self, saved: "nd.MarkScheme | None" = None) -> "nd.MarkScheme | None":
+        """The saved scheme, with whatever these options say instead."""
+        given: dict[str, Any] = {name: value for name, value in vars(self).items() if value is not None}
+        return replace(saved or nd.MarkScheme(), **given) if given else saved

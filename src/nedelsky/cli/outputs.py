@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 import typer
 
 import nedelsky as nd
-from nedelsky.cli.options import Reading
+from nedelsky.cli.options import Fitting, Reading
 from nedelsky.errors import InputError
 
 if TYPE_CHECKING:
@@ -35,6 +35,10 @@ class Extras:
         _output("With --blanks: take people to be less able on what they abandoned.", metavar="SDS", min=0),
     ] = 0.0
     all_rules: Annotated[bool, _output("The groups' means under every blank rule.", "--all-rules")] = False
+    reference: Annotated[
+        str | None,
+        _output("The group that others' items are compared with. The default is the first.", metavar="GROUP"),
+    ] = None
     information: Annotated[
         bool,
         _output("Information, reliability, expected scores and a number-correct table.", "--information"),
@@ -62,18 +66,20 @@ class Request:
 
     reading: Reading
     extras: Extras
-    missing: str
+    fitting: Fitting
 
     @property
     def is_joint(self) -> bool:
         from nedelsky.missing import RULES
         from nedelsky.missing.joint import Joint
 
-        return isinstance(RULES.get(self.missing), Joint)
+        return isinstance(RULES.get(self.fitting.missing), Joint)
 
     def outputs(self) -> list["Output"]:
         if self.extras.all_rules and not self.reading.group:
             raise InputError("--all-rules compares the groups' means. Name the groups with --group.")
+        if self.extras.reference and not self.reading.group:
+            raise InputError("--reference names one of the groups. Name their column with --group.")
         if self.extras.abandoned_penalty and not (self.extras.blanks and self.is_joint):
             raise InputError(
                 "--abandoned-penalty needs --blanks, and --missing model, longford or independent."
@@ -90,6 +96,10 @@ class Run:
     fit: "nd.Fit"
     extras: Extras
     notes: list[str]
+
+    @cached_property
+    def review(self) -> "nd.Review":
+        return nd.review(self.fit, self.extras.reference)
 
     @cached_property
     def regression(self) -> "nd.Regression":
@@ -124,6 +134,12 @@ OUTPUTS = (
         lambda run: nd.groups_by_rule(run.fit),
         "Groups under every rule",
     ),
+    Output(
+        ("dif_items", "dif_distractors", "dif_omits"),
+        lambda ask: ask.reading.group,
+        lambda run: run.review.dif.tables() if run.review.dif else {},
+    ),
+    _one("anchors", lambda ask: ask.fitting.anchor, lambda run: run.fit.anchors, "Anchors"),
     _one("regression", lambda ask: ask.reading.covariate, lambda run: run.regression.table, "Regression"),
     _one(
         "plausible_values",

@@ -1,5 +1,6 @@
 """`nedelsky score`: new answer sheets on a saved model's scale."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +8,7 @@ import typer
 
 import nedelsky as nd
 from nedelsky.cli import summary, terminal
-from nedelsky.cli.options import Method, Reading, ResponsesFile, ScoringMethod
+from nedelsky.cli.options import Marking, Method, Reading, ResponsesFile, ScoringMethod
 
 
 def score(
@@ -16,20 +17,23 @@ def score(
     *,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The file to write: .csv, .parquet or .xlsx.")],
     reading: Reading,
+    marking: Marking,
     method: ScoringMethod = Method.EAP,
 ) -> None:
-    """Score new sheets with a saved model's key, codes and blank rule."""
+    """Score new sheets with a saved model's key, codes, marking and blank rule."""
     from nedelsky import output
 
     output.check_writable([out], inputs=[model, responses, *reading.files])
     with terminal.progress_bar():
         fit = nd.load(model)
+        fit = replace(fit, scheme=marking.scheme(fit.scheme))
         data = reading.on_top_of(fit.codes).read(responses, fit.test)
         scores = fit.scores(data, method=method.value)
         output.write_file(out, scores)
 
     summary.show_data(responses, data)
     terminal.section("Scores", f"{method.name} under {fit.model}, with the blank rule '{fit.missing}'.")
+    summary.show_passes(scores)
     summary.show_flags("Flagged people", scores, "id")
     summary.show_notes(data.notes)
     terminal.section("Wrote", str(out))

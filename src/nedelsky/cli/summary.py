@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 from pathlib import Path
+from string import Formatter
 from typing import TYPE_CHECKING, Any
 
 from nedelsky.cli import terminal
@@ -29,8 +30,30 @@ def show_fit(fit: "nd.Fit") -> None:
         f"Log-likelihood {fit.loglik:,.2f}; {outcome}.",
         *(f"{_header(figures, name)}: {_estimate(figures, name)}" for name in _estimates(figures)),
     )
-    show_estimates("Items", fit.items.drop("flags"))
-    show_flags("Flagged items", fit.items, "item")
+    show_estimates("Items", fit.items.drop("flags", "likely_key"))
+
+
+def show_findings(findings: Sequence["nd.Finding"]) -> None:
+    lines = [f"{_some_of(each.items)} ({each.flag}): {each.problem} {each.advice}" for each in findings]
+    if rest := lines[MAX_NAMES:]:
+        lines[MAX_NAMES:] = [f"{len(rest):,} more are in the items' flags."]
+    if lines:
+        terminal.bullets("Flagged items, worst first", lines)
+
+
+def show_passes(scores: "pl.DataFrame") -> None:
+    if "passed" in scores.columns:
+        terminal.section("Passed", f"{scores['passed'].sum():,} of {len(scores):,}")
+
+
+def show_figures(title: str, lines: Iterable[str], figures: Mapping[str, float | None]) -> None:
+    """Those of the lines whose figures are all defined."""
+    defined = {name: value for name, value in figures.items() if value is not None}
+    shown = [
+        line for line in lines if all(name in defined for _, name, _, _ in Formatter().parse(line) if name)
+    ]
+    if shown:
+        terminal.section(title, *(line.format(**defined) for line in shown))
 
 
 def show_flags(title: str, frame: "pl.DataFrame", name_column: str) -> None:
@@ -52,16 +75,16 @@ def show_written(folder: Path, names: Iterable[str]) -> None:
     terminal.section("Wrote", *(str(folder / name) for name in names))
 
 
-def show_estimates(title: str, frame: "pl.DataFrame") -> None:
+def show_estimates(title: str, frame: "pl.DataFrame", most: int = MAX_ROWS) -> None:
     """Whatever columns the model has, each estimate with its standard error beside it."""
-    if frame.height > MAX_ROWS:
-        title += f" (the first {MAX_ROWS} of {frame.height:,})"
+    if frame.height > most:
+        title += f" (the first {most} of {frame.height:,})"
     frame = frame.drop(column.name for column in frame if column.is_null().all())
     columns = _estimates(frame.columns)
     terminal.table(
         title,
         [_header(frame.columns, name) for name in columns],
-        ([_estimate(row, name) for name in columns] for row in frame.head(MAX_ROWS).iter_rows(named=True)),
+        ([_estimate(row, name) for name in columns] for row in frame.head(most).iter_rows(named=True)),
     )
 
 

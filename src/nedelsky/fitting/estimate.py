@@ -109,7 +109,7 @@ class Estimate:
             named = structure.layout.named(found.x)
             revised = structure.rule.revised(structure.bank, named, found.grid.nodes[0], people)
             if all(np.abs(values - named[name]).max() < SETTLED for name, values in revised.items()):
-                return found._standardised() if standardise else found
+                return found._standardised() if standardise and not structure.held else found
             found = replace(found, structure=replace(structure, parameters=named | revised))
             found = replace(found, evaluation=found.at(structure.layout.vector(named | revised)))
             found = found.climbed(tolerance, FINE)

@@ -1,5 +1,6 @@
 """`nedelsky.fit`."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -34,6 +35,8 @@ def fit(
     replication: str | None = None,
     after_omit: bool = True,
     estimator: str = "direct",
+    anchor: Fit | None = None,
+    anchor_items: Iterable[str] | None = None,
 ) -> Fit:
     """Fit an item model by marginal likelihood.
 
@@ -49,6 +52,8 @@ def fit(
         after_omit: In the joint model, let an omit change the chances of omitting and abandoning next.
         estimator: "direct" climbs the likelihood. "em" and "em-laplace" are the paper's EM, with quadrature
             or Laplace's integrals, for `fit(data, "nedelsky", "ignore", priors=False)`.
+        anchor: An earlier fit of the same model, on whose scale this one is to be.
+        anchor_items: The items that the two share. The default is all that have the same name.
 
     Example:
         >>> import nedelsky as nd
@@ -66,13 +71,24 @@ def fit(
 
     labels, groups, weights = survey.labels, survey.groups, survey.weights
     structure = Structure.starting(bank, rule, data, counts, len(labels) or 1)
-    if choose("estimator", estimator, ESTIMATORS) == "direct":
-        answers = float(np.percentile(counts[:, :MAX_OPTIONS].sum(1), 25)) + 1
-        found = estimate(structure, structure.sheets(groups, weights), answers, shrink=priors)
-    else:
-        from nedelsky.fitting.paper_estimate import by_paper_em  # SciPy is slow to import.
+    answers = float(np.percentile(counts[:, :MAX_OPTIONS].sum(1), 25)) + 1
+    if anchor_items and anchor is None:
+        raise InputError("--anchor-item names items of an earlier exam. Give its model.json with --anchor.")
+    anchors, link = None, {}
+    # The modules that SciPy makes slow to import wait until they are wanted.
+    if choose("estimator", estimator, ESTIMATORS if anchor is None else ESTIMATORS[:1]) != "direct":
+        from nedelsky.fitting.paper_estimate import by_paper_em
 
         found = by_paper_em(estimator, structure, survey, shrink=priors)
+    elif anchor is None:
+        found = estimate(structure, structure.sheets(groups, weights), answers, shrink=priors)
+    else:
+        from nedelsky.fitting.anchoring import Anchors, anchored
+
+        common = Anchors.of(anchor, model, data.items, anchor_items)
+        free = estimate(structure, structure.sheets(groups, weights), answers, shrink=priors)
+        structure, anchors, link["link_error"] = anchored(common, free, counts)
+        found = estimate(structure, free.sheets, answers, shrink=priors)
     structure = found.structure
     spread, form, remarks = uncertainty.errors(found, survey, shrink=priors)
 
@@ -94,8 +110,8 @@ def fit(
         converged=found.converged,
         n_persons=data.n_persons,
         n_parameters=structure.n_parameters,
-        figures=tables.test_figures(layout, x, spread),
-        items=items,
+        figures=tables.test_figures(layout, x, spread) | link,
+        item_estimates=items,
         options=options,
         groups=tables.group_table(survey, layout, x, spread) if labels else None,
         elements=elements,
@@ -104,5 +120,7 @@ def fit(
         replication=replication,
         after_omit=after_omit,
         estimator=estimator,
+        anchors=anchors,
         data=data,
+        anchor=anchor,
     )

@@ -1,11 +1,17 @@
 """A fitted model, and its saved form."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from html import escape
 from typing import Any
 
 import polars as pl
 
+from nedelsky.classical.faults import faults
+from nedelsky.classical.figures import Classical
+from nedelsky.classical.findings import with_flags
+from nedelsky.classical.points import MarkScheme
 from nedelsky.data import Responses
 from nedelsky.errors import InputError
 from nedelsky.fitting import saving
@@ -24,12 +30,15 @@ class Fit(Calibration):
         converged: Whether the estimates are a stationary point.
         n_parameters: The number of free parameters in the likelihood.
         figures: The estimates that belong to the whole test.
-        items, options, groups: One row for each; `groups` is None if the data had none.
+        item_estimates: What `items` is made from.
+        options, groups: One row for each; `groups` is None if the data had none.
         elements: For the signal model, one row for each content element.
         caveats: What could not be estimated.
         se: The form of the standard errors, or None if there are none.
         replication, after_omit, estimator: As given to `nedelsky.fit`.
-        data: The fitted sheets. They are never saved, so a loaded model has none.
+        scheme: How `scores` gives points. See `marked`.
+        anchors: If the fit was put on an earlier one's scale, one row for each item that they share.
+        data, anchor: The fitted sheets, and that earlier fit. They are never saved.
     """
 
     priors: bool
@@ -38,7 +47,7 @@ class Fit(Calibration):
     n_persons: int
     n_parameters: int
     figures: dict[str, float | None]
-    items: pl.DataFrame
+    item_estimates: pl.DataFrame
     options: pl.DataFrame
     groups: pl.DataFrame | None
     elements: pl.DataFrame | None
@@ -47,7 +56,22 @@ class Fit(Calibration):
     replication: str | None = None
     after_omit: bool = True
     estimator: str = "direct"
+    scheme: MarkScheme | None = None
+    anchors: pl.DataFrame | None = None
     data: Responses | None = None
+    anchor: "Fit | None" = None
+
+    @cached_property
+    def classical(self) -> Classical:
+        return Classical.of(self.sheets())
+
+    @cached_property
+    def items(self) -> pl.DataFrame:
+        """Each item's estimates, its correlation with the rest score, and the flags that its counts raise."""
+        if self.data is None:
+            return self.item_estimates
+        table = self.item_estimates.with_columns(self.classical.item_rest)
+        return with_flags(table, list(faults(self.classical)))
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -63,7 +87,17 @@ class Fit(Calibration):
 
     def scores(self, data: Responses | None = None, method: str = "eap") -> pl.DataFrame:
         """Each person's ability, in input order, by "eap", "map", "ml" or "wle". The model's key is used."""
-        return scores(self, self.sheets(data), method)
+        sheets = self.sheets(data)
+        table = scores(self, sheets, method)
+        if self.scheme is None and all(item.points == 1 for item in self.test):
+            return table
+        return pl.concat(
+            [table[:, :2], (self.scheme or MarkScheme()).apply(sheets), table[:, 2:]], how="horizontal"
+        )
+
+    def marked(self, *, negative_marking: float | str = 0.0, pass_mark: float | str | None = None) -> "Fit":
+        """The same fit, whose scores have `points` and, given a pass mark, `passed`. See `MarkScheme`."""
+        return replace(self, scheme=MarkScheme(negative_marking, pass_mark))
 
     def eliminations(self, data: Responses | None = None) -> pl.DataFrame:
         """For each person and distractor, the posterior chance that they had ruled it out."""
@@ -79,12 +113,22 @@ class Fit(Calibration):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write everything but the people to a JSON file, which `nedelsky.load` reads."""
-        saving.write(path, self)
+        saving.write(path, replace(self, item_estimates=self.items))
 
     def __repr__(self) -> str:
         return (
             f"Fit(model={self.model!r}, missing={self.missing!r}, n_persons={self.n_persons}, "
             f"n_items={len(self.test)}, loglik={self.loglik:.3f}, converged={self.converged})"
+        )
+
+    def _repr_html_(self) -> str:
+        outcome = "converged" if self.converged else "<strong>not converged</strong>"
+        notes = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
+        tables = (table._repr_html_() for table in (self.groups, self.items) if table is not None)
+        return (
+            f"<p><code>{escape(self.model)}</code> with the blank rule <code>{escape(self.missing)}</code>: "
+            f"{self.n_persons:,} people, {len(self.test):,} items, log-likelihood {self.loglik:,.2f}, "
+            f"{outcome}.</p><ul>{notes}</ul>{''.join(tables)}"
         )
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from nedelsky.arrays import Floats
+from nedelsky.classical.points import MarkScheme
 from nedelsky.data import Codes, Item, Responses
 from nedelsky.data.items import Section
 from nedelsky.engine.grid import Axis, Grid
@@ -57,7 +58,9 @@ CODECS = {
     "group_shares": Codec(_listed, np.array),
     "grid": Codec(asdict, lambda grid: Grid(Axis(**grid["theta"]), Axis(**grid["xi"]))),
     "sections": Codec(list, lambda sections: tuple(Section(a, b, tuple(items)) for a, b, items in sections)),
-    "items": _TABLE,
+    "scheme": Codec(asdict, lambda scheme: MarkScheme(**scheme)),
+    "item_estimates": _TABLE,
+    "anchors": _TABLE,
     "options": _TABLE,
     "groups": _TABLE,
     "elements": _TABLE,
@@ -65,7 +68,7 @@ CODECS = {
 
 
 def _names(kind: type[Calibration]) -> list[str]:
-    return [field.name for field in fields(kind) if field.name != "data"]
+    return [field.name for field in fields(kind) if field.name not in ("data", "anchor")]
 
 
 def _convert(name: str, value: Any, direction: str) -> Any:

@@ -1,12 +1,13 @@
 """An item model, a blank rule, a population and some sheets, joined into what the engine needs."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from nedelsky import population
-from nedelsky.arrays import Floats, Ints
+from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.engine.arrow import Pattern
@@ -32,6 +33,7 @@ class Structure:
     Attributes:
         parameters: Their shapes, and the values from which to start.
         notes: The parts that the sheets could not support.
+        held: Masks of the items' parameters that keep their values, and so set the scale of ability.
     """
 
     bank: Bank
@@ -39,6 +41,7 @@ class Structure:
     data: Responses
     parameters: Parameters
     notes: tuple[str, ...] = ()
+    held: Mapping[str, Bools] = field(default_factory=dict)
 
     @classmethod
     def starting(cls, bank: Bank, rule: Rule, data: Responses, counts: Ints, n_groups: int) -> "Structure":
@@ -54,7 +57,8 @@ class Structure:
     @cached_property
     def layout(self) -> Layout:
         owned = [*self.bank.owned, *self.rule.owned]
-        fixed = population.reference(self.n_groups) | shrinkage.fixed(self.bank)
+        reference = population.reference(self.parameters, of_ability=not self.held)
+        fixed = {**reference, **shrinkage.fixed(self.bank), **self.held}
         for name, mask in self.rule.fixed(self.parameters).items():
             fixed[name] = fixed.get(name, False) | mask
         return Layout(self.parameters, owned, fixed)
@@ -93,12 +97,16 @@ class Structure:
             priors = [replace(Prior.independent(self.pattern.free, 0.0, 1.0), slack=WALL)]
         return [*priors, *self.rule.priors(self.layout, optional=optional)]
 
-    def reframed(self, x: Floats, shift: float, stretch: float) -> Floats:
+    def on_scale(self, parameters: Parameters, shift: float, stretch: float) -> Parameters:
         """The same model, on a scale of ability whose 0 and unit are `shift` and `stretch` on this one."""
-        named = self.layout.named(x)
         for part in (self.bank, self.rule, population):
-            named |= part.reframed(named, shift, stretch)
-        return np.where(self.layout.free, self.layout.vector(named), x)
+            parameters = parameters | part.reframed(parameters, shift, stretch)
+        return parameters
+
+    def reframed(self, x: Floats, shift: float, stretch: float) -> Floats:
+        """The same for the free parameters alone."""
+        moved = self.on_scale(self.layout.named(x), shift, stretch)
+        return np.where(self.layout.free, self.layout.vector(moved), x)
 
     def simplified(self, x: Floats) -> "Structure | None":
         """A structure with the same rows and fewer parts, if the estimates show that one is not there."""

@@ -110,8 +110,7 @@ def _describe(family: Family, level: str, gathered: Floats) -> Values:
 def group_table(survey: Survey, layout: Layout, x: Floats, spread: Covariance | None) -> pl.DataFrame:
     """Each group's mean and SD of ability, on the scale of the scores, and those of its propensity."""
     at = layout.positions
-    estimates = _carried(lambda mean, unit: mean * np.exp(unit), "mean", at[MEAN][:, 0], layout, x, spread)
-    estimates |= _carried(lambda sd, unit: np.exp(sd + unit), "sd", at[LOG_SD][:, 0], layout, x, spread)
+    estimates = _abilities(layout, x, spread)
     for name, (parameter, figure) in OF_PROPENSITY.items():
         if at[FISHER_Z].size and layout.free[index := at[parameter][:, -1]].any():
             estimates |= _carried(figure, name, index, layout, x, spread)
@@ -123,9 +122,16 @@ def group_table(survey: Survey, layout: Layout, x: Floats, spread: Covariance | 
     )
 
 
+def _abilities(layout: Layout, x: Floats, spread: Covariance | None) -> dict[str, Floats]:
+    at = layout.positions
+    means = _carried(lambda mean, unit: mean * np.exp(unit), "mean", at[MEAN][:, 0], layout, x, spread)
+    return means | _carried(lambda sd, unit: np.exp(sd + unit), "sd", at[LOG_SD][:, 0], layout, x, spread)
+
+
 def test_figures(layout: Layout, x: Floats, spread: Covariance | None) -> dict[str, float | None]:
     """The estimates that belong to the whole test."""
-    figures: dict[str, Floats] = {}
+    means = layout.positions[MEAN][:, 0]
+    figures = _abilities(layout, x, spread) if len(means) == 1 and layout.free[means[0]] else {}
     for name, (parameter, figure) in OF_TEST.items():
         index = np.ravel(layout.positions.get(parameter, []))
         if len(index) == 1 and layout.free[index].all():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nedelsky.arrays import Ints
+from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Item, Responses
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.data.slots import Slots
@@ -75,6 +75,13 @@ class Bank:
 
     def observe(self, data: Responses) -> tuple[Slots, Ints]:
         return self.model.observe(data, self.slots)
+
+    def chances(self, parameters: Parameters, theta: Floats) -> Floats:
+        """Items by categories by abilities, with 0 past an item's last category."""
+        chances = np.zeros((len(self.items), self.sizes.max(), len(theta)))
+        for family in self.families:
+            chances[family.items, : family.n_categories] = family.chances(family.gather(parameters), theta)
+        return chances
 
     def start(self, counts: Ints) -> Parameters:
         """Start values, from the count of each option (items by options)."""

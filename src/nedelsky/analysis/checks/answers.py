@@ -114,8 +114,5 @@ class Answers:
 
     def chances(self, fit: Fit) -> Floats:
         """Items by categories by the fit's nodes."""
-        chances = np.zeros((self.data.n_items, self.width, fit.grid.size))
-        for family in self.bank.families:
-            own = family.chances(family.gather(fit.parameters), fit.grid.theta.nodes)
-            chances[family.items, : family.n_categories] = np.maximum(own, RAREST)
-        return chances
+        exists = np.arange(self.width) < self.bank.sizes[:, None]
+        return self.bank.chances(fit.parameters, fit.grid.theta.nodes).clip(RAREST * exists[..., None])

@@ -14,7 +14,6 @@ from scipy.special import chdtrc
 from nedelsky.analysis.checks.answers import RAREST, Answers, refitted, sheets_of
 from nedelsky.analysis.checks.pearson import Bands, pearson
 from nedelsky.analysis.checks.rest_scores import RestScores, merged
-from nedelsky.analysis.checks.significance import LEVEL, holm
 from nedelsky.analysis.sampling import ratio
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.engine.lanes import WIDTH, kernel, load, splat, store, total
@@ -23,6 +22,7 @@ from nedelsky.engine.sheets import Sheets, aligned
 from nedelsky.engine.threads import serial_blas
 from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.result import Fit
+from nedelsky.significance import LEVEL, holm
 
 # An item with n answers has about the cube root of n bands, up to this many.
 MOST_BANDS = 10
@@ -87,7 +87,10 @@ def item_fit(fit: Fit) -> ItemFit:
     sizes, observed, expected = map(np.nan_to_num, ratios)
     bands = Bands(sizes, observed, expected, people)
     chi_square, df = pearson(fit, structure, Evaluation.of(table, sheets), bands)
-    return ItemFit(_items(answers, n, bands, chi_square, df), _shares(answers, heads, members, bands))
+    return ItemFit(
+        _items(answers, n, bands, chi_square, df),
+        _shares(answers, heads, members, bands, fit.grid.theta.nodes),
+    )
 
 
 def _items(answers: Answers, n: Floats, bands: Bands, chi_square: Floats, df: Floats) -> pl.DataFrame:
@@ -111,7 +114,10 @@ def _items(answers: Answers, n: Floats, bands: Bands, chi_square: Floats, df: Fl
     return pl.DataFrame(table, nan_to_null=True)
 
 
-def _shares(answers: Answers, heads: Floats, members: Bools, bands: Bands) -> pl.DataFrame:
+def _shares(answers: Answers, heads: Floats, members: Bools, bands: Bands, theta: Floats) -> pl.DataFrame:
+    """`z` is the band's mean ability, going by the other answers, in SDs from the mean of all bands."""
+    everyone = bands.people.sum((0, 1))
+    theta = (theta - np.average(theta, weights=everyone)) / np.sqrt(np.cov(theta, aweights=everyone, ddof=0))
     at = item, band, category = np.nonzero(bands.expected)
     table = {
         "item": answers.names.gather(item),
@@ -119,6 +125,7 @@ def _shares(answers: Answers, heads: Floats, members: Bools, bands: Bands) -> pl
         "rest_low": members.argmax(2)[item, band],
         "rest_high": members.cumsum(2, dtype=np.uint16).argmax(2)[item, band],
         "n": (members @ heads[..., None])[item, band, 0].astype(int),
+        "z": ratio(bands.people @ theta, bands.people.sum(2))[item, band],
         "option": answers.labels(item, category),
         "is_key": category == 0,
         "observed": bands.observed[at],

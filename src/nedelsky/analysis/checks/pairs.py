@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from nedelsky.analysis.checks.answers import RAREST, Answers, refitted, sheets_of
-from nedelsky.analysis.checks.significance import LEVEL, holm, upper_tail
 from nedelsky.analysis.sampling import ratio
 from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.lanes import WIDTH, kernel, load, splat, store, total
@@ -16,6 +15,7 @@ from nedelsky.engine.sheets import aligned
 from nedelsky.engine.threads import serial_blas
 from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.result import Fit
+from nedelsky.significance import LEVEL, holm, upper_tail
 
 # A pair is tested if this many people answered both items.
 FEWEST = 20

@@ -13,12 +13,12 @@ from scipy.special import xlogy
 
 from nedelsky.analysis.checks.answers import Answers, sheets_of
 from nedelsky.analysis.checks.rest_scores import RestScores, merged
-from nedelsky.analysis.checks.significance import LEVEL, holm, upper_tail
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.fitting.result import Fit
 from nedelsky.models import MODELS
 from nedelsky.models.bank import Bank
+from nedelsky.significance import LEVEL, holm, upper_tail
 
 # A band has this many answers, unless that would make fewer or more bands than these.
 BAND_SIZE, BANDS = 30, (3, 20)

@@ -14,7 +14,6 @@ from scipy.special import chdtrc
 
 from nedelsky import population
 from nedelsky.analysis.checks.answers import sheets_of
-from nedelsky.analysis.checks.significance import LEVEL, holm
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Cell, Responses
 from nedelsky.engine.arrow import RIDGE
@@ -29,6 +28,7 @@ from nedelsky.fitting.uncertainty import DENSE_LIMIT
 from nedelsky.missing import RULES
 from nedelsky.models import MODELS
 from nedelsky.models.bank import Bank
+from nedelsky.significance import LEVEL, holm
 from nedelsky.simulation.draws import draw_answers
 
 # The expected information is that of this many simulated sheets, and this many more for each parameter.

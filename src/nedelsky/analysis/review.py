@@ -1,0 +1,109 @@
+"""Everything that is wrong with a test's items, from their counts, the model and the groups."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from nedelsky import progress
+from nedelsky.analysis.checks.items import ItemFit, item_fit
+from nedelsky.analysis.dif import Dif, dif
+from nedelsky.classical.faults import faults
+from nedelsky.classical.findings import Finding, with_flags, worst_first
+from nedelsky.data.items import MAX_OPTIONS
+from nedelsky.fitting.groups import group_labels
+from nedelsky.fitting.result import Fit
+from nedelsky.readers import listed
+
+# With this many answers to a typical item, only the size of a misfit decides, and more people add nothing.
+ENOUGH_ANSWERS = 30_000
+# An item's worse faults explain its misfit.
+EXPLAINS_MISFIT = ("miskey", "second_answer", "no_discrimination")
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    """Each part is computed when first asked for."""
+
+    fit: Fit
+    reference: str | None = None
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """Worst first."""
+        progress.report("Checking the items", 0.0)
+        found = list(faults(self.fit.classical))
+        explained = {finding.items for finding in found if finding.flag in EXPLAINS_MISFIT}
+        found += [finding for finding in self._misfits() if finding.items not in explained]
+        return worst_first([*found, *self._differences()])
+
+    @cached_property
+    def items(self) -> pl.DataFrame:
+        """`fit.items`, with every flag."""
+        return with_flags(self.fit.items, self.findings)
+
+    @cached_property
+    def options(self) -> pl.DataFrame:
+        """`fit.options`, with each one's correlation with the rest score and its count in each score band."""
+        return self.fit.options.hstack(self.fit.classical.options)
+
+    @cached_property
+    def sample(self) -> Fit:
+        """The fit, with no more of its sheets than are needed. Every group keeps some."""
+        data = self.fit.sheets()
+        share = ENOUGH_ANSWERS / max(np.median(self.fit.classical.totals[:, :MAX_OPTIONS].sum(1)), 1)
+        if share > 0.5:
+            return self.fit
+        chosen = np.random.default_rng(0).random(data.n_persons) < share
+        if "group" in data.persons.columns:
+            counts = pl.col("weight") > 0 if "weight" in data.persons.columns else pl.col("id").is_not_null()
+            chosen |= data.persons.select(counts.cum_sum().over("group") <= 30).to_series().to_numpy()
+        return replace(self.fit, data=data.take(chosen))
+
+    @cached_property
+    def item_fit(self) -> ItemFit:
+        return item_fit(self.sample)
+
+    @cached_property
+    def dif(self) -> Dif | None:
+        return dif(self.fit, self.reference) if len(group_labels(self.fit.sheets())) > 1 else None
+
+    def _misfits(self) -> Iterator[Finding]:
+        for name, size, option in self.item_fit.items.filter("misfit")["item", "rmsd", "worst_option"].rows():
+            problem = (
+                f"The share who choose option {option.replace(';', ' or ')} does not follow ability as the model "
+                f"expects: it is off by about {100 * size:.0f} in 100."
+            )
+            yield Finding(
+                "misfit", (name,), problem, "Look at its curves, and check it for ambiguity.", size, option
+            )
+
+    def _differences(self) -> Iterator[Finding]:
+        if self.dif is None:
+            return
+        for rows in self.dif.items.filter("flagged").partition_by("item"):
+            sides = [
+                f"{side} for {listed(groups)}"
+                for side, kind in (("harder", "C-"), ("easier", "C+"))
+                if (groups := rows.filter(ets_class=kind)["group"].to_list())
+            ]
+            problem = f"At the same total score, it is {' and '.join(sides)} than for {self.dif.reference}."
+            advice = "Have it read for content or wording that favours a group."
+            size = rows["delta"].abs().fill_null(np.inf).to_numpy().max()
+            yield Finding("group_difference", (rows["item"][0],), problem, advice, size)
+
+
+def review(fit: Fit, reference: str | None = None) -> Review:
+    """Find the items that need attention. `reference` is as for `dif`.
+
+    Example:
+        >>> import nedelsky as nd
+        >>> data = nd.simulate(800, 20, seed=1).responses
+        >>> keys = [data.items[0].distractors[0], *(item.keys for item in data.items[1:])]
+        >>> review(nd.fit(nd.Responses.from_array(data.cells, keys))).findings[0].flag
+        'miskey'
+    """
+    fit.sheets()
+    return Review(fit, reference)

@@ -1,0 +1,1 @@
+"""Nedelsky's (1954) standard setting: a pass mark from the options that a borderline candidate rules out."""

@@ -1,0 +1,94 @@
+"""What a pass mark means under a fitted model."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from math import gcd, lcm
+
+import numpy as np
+import polars as pl
+
+from nedelsky.analysis.expected import shares_of_slots
+from nedelsky.analysis.form import Form
+from nedelsky.analysis.number_correct import total_chances
+from nedelsky.analysis.standard.panel import Panel
+from nedelsky.arrays import Floats
+from nedelsky.classical.points import DECIMALS
+from nedelsky.fitting.result import Fit
+
+# In SDs of ability.
+STEP, REACH = 0.02, 8.0
+# Totals are counted in at most this many steps.
+MOST_STEPS = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """For people who answer every item. The borderline ability is that whose expected points are the mark."""
+
+    panel: Panel
+    fit: Fit
+
+    @cached_property
+    def _form(self) -> Form:
+        return Form.of(self.fit, None)
+
+    @cached_property
+    def _curves(self) -> tuple[Floats, Floats, Floats]:
+        """Abilities, the share of people at each, and items by abilities: the chance of being right."""
+        theta, shares = self._form.nodes(STEP, REACH)
+        return theta, shares, self._form.slot_chances(theta)[:, 0]
+
+    @cached_property
+    def borderline(self) -> tuple[float, float]:
+        """The ability and its standard error. NaN if the expected points never cross the mark."""
+        theta, _, right = self._curves
+        expected, mark = self.panel.points(right.T), self.panel.mark
+        # A miskeyed item can make the curve fall at first, so the last crossing counts.
+        crossings = np.flatnonzero((expected[:-1] < mark) & (expected[1:] >= mark))
+        if not len(crossings):
+            return np.nan, np.nan
+        at = crossings[-1]
+        slope = (expected[at + 1] - expected[at]) / (theta[at + 1] - theta[at])
+        return float(theta[at] + (mark - expected[at]) / slope), float(self.panel.mark_se / slope)
+
+    @property
+    def figures(self) -> dict[str, float]:
+        """For `accuracy`, a person deserves to pass if their expected points reach the mark."""
+        theta, shares, right = self._curves
+        (gain, loss), (cut, error) = self.panel.stakes, self.borderline
+        unit = _unit(gain - loss)
+        chances = total_chances(right, 1 - right, np.round((gain - loss) / unit).astype(int))
+        totals = loss.sum() + unit * np.arange(len(chances))
+        passing = chances[totals.round(DECIMALS) >= round(self.panel.mark, DECIMALS)].sum(0)
+        deserving = (self.panel.points(right.T) >= self.panel.mark) * 1.0
+        if not np.isnan(cut):
+            deserving = ((theta - cut) / (theta[1] - theta[0]) + 0.5).clip(0, 1)
+        false_pass, false_fail = shares @ (passing * (1 - deserving)), shares @ ((1 - passing) * deserving)
+        return {
+            "theta": cut,
+            "theta_se": error,
+            "pass_rate": float(shares @ passing),
+            "accuracy": float(1 - false_pass - false_fail),
+            "false_pass": float(false_pass),
+            "false_fail": float(false_fail),
+            "consistency": float(shares @ (passing**2 + (1 - passing) ** 2)),
+        }
+
+    @property
+    def options(self) -> pl.DataFrame:
+        """For each option, a borderline candidate's chances of choosing it and of ruling it out."""
+        fit, theta = self.fit, np.array([np.nan_to_num(self.borderline[0])])
+        eliminated = self._form.eliminated(theta)[..., 0]
+        item, option = np.nonzero(fit.bank.slots >= 0)
+        at = item, fit.bank.slots[item, option]
+        chosen = self._form.slot_chances(theta)[*at, 0] * shares_of_slots(fit)[item, option]
+        return pl.DataFrame({"eliminated_model": eliminated[at], "p_model": chosen}, nan_to_null=True)
+
+
+def _unit(amounts: Floats) -> float:
+    """The largest step of which all the amounts are multiples, or else a small one."""
+    fractions = [Fraction(amount).limit_denominator(1000) for amount in set(amounts.tolist())]
+    scale = lcm(*(fraction.denominator for fraction in fractions))
+    exact = gcd(*(int(fraction * scale) for fraction in fractions)) / scale
+    return max(exact, float(amounts.sum()) / max(MOST_STEPS, 2 * len(amounts))) or 1.0

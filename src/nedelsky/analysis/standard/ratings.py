@@ -1,0 +1,129 @@
+"""Reads what the judges said."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from nedelsky.arrays import Bools
+from nedelsky.data import Item
+from nedelsky.data.items import MAX_OPTIONS
+from nedelsky.data.key import KeySource, is_annulled, read_key
+from nedelsky.data.labels import canonical, settle_items, span
+from nedelsky.data.listing import options_listed, readings
+from nedelsky.data.options import TableSource
+from nedelsky.data.sources import filled_columns, read_table
+from nedelsky.errors import InputError
+from nedelsky.readers import Table, fold, listed
+
+NONE = ("", "-", "NONE")
+YES, NO = ("1", "X", "Y", "YES", "TRUE"), ("0", "N", "NO", "FALSE", *NONE)
+
+
+class Rating(NamedTuple):
+    """`text` lists options. With `is_part`, the judge's other rows for the item add to it."""
+
+    place: str
+    judge: str
+    item: str
+    text: str
+    is_part: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Ratings:
+    """`rated` is judges by items, and `eliminated` those by options."""
+
+    judges: list[str]
+    items: tuple[Item, ...]
+    rated: Bools
+    eliminated: Bools
+    notes: tuple[str, ...]
+
+
+def read_ratings(source: TableSource, test: tuple[Item, ...] | KeySource) -> Ratings:
+    key = read_key(test)
+    if not key.named:
+        raise InputError("The ratings need a key that names the items: --key with item,key, or --model.")
+    table = read_table(source, "the ratings", ["judge", "item", "eliminated", *key.names])
+    annulled = {fold(entry.name) for entry in key.entries if is_annulled(entry)}
+    entries = [entry for entry in key.entries if not is_annulled(entry)]
+    ratings = [rating for rating in _ratings(table, key.names) if fold(rating.item) not in annulled]
+
+    used: dict[str, set[str]] = defaultdict(set)
+    for rating in ratings:
+        used[fold(rating.item)] |= list(readings(rating.text))[-1]
+    keys = {canonical(label) for entry in entries for label in entry.keys}
+    items = tuple(settle_items(entries, [used[fold(entry.name)] | keys for entry in entries]))
+    if scored := [item.name for item in items if item.scored]:
+        raise InputError(f"{listed(scored)} came scored 0/1, and so have no options to rule out.")
+    notes = [*table.notes, *key.notes]
+    if guessed := {
+        span(i.options) for e, i in zip(entries, items, strict=True) if not (e.options or e.n_options)
+    }:
+        notes.append(
+            f"The key gives no n_options, so the options were taken to be {' or '.join(sorted(guessed))}. "
+            "The pass mark depends on that."
+        )
+    return _gathered(table, ratings, items, tuple(notes))
+
+
+def _ratings(table: Table, names: Sequence[str]) -> Iterator[Rating]:
+    """A row for each judge; for each judge and item; or for each judge, item and option."""
+    if table.find("item") is None:
+        if table.find("judge") is None:
+            raise InputError(
+                f"{table.source} needs the columns judge, item and eliminated, or judge and one for each "
+                f"item, but has {listed(table.header)}."
+            )
+        judges = filled_columns(table, ["judge"], ["judge"])["judge"]
+        for name, column in ((name, at) for name in names if (at := table.find(name)) is not None):
+            for row, text in enumerate(table.text(column)):
+                yield Rating(table.place(row, column), judges[row], name, text)
+        return
+    named = filled_columns(table, ["judge", "item", "option"], ["judge", "item"])
+    if (eliminated := table.find("eliminated")) is None:
+        raise InputError(f"{table.source} needs a column eliminated, for the options that are ruled out.")
+    for row, text in enumerate(table.text(eliminated)):
+        place = table.place(row, eliminated)
+        if "option" in named:
+            if canonical(text) not in YES + NO:
+                raise InputError(f"{place}: beside a column option, this must be 1 or 0, not {text[:30]}.")
+            text = named["option"][row] if canonical(text) in YES else ""
+        yield Rating(place, named["judge"][row], named["item"][row], text, "option" in named)
+
+
+def _gathered(
+    table: Table, ratings: Sequence[Rating], items: tuple[Item, ...], notes: tuple[str, ...]
+) -> Ratings:
+    judges = {fold(rating.judge): rating.judge for rating in ratings}
+    rows, columns = (
+        {name: at for at, name in enumerate(each)} for each in (judges, (fold(i.name) for i in items))
+    )
+    rated = np.zeros((len(judges), len(items)), bool)
+    eliminated = np.zeros((*rated.shape, MAX_OPTIONS), bool)
+    for place, judge, name, text, is_part in ratings:
+        if fold(name) not in columns:
+            raise InputError(f"{place}: the key has no item {name}. Correct the name, or delete the row.")
+        at, item = (rows[fold(judge)], columns[fold(name)]), items[columns[fold(name)]]
+        if rated[at] and not is_part:
+            raise InputError(
+                f"{place}: judge {judge} has already rated item {name}. Keep one round of ratings."
+            )
+        options = options_listed(item, text) or (() if canonical(text) in NONE else None)
+        if options is None:
+            raise InputError(
+                f"{place}: {text[:30]} is not a list of item {name}'s options, {span(item.options)}. "
+                "Write those ruled out like AC or 1;3, or leave the cell empty."
+            )
+        if set(options) & set(item.keys):
+            raise InputError(
+                f"{place}: judge {judge} rules out the key of item {name}. List the wrong options that a "
+                "borderline candidate would rule out, not those that are left."
+            )
+        rated[at], eliminated[*at, list(options)] = True, True
+    if unrated := [item.name for item, seen in zip(items, rated.T, strict=True) if not seen.any()]:
+        raise InputError(f"{table.source}: nobody rated {listed(unrated)}. The pass mark needs every item.")
+    return Ratings(list(judges.values()), items, rated, eliminated, notes)

@@ -1,0 +1,102 @@
+"""`nedelsky.standard`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from nedelsky.analysis.standard.panel import Panel
+from nedelsky.analysis.standard.placement import Placement
+from nedelsky.analysis.standard.ratings import read_ratings
+from nedelsky.classical.points import MarkScheme
+from nedelsky.data import Responses
+from nedelsky.data.key import KeySource
+from nedelsky.data.options import TableSource
+from nedelsky.fitting.result import Fit
+
+# Judges and candidates disagree on an option if its two shares differ by this much.
+DISAGREEMENT = 0.2
+FEW_JUDGES = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Standard:
+    """A pass mark. An undefined figure is None.
+
+    Attributes:
+        figures: `pass_mark`, its error and the judges' agreement; with a fit, what the mark means.
+        judges, items, options: One row for each.
+        disagreements: With a fit, the options on which judges and borderline candidates differ, worst first.
+    """
+
+    figures: dict[str, float | None]
+    judges: pl.DataFrame
+    items: pl.DataFrame
+    options: pl.DataFrame
+    disagreements: pl.DataFrame | None
+    notes: tuple[str, ...]
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        names = ("judges", "items", "options", "disagreements")
+        return {f"standard_{name}": table for name in names if (table := getattr(self, name)) is not None}
+
+
+def standard(
+    ratings: TableSource,
+    test: Fit | KeySource,
+    data: Responses | None = None,
+    *,
+    negative_marking: float | str | None = None,
+) -> Standard:
+    """Set a pass mark from the options that each judge says a borderline candidate would rule out.
+
+    Args:
+        ratings: A file or frame with the columns `judge,item,eliminated`, or `judge` and one for each item.
+        test: The key, or a fit.
+        data: Sheets whose pass rate is wanted. The default is the fit's own.
+        negative_marking: See `MarkScheme`. The default is the fit's, or none.
+
+    Example:
+        >>> import polars as pl
+        >>> ratings = pl.DataFrame({"judge": ["1", "2"], "q1": ["BCD", "B;C"], "q2": ["", "A"]})
+        >>> round(standard(ratings, {"q1": "A", "q2": "D"}).figures["pass_mark"], 3)
+        1.042
+    """
+    fit = test if isinstance(test, Fit) else None
+    if negative_marking is None:
+        negative_marking = fit.scheme.negative_marking if fit and fit.scheme else 0.0
+    judged = read_ratings(ratings, fit.test if fit else data.items if data else test)
+    panel, notes = Panel(judged, MarkScheme(negative_marking)), list(judged.notes)
+    figures = {"pass_mark": panel.mark, "pass_mark_se": panel.mark_se, "max_points": panel.stakes[0].sum()}
+    figures |= panel.agreement
+    if len(judged.judges) < FEW_JUDGES:
+        notes.append(f"With fewer than {FEW_JUDGES} judges, the standard error is itself very uncertain.")
+
+    items, options, disagreements = panel.items, panel.options, None
+    if fit:
+        placement = Placement(panel, fit)
+        figures |= placement.figures
+        if np.isnan(figures["theta"]):
+            notes.append("No ability has the pass mark as its expected points, so nobody is borderline.")
+        else:
+            options = options.hstack(placement.options)
+            right = options.group_by("item", maintain_order=True).agg(
+                pl.col("p_model").filter("is_key").sum()
+            )
+            items, disagreements = items.with_columns(right["p_model"]), _disagreements(options)
+    if sheets := data or (fit and fit.data):
+        points = panel.scheme.apply(sheets.as_test(judged.items))
+        if len(whole := points.filter(pl.col("max_points") >= figures["max_points"] - 1e-6)["points"]):
+            figures["observed_pass_rate"] = (whole.to_numpy() >= round(panel.mark, 9)).mean()
+        if len(whole) < len(points):
+            notes.append(
+                "The mark is for the whole test, so the observed pass rate counts only those given all of it."
+            )
+    defined = {name: None if np.isnan(value) else float(value) for name, value in figures.items()}
+    return Standard(defined, panel.judges, items, options, disagreements, tuple(notes))
+
+
+def _disagreements(options: pl.DataFrame) -> pl.DataFrame:
+    table = options.with_columns(difference=pl.col("p_model") - pl.col("p_judges"))
+    size = pl.col("difference").abs()
+    return table.filter(size >= DISAGREEMENT).sort(size, descending=True, maintain_order=True)

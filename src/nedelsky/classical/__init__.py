@@ -1,0 +1,1 @@
+"""What the sheets show without a model: points, the classical figures, and the faults that they reveal."""

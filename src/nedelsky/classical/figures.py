@@ -1,0 +1,102 @@
+"""Each option's count, and how its choosers did on the rest of the test. People are not weighted."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from nedelsky.arrays import Floats, Ints
+from nedelsky.classical.tally import KINDS, each_chunk, is_key, places, tally
+from nedelsky.data import Cell, Responses
+from nedelsky.data.slots import Slots
+
+BANDS, PERSONS_A_BAND = 5, 8
+FEWEST = 4
+UNREACHED = [Cell.NOT_REACHED, Cell.NOT_ADMINISTERED]
+
+
+@dataclass(frozen=True, eq=False)
+class Classical:
+    """A person's rest score is how far they beat the average on the other items that they reached.
+
+    With complete sheets that is the usual rest score, rescaled. It also serves booklets and short sheets.
+
+    Attributes:
+        totals: `Responses.counts`.
+        standing: Each person's mean margin over the average, on all the items that they reached.
+        counts: As `totals`, of those who reached the item and some other.
+        sums: Their rest scores about the item's mean, in SDs, added up in the same shape.
+    """
+
+    data: Responses
+    totals: Ints
+    standing: Floats
+    counts: Floats
+    sums: Floats
+
+    @classmethod
+    def of(cls, data: Responses) -> "Classical":
+        totals, keys, reached = data.counts(), is_key(data), np.ones((data.n_items, KINDS))
+        reached[:, UNREACHED] = 0
+        shares = (totals * keys).sum(1) / (totals * reached).sum(1).clip(1)
+        margins, standing = (keys - shares[:, None]) * reached, np.zeros(data.n_persons)
+
+        def moments(persons: slice, slots: Slots) -> Floats:
+            """The count of each kind of cell, and the sum and the sum of squares of its rest scores."""
+            at = places(slots)
+            own, lengths = margins.take(at), reached.take(at).sum(1, keepdims=True)
+            total = own.sum(1, keepdims=True)
+            standing[persons] = (total / lengths.clip(1))[:, 0]
+            counted = lengths[:, 0] > 1
+            at, rest = at[counted].ravel(), ((total - own) / (lengths - 1).clip(1))[counted].ravel()
+            return np.array([np.bincount(at, each, keys.size) for each in (None, rest, rest**2)], float)
+
+        counts, sums, squares = np.reshape(sum(each_chunk(data, moments)), (3, *keys.shape)) * reached
+        mean, square = (
+            each.sum(1, keepdims=True) / counts.sum(1, keepdims=True).clip(1) for each in (sums, squares)
+        )
+        sd = np.sqrt((square - mean**2).clip(0))
+        return cls(
+            data, totals, standing.round(9), counts, (sums - counts * mean) / np.where(sd > 1e-7, sd, np.inf)
+        )
+
+    @cached_property
+    def bands(self) -> Ints:
+        """Items by score bands, lowest first, by kinds of cell."""
+        band = banded(self.standing, int(np.clip(self.data.n_persons // PERSONS_A_BAND, 1, BANDS)))
+        return tally(self.data, band, band.max() + 1).astype(int)
+
+    def correlation(self, item: int, options: tuple[int, ...]) -> float:
+        """Between choosing one of these options and the rest score. NaN if there is no variation."""
+        everyone, choosers = self.counts[item].sum(), self.counts[item, options].sum()
+        if not 0 < choosers < everyone or everyone < FEWEST or not self.sums[item].any():
+            return np.nan
+        return float(self.sums[item, options].sum() / np.sqrt(choosers * (everyone - choosers)))
+
+    def evidence(self, item: int, options: tuple[int, ...]) -> float:
+        """That correlation as a z score, which is 0 if it is undefined."""
+        correlation = self.correlation(item, options)
+        return 0.0 if np.isnan(correlation) else correlation * (float(self.counts[item].sum()) - 1) ** 0.5
+
+    @property
+    def item_rest(self) -> pl.Series:
+        correlations = [self.correlation(number, item.keys) for number, item in enumerate(self.data.items)]
+        return pl.Series("item_rest", correlations).fill_nan(None)
+
+    @property
+    def options(self) -> pl.DataFrame:
+        """For each option, its correlation with the rest score and its count in each band."""
+        rows = [
+            (self.correlation(number, (option,)), *self.bands[number, :, option].tolist())
+            for number, item in enumerate(self.data.items)
+            for option in range(len(item.options))
+        ]
+        names = ["option_rest", *(f"band_{band + 1}" for band in range(self.bands.shape[1]))]
+        return pl.DataFrame(rows, names, orient="row").fill_nan(None)
+
+
+def banded(scores: Floats, n_bands: int) -> Ints:
+    """Bands of about equal size. Equal scores share a band, so a short test can have fewer."""
+    cuts = np.unique(np.quantile(scores, np.arange(1, n_bands) / n_bands, method="lower"))
+    return np.searchsorted(cuts[cuts < scores.max()], scores)

@@ -1,0 +1,49 @@
+"""A fault in a test, told so that an examiner can act on it."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+# Worst first.
+FLAGS = (
+    "miskey",
+    "second_answer",
+    "none_correct",
+    "no_discrimination",
+    "group_difference",
+    "too_long",
+    "heavy_omitting",
+    "misfit",
+    "unanswered",
+    "all_correct",
+    "unused_distractor",
+)
+
+
+class Finding(NamedTuple):
+    """`items` is one item, or those of a block that are affected. `size` ranks findings of one flag."""
+
+    flag: str
+    items: tuple[str, ...]
+    problem: str
+    advice: str
+    size: float = 0.0
+    option: str | None = None
+
+
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: (FLAGS.index(finding.flag), -finding.size))
+
+
+def with_flags(items: pl.DataFrame, findings: Sequence[Finding]) -> pl.DataFrame:
+    """The table of items, with each one's `flags` and, for a miskey, its `likely_key`."""
+    flags: dict[str, dict[str, None]] = {name: {} for name in items["item"]}
+    for finding in worst_first(findings):
+        for name in finding.items:
+            flags[name][finding.flag] = None
+    likely = {finding.items[0]: finding.option for finding in findings if finding.flag == "miskey"}
+    return items.with_columns(
+        flags=pl.Series([";".join(own) for own in flags.values()]),
+        likely_key=pl.Series([likely.get(name) for name in flags], dtype=pl.String),
+    )

@@ -1,0 +1,94 @@
+"""Points, and who passes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from nedelsky.arrays import Floats
+from nedelsky.classical.tally import KINDS, each_chunk, places
+from nedelsky.data import Cell, Item, Responses
+from nedelsky.data.slots import Slots
+from nedelsky.errors import InputError
+
+GUESSING = "guessing"
+# Thirds of a point do not add up exactly, and rounding must not fail anyone.
+DECIMALS = 9
+
+
+@dataclass(frozen=True)
+class MarkScheme:
+    """A key earns its item's points. A blank or a multiple mark neither earns nor loses any.
+
+    Attributes:
+        negative_marking: The share of an item's points that a wrong option loses; or "guessing", for the
+            share at which a blind guess gains nothing.
+        pass_mark: The fewest points that pass; or a percentage, such as "60%", of those that the person
+            could have earned.
+    """
+
+    negative_marking: float | str = 0.0
+    pass_mark: float | str | None = None
+
+    def __post_init__(self) -> None:
+        if not self._is_guessing and not 0 <= _number(self.negative_marking) <= 1:
+            raise InputError(
+                f"--negative-marking is {self.negative_marking}, but must be the share of an item's points "
+                f"that a wrong answer loses, from 0 to 1 (such as 0.25 or 1/3), or {GUESSING}."
+            )
+        if self.pass_mark is not None and not 0 <= self.needed(1.0) <= (1 if self.is_share else np.inf):
+            raise InputError(
+                f"--pass-mark is {self.pass_mark}, but must be points, such as 24, or a share, such as 60%."
+            )
+
+    def penalty(self, item: Item) -> float:
+        """The points that a wrong answer loses."""
+        if self._is_guessing:
+            return item.points * item.blind_chance / (1 - item.blind_chance)
+        return item.points * _number(self.negative_marking)
+
+    def needed(self, available: float | Floats) -> Floats:
+        """The points that pass, for someone who could have earned these."""
+        mark = _number(str(self.pass_mark).strip().removesuffix("%"))
+        return np.round(mark * available / 100 if self.is_share else np.full_like(available, mark), DECIMALS)
+
+    def apply(self, data: Responses) -> pl.DataFrame:
+        """Each person's `points`, the `max_points` of the items given to them, and whether they `passed`."""
+        worth, available = np.zeros((2, data.n_items, KINDS))
+        for number, item in enumerate(data.items):
+            worth[number, list(item.distractors)] = -self.penalty(item)
+            worth[number, list(item.keys)] = available[number] = item.points
+        available[:, Cell.NOT_ADMINISTERED] = 0.0
+
+        def add_up(_: slice, slots: Slots) -> Floats:
+            at = places(slots)
+            return np.stack([worth.take(at).sum(1), available.take(at).sum(1)])
+
+        # Adding 0 turns the -0.0 that rounding can leave into 0.0.
+        points, most = np.hstack(list(each_chunk(data, add_up))).round(DECIMALS) + 0.0
+        table = pl.DataFrame({"points": points, "max_points": most})
+        if self.pass_mark is None:
+            return table
+        if self.needed(most).min() > most.max():
+            raise InputError(
+                f"The pass mark is {self.pass_mark}, but the test has only {most.max():g} points. "
+                "For a percentage, add %."
+            )
+        return table.with_columns(passed=(points >= self.needed(most)) & (most > 0))
+
+    @property
+    def _is_guessing(self) -> bool:
+        return str(self.negative_marking).strip().lower() == GUESSING
+
+    @property
+    def is_share(self) -> bool:
+        return str(self.pass_mark).strip().endswith("%")
+
+
+def _number(text: float | str) -> float:
+    """NaN unless it is a number or a fraction."""
+    top, _, bottom = str(text).replace(",", ".").partition("/")
+    try:
+        return float(top) / float(bottom or 1)
+    except (ValueError, ZeroDivisionError):
+        return np.nan

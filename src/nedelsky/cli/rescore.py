@@ -1,0 +1,63 @@
+"""`nedelsky rescore`: whose results a corrected key changes."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import nedelsky as nd
+from nedelsky.cli import summary, terminal
+from nedelsky.cli.options import KeyFile, Marking, Reading, ResponsesFile
+from nedelsky.errors import InputError
+
+
+def rescore(
+    responses: ResponsesFile,
+    *,
+    key: KeyFile = None,
+    correct: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ITEM=KEY", help="A correction: q7=C, q7=A/C, or q7=X to annul. May be repeated."
+        ),
+    ] = None,
+    corrected_key: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The corrections as a table of item,key.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write everyone's results here.")] = None,
+    marking: Marking,
+    reading: Reading,
+) -> None:
+    """Show whose scores and pass decisions a corrected key changes."""
+    from nedelsky import output
+
+    pairs = [text.rpartition("=") for text in correct or ()]
+    corrections = {item.strip(): new for item, _, new in pairs}
+    if bool(correct) == bool(corrected_key) or "" in corrections or len(corrections) < len(pairs):
+        raise InputError("Give either --corrected-key FILE, or --correct ITEM=KEY once for each item.")
+    inputs = [responses, *filter(None, [corrected_key]), *reading.files, *([Path(key)] if key else [])]
+    output.check_writable([out] if out else [], inputs=inputs)
+    with terminal.progress_bar():
+        data = reading.read(responses, key)
+        table = nd.rescore(
+            data,
+            corrected_key or corrections,
+            negative_marking=marking.negative_marking or 0,
+            pass_mark=marking.pass_mark,
+        )
+        if out:
+            output.write_file(out, table)
+
+    summary.show_data(responses, data)
+    change, shown = table["points_after"] - table["points_before"], table.filter("changed")
+    lines = [f"{(change > 0).sum():,} gain points, and {(change < 0).sum():,} lose some."]
+    if marking.pass_mark is not None:
+        shown = table.filter(table["decision"] != "")
+        passes = shown["passed_after"].sum()
+        lines.append(f"{passes:,} now pass, and {len(shown) - passes:,} now fail.")
+    terminal.section("With the corrected key", *lines)
+    if len(shown):
+        summary.show_estimates("Changes", shown.select("id", "^(points_.*|decision)$"), most=20)
+    summary.show_notes(data.notes)
+    if out:
+        terminal.section("Wrote", str(out))

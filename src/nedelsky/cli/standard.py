@@ -1,0 +1,75 @@
+"""`nedelsky standard`: a pass mark from judges' eliminations."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import nedelsky as nd
+from nedelsky.cli import summary
+from nedelsky.cli.options import KeyFile, NegativeMarking, Reading
+from nedelsky.errors import InputError
+
+RECORD = "standard.json"
+LINES = {
+    "Pass mark": (
+        "{pass_mark:.2f} of {max_points:g} points.",
+        "Its standard error over judges is {pass_mark_se:.2f}.",
+        "Two judges agree on {agreement:.0%} of the distractors (kappa {kappa:.2f}).",
+    ),
+    "What it means": (
+        "The borderline ability is {theta:z.2f}.",
+        "The model expects {pass_rate:.0%} to pass if everyone answers every item.",
+        "{observed_pass_rate:.0%} of these sheets pass.",
+        "{accuracy:.0%} of decisions are right; {false_pass:.1%} pass and {false_fail:.1%} fail by luck.",
+    ),
+}
+
+
+def standard(
+    ratings: Annotated[
+        Path, typer.Argument(metavar="RATINGS", help="What each judge ruled out: judge,item,eliminated.")
+    ],
+    *,
+    key: KeyFile = None,
+    model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A model.json, which stands in for the key.")
+    ] = None,
+    responses: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Sheets whose pass rate is wanted.")
+    ] = None,
+    negative_marking: NegativeMarking = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write the results here.")] = None,
+    reading: Reading,
+) -> None:
+    """Set a pass mark by Nedelsky's method."""
+    from nedelsky import output
+
+    if not key and not model:
+        raise InputError(
+            "The ratings need the items and their keys. Give --key, or --model with a model.json."
+        )
+    fit = nd.load(model) if model else None
+    data = None
+    if responses:
+        data = reading.on_top_of(fit.codes).read(responses, fit.test) if fit else reading.read(responses, key)
+    found = nd.standard(ratings, fit or key, data, negative_marking=negative_marking)
+    notes = [*found.notes, *["The model has its own key, so --key was not used."] * bool(key and model)]
+    files: dict[str, output.Content] = {f"{stem}.csv": table for stem, table in found.tables().items()}
+    files[RECORD] = json.dumps(found.figures | {"notes": notes}, indent=2) + "\n"
+    if out:
+        inputs = [ratings, *filter(None, (model, responses)), *reading.files, *([Path(key)] if key else [])]
+        output.check_writable((out / name for name in files), inputs=inputs)
+        output.write_folder(out, files, stale=["standard_disagreements.csv"])
+
+    for title, lines in LINES.items():
+        summary.show_figures(title, lines, found.figures)
+    summary.show_estimates("Judges", found.judges)
+    if found.disagreements is not None and len(found.disagreements):
+        summary.show_estimates(
+            "Where judges and borderline candidates disagree", found.disagreements, most=15
+        )
+    summary.show_notes(notes)
+    if out:
+        summary.show_written(out, files)

@@ -1,0 +1,72 @@
+"""The report's plots, each as a Matplotlib figure.
+
+>>> import nedelsky as nd
+>>> figure = nd.plot.item(nd.fit(nd.simulate(500, 20, seed=1).responses), "q01")
+>>> figure.axes[0].get_title()
+'Item q01'
+"""
+
+from functools import lru_cache
+
+import polars as pl
+from matplotlib.figure import Figure
+
+from nedelsky.analysis.blanks import section_tables
+from nedelsky.analysis.form import Form
+from nedelsky.analysis.review import review
+from nedelsky.analysis.rules import groups_by_rule as _groups_by_rule
+from nedelsky.errors import InputError
+from nedelsky.fitting.result import Fit
+from nedelsky.reporting import charts
+from nedelsky.reporting.cards import Cards
+from nedelsky.reporting.figure import figure
+from nedelsky.reporting.overview import Overview
+
+
+def scores(fit: Fit) -> Figure:
+    """The distribution of scores, with the pass mark if there is one."""
+    return figure(Overview(review(fit)).chart)
+
+
+def item(fit: Fit, name: str) -> Figure:
+    """Each option's curve, over the shares that were observed."""
+    return figure(_cards(fit).chart(int(Form.of(fit, [name]).positions[0])))
+
+
+def information(fit: Fit) -> Figure:
+    """The test's information under each scoring."""
+    return figure(charts.of_information(fit))
+
+
+def finishers(fit: Fit, section: int = 1) -> Figure:
+    """Longford's figure 1. Sections are the blocks of the booklets, numbered as in `blank_diagnostics`."""
+    return figure(charts.of_finishers(_section(section_tables(fit.sheets())[0], section)))
+
+
+def not_reached(fit: Fit, section: int = 1) -> Figure:
+    """Longford's figure 2."""
+    return figure(charts.of_not_reached(_section(section_tables(fit.sheets())[1], section)))
+
+
+def groups(fit: Fit) -> Figure:
+    """Each group's mean, with its 95% interval."""
+    if fit.groups is None:
+        raise InputError("This fit has no groups. Name them with `group` when reading.")
+    return figure(charts.of_groups(fit.groups))
+
+
+def groups_by_rule(fit: Fit) -> Figure:
+    """Each group's mean under every blank rule."""
+    return figure(charts.of_rules(_groups_by_rule(fit, se=False)))
+
+
+@lru_cache(maxsize=1)
+def _cards(fit: Fit) -> Cards:
+    """People plot one item after another, and the observed shares take a pass over all the sheets."""
+    return Cards(review(fit))
+
+
+def _section(table: pl.DataFrame, number: int) -> pl.DataFrame:
+    if (rows := table.filter(section=number)).is_empty():
+        raise InputError(f"There is no section {number}. They are numbered from 1 to {table['section'][-1]}.")
+    return rows

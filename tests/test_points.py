@@ -1,0 +1,75 @@
+"""Points, pass marks and rescoring."""
+
+from dataclasses import replace
+
+import polars as pl
+import pytest
+
+import nedelsky as nd
+
+KEY = pl.DataFrame({"item": ["a", "b", "c"], "key": list("ABA"), "n_options": [4, 4, 2], "points": [1, 2, 3]})
+SHEET = pl.DataFrame(
+    {"id": list("wxyz"), "a": ["A", "B", "AB", None], "b": ["B", "C", "B", None], "c": ["A", "A", "B", None]}
+)
+
+
+@pytest.fixture
+def data():
+    return nd.Responses.from_frame(SHEET, KEY)
+
+
+@pytest.mark.parametrize(
+    ("penalty", "points"), [(0, [6, 3, 2, 0]), ("1/4", [6, 2.25, 1.25, 0]), ("guessing", [6, 2, -1, 0])]
+)
+def test_points_by_hand(data, penalty, points):
+    assert nd.MarkScheme(penalty).apply(data)["points"].to_list() == points
+
+
+@pytest.mark.parametrize("mark", [2, "2", "2,0", "33.3%"])
+def test_exactly_the_mark_passes_although_thirds_do_not_add_up(data, mark):
+    assert nd.MarkScheme("guessing", mark).apply(data)["passed"].to_list() == [True, True, False, False]
+
+
+def test_a_percentage_is_of_the_items_given():
+    data = nd.Responses.from_array([[0, -1, -1], [0, 1, 1]], [0, 0, 0], blank="not-administered")
+    assert nd.MarkScheme(pass_mark="50%").apply(data).rows() == [(1, 1, True), (1, 3, False)]
+
+
+@pytest.mark.parametrize(
+    "settings", [{"pass_mark": 60}, {"pass_mark": "120%"}, {"pass_mark": "half"}, {"negative_marking": -0.25}]
+)
+def test_a_senseless_scheme_is_refused(data, settings):
+    with pytest.raises(nd.InputError, match=r"pass.mark|negative-marking"):
+        nd.MarkScheme(**settings).apply(data)
+
+
+def test_a_saved_model_keeps_its_scheme(tmp_path):
+    data = nd.simulate(200, 8, seed=1).responses
+    fit = nd.fit(data, "2pl")
+    assert "points" not in fit.scores().columns
+    fit.marked(negative_marking=0.5, pass_mark=4).save(tmp_path / "model.json")
+    scores = nd.load(tmp_path / "model.json").scores(data)
+    assert scores["points"].equals(1.5 * scores["n_correct"] - 4)
+    assert scores["passed"].equals(scores["n_correct"] >= 6)
+
+
+def test_rescoring_names_who_gains_and_who_now_passes(data):
+    table = nd.rescore(data, {"B": "b/c", "c": "X"}, pass_mark="60%")
+    assert table["points_after"].to_list() == [3, 2, 2, 0]
+    assert table["decision"].to_list() == ["", "now passes", "now passes", ""]
+    assert table["changed"].to_list() == [True, True, True, False]
+    assert not nd.rescore(data, KEY)["changed"].any()
+
+
+def test_rescoring_equals_reading_with_the_new_key():
+    data = nd.simulate(100, 6, seed=1, blanks="anyone").responses
+    item = replace(data.items[2], keys=data.items[2].distractors[:1])
+    again = replace(data, items=(*data.items[:2], item, *data.items[3:]))
+    table = nd.rescore(data, {item.name: item.options[item.keys[0]]})
+    assert table["n_correct_after"].to_list() == again.correct.sum(1).tolist()
+
+
+@pytest.mark.parametrize(("corrections", "message"), [({"d": "A"}, "no scored item d"), ({"c": "C"}, "A-B")])
+def test_a_bad_correction_is_refused(data, corrections, message):
+    with pytest.raises(nd.InputError, match=message):
+        nd.rescore(data, corrections)

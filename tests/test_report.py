@@ -1,0 +1,138 @@
+"""The page, in a real browser, and its plots."""
+
+import os
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from playwright.sync_api import sync_playwright
+from support import mixed_exam
+
+import nedelsky as nd
+from nedelsky.models import MODELS
+
+HOSTILE = '"><script>document.title="owned"</script><img src=//example.com/x onerror=alert(1)>{{7*7}}$\\x$'
+
+
+@pytest.fixture(scope="module")
+def fit():
+    """Groups, blanks, a wrong key and hostile text wherever a user can put some."""
+    data = nd.simulate(1200, 12, seed=2, gap=0.3, blanks="time").responses
+    first = replace(data.items[0], name=HOSTILE, options=tuple(label + HOSTILE for label in "ABCD"))
+    items = replace(first, keys=first.distractors[:1]), *data.items[1:]
+    group = pl.when(pl.int_range(pl.len()) == 0).then(pl.lit("loner")).otherwise(pl.col("group") + HOSTILE)
+    persons = data.persons.with_columns(id="secret" + pl.col("id"), group=group)
+    items = tuple(replace(item, block=HOSTILE) for item in items)
+    return nd.fit(replace(data, items=items, persons=persons, notes=("secret7 is repeated.",))).marked(
+        pass_mark=6
+    )
+
+
+@pytest.fixture(scope="module")
+def html(fit):
+    return nd.report(fit, title=HOSTILE).html
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = os.environ.get("CHROMIUM") or next(
+        filter(None, map(shutil.which, ["chromium", "google-chrome"])), None
+    )
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("No Chromium on the PATH, or in $CHROMIUM.")
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+        yield playwright.chromium.launch(executable_path=path, args=quiet)
+
+
+@pytest.fixture
+def page(browser, html, tmp_path):
+    """Fails the test if the page logs anything, opens a dialog or asks for any other resource."""
+    (path := tmp_path / "report.html").write_text(html, encoding="utf-8")
+    page, events = browser.new_page(offline=True), []
+    for kind in ("console", "pageerror", "dialog"):
+        page.on(kind, lambda event: events.append(event))
+    page.on("request", lambda request: request.url == path.as_uri() or events.append(request.url))
+    page.goto(path.as_uri())
+    yield page
+    assert not events
+
+
+def test_hostile_text_stays_text(page):
+    assert page.title() == HOSTILE
+    assert page.locator("script").count() == 1
+    assert page.locator("img").count() == 0
+    assert page.locator(".findings li a").first.inner_text() == HOSTILE
+    assert "Probable miskey" in page.locator(".findings li").first.inner_text()
+
+
+def test_the_item_table_sorts_both_ways(page, fit):
+    def column():
+        cells = page.locator("#items tbody td:nth-child(4)").all_inner_texts()
+        return [float(text.replace("\N{MINUS SIGN}", "-")) for text in cells]
+
+    expected = fit.items["item_rest"].round(2).sort().to_list()
+    assert column() != expected
+    for order in (expected, expected[::-1]):
+        page.get_by_role("button", name="Discrimination").click()
+        assert column() == order
+
+
+def test_it_fits_a_phone_and_prints(page):
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.pdf().startswith(b"%PDF")
+    assert page.locator("details:not([open])").count() == 0
+
+
+def test_nobody_is_named_unless_asked_for(fit, html):
+    assert "secret" not in html
+    assert "loner" not in html, "a group of one is that person's result"
+    assert "secret" in nd.report(fit, scores=fit.scores()).html
+
+
+def test_reliability_is_cronbachs_alpha():
+    data = nd.simulate(500, 20, seed=1).responses
+    alpha = 20 / 19 * (1 - data.correct.var(0).sum() / data.correct.sum(1).var())
+    assert f"<b>{alpha:.2f}</b>" in nd.report(nd.fit(data, "2pl")).html
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_every_model_has_a_report(model):
+    html = nd.report(nd.fit(mixed_exam(model, 120, seed=1), model, "ignore", se=False)).html
+    assert html.count("<article") == 8
+    assert "nan" not in html
+
+
+@pytest.mark.parametrize(
+    "choices", [[[0]], [[0, 0], [0, 0]], [[0, 1], [1, -1], [-1, -1], [2, 0], [0, 0]], [[1, -1, 0]] * 9]
+)
+def test_a_tiny_exam_has_a_report(choices):
+    data = nd.Responses.from_array(choices, [0] * len(choices[0]), group=np.arange(len(choices)) % 2)
+    html = nd.report(nd.fit(data)).html
+    assert "only glaring faults" in html
+    assert "nan" not in html
+
+
+@pytest.mark.parametrize("name", ["scores", "information", "finishers", "not_reached", "groups"])
+def test_each_plot_is_a_figure(fit, name):
+    figure = getattr(nd.plot, name)(fit)
+    assert figure.axes[0].has_data()
+    assert figure._repr_png_().startswith(b"\x89PNG")
+
+
+def test_the_dots_lie_on_the_curves_of_the_true_model():
+    fit = nd.fit(nd.simulate(20_000, 30, seed=1, model="nedelsky").responses, "nedelsky", se=False)
+    lines = nd.plot.item(fit, "q05").axes[0].lines
+    for curve, dots in zip(lines[:8:2], lines[1:8:2], strict=True):
+        x, y = np.array(dots.get_data(), float)
+        assert len(x) > 5
+        assert np.abs(np.interp(x, *curve.get_data()) - y).max() < 0.04
+
+
+def test_a_fit_displays_in_a_notebook(fit):
+    shown = fit._repr_html_()
+    assert "<table" in shown
+    assert "<script" not in shown
