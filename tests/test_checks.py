@@ -16,10 +16,10 @@ from typer.testing import CliRunner
 
 import nedelsky as nd
 from nedelsky.analysis.checks import ratios, slopes
-from nedelsky.significance import holm, upper_tail
 from nedelsky.cli import app
 from nedelsky.missing import RULES
 from nedelsky.models import MODELS
+from nedelsky.significance import holm, upper_tail
 
 THETA = np.linspace(-7, 7, 281)
 PRIOR = stats.norm.pdf(THETA) / stats.norm.pdf(THETA).sum()

@@ -21,7 +21,8 @@ from nedelsky.models import DEFAULT_MODEL, MODELS
 
 ANALYZE = "analyze responses.csv --key key.csv --out results"
 SCORE = "score results/model.json responses.csv --out new.csv"
-RESULTS = {"items.csv", "options.csv", "scores.csv", "model.json", "summary.json"}
+RESULTS = {"items.csv", "options.csv", "scores.csv", "report.html", "model.json", "summary.json"}
+OF_GROUPS = {"groups.csv", "dif_items.csv", "dif_distractors.csv", "dif_omits.csv"}
 
 
 def run(line, status=0):
@@ -94,17 +95,18 @@ def test_help_keeps_up_with_the_models_and_rules():
 def test_analyze_writes_what_the_library_gives(options, fitting, method):
     shown = run(f"{ANALYZE} {options}").stdout
     fit = nd.fit(nd.read("responses.csv", "key.csv"), **fitting)
-    assert set(contents("results")) == RESULTS
+    written = RESULTS - {"report.html"} if "--no-report" in options else RESULTS
+    assert set(contents("results")) == written
     assert read_summary().items() >= fit.summary.items()
     for name, frame in {
-        "items": fit.items,
-        "options": fit.options,
+        "items": nd.review(fit).items,
+        "options": nd.review(fit).options,
         "scores": fit.scores(method=method),
     }.items():
         assert_frame_equal(pl.read_csv(f"results/{name}.csv", schema=frame.schema), frame)
     assert f"{fit.loglik:,.2f}; converged" in shown
     assert ("(SE)" in shown) == bool(fitting.get("se", True))
-    assert all(name in shown for name in [*fit.items["item"], *RESULTS])
+    assert all(name in shown for name in [*fit.items["item"], *written])
 
 
 def test_analyze_a_real_exam(shared):
@@ -122,14 +124,15 @@ def test_a_long_test_is_cut_short_on_screen_but_its_flags_and_notes_are_not():
     shown = run(f"{ANALYZE} --model nedelsky").stdout
     notes = read_summary()["notes"]
     assert "Items (the first 50 of 60)" in shown
-    assert f"all_correct: {', '.join(list(keys)[:10])} and 2 more" in shown
+    assert "q49 (all_correct)" in shown
+    assert "more are in the items' flags" in shown
     assert notes
     assert all(note in shown for note in notes)
 
 
 def test_a_rerun_removes_its_stale_files_and_no_others():
     run(f"{ANALYZE} --group school --eliminations")
-    assert set(contents("results")) == RESULTS | {"groups.csv", "eliminations.csv"}
+    assert set(contents("results")) == RESULTS | OF_GROUPS | {"eliminations.csv"}
     run(ANALYZE)
     assert set(contents("results")) == RESULTS
     Path("results/groups.csv").write_text("the user's own")
@@ -268,7 +271,7 @@ def test_a_survey_gets_what_the_library_gives():
 def test_blanks_writes_the_files_that_it_declares():
     run("simulate --persons 400 --items 8 --seed 1 --gap 0.5 --blanks unsure --out .")
     run(f"{ANALYZE} --group group --blanks --abandoned-penalty 0.5")
-    request = Request(Reading(group="group"), Extras(blanks=True), "model")
+    request = Request(Reading(group="group"), Extras(blanks=True), Fitting())
     declared = {f"{stem}.csv" for output in request.outputs() for stem in output.stems}
     assert set(contents("results")) == RESULTS | declared
     expected = nd.knowledge(nd.fit(nd.read("responses.csv", "key.csv", group="group")), penalty=0.5).items
@@ -298,3 +301,35 @@ def test_every_format_holds_the_same_tables():
     assert (
         pl.read_excel("results/results.xlsx", sheet_name="scores")["theta"] - expected
     ).abs().max() < 1e-12
+
+
+def test_a_pass_mark_travels_with_the_model(exam):
+    run(f"{ANALYZE} --pass-mark 50% --negative-marking guessing")
+    run(SCORE)
+    right = exam.responses.correct.sum(1)
+    assert pl.read_csv("new.csv")["passed"].to_list() == (right - (8 - right) / 3 >= 4).tolist()
+
+
+def test_rescore_lists_whose_results_change(exam):
+    item = exam.responses.items[0]
+    new = item.options[item.distractors[0]]
+    run(f"rescore responses.csv --key key.csv --correct {item.name}={new} --pass-mark 4 --out changes.csv")
+    moved = exam.sheet[item.name].is_in([new, item.options[item.keys[0]]])
+    assert pl.read_csv("changes.csv")["changed"].equals(moved)
+
+
+def test_standard_places_a_mark_with_a_saved_model(exam):
+    ratings = {item.name: ["", item.options[item.distractors[0]]] for item in exam.responses.items}
+    pl.DataFrame({"judge": ["1", "2"], **ratings}).write_csv("ratings.csv")
+    run(ANALYZE)
+    shown = run("standard ratings.csv --model results/model.json --responses responses.csv --out mark").stdout
+    assert f"{8 * (1 / 4 + 1 / 3) / 2:.2f} of 8 points" in shown
+    assert "of these sheets pass" in shown
+    assert "standard_judges.csv" in contents("mark")
+
+
+def test_an_exam_anchored_on_itself_keeps_its_scale():
+    run(ANALYZE)
+    run("analyze responses.csv --key key.csv --anchor results/model.json --out next")
+    assert set(pl.read_csv("next/anchors.csv")["status"]) == {"anchor"}
+    assert read_summary("next")["mean"] == pytest.approx(0, abs=0.02)

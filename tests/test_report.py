@@ -1,6 +1,7 @@
 """The page, in a real browser, and its plots."""
 
 import os
+import re
 import shutil
 from dataclasses import replace
 
@@ -103,7 +104,7 @@ def test_reliability_is_cronbachs_alpha():
 def test_every_model_has_a_report(model):
     html = nd.report(nd.fit(mixed_exam(model, 120, seed=1), model, "ignore", se=False)).html
     assert html.count("<article") == 8
-    assert "nan" not in html
+    assert not re.search(r"\bnan\b", html)
 
 
 @pytest.mark.parametrize(
@@ -113,7 +114,7 @@ def test_a_tiny_exam_has_a_report(choices):
     data = nd.Responses.from_array(choices, [0] * len(choices[0]), group=np.arange(len(choices)) % 2)
     html = nd.report(nd.fit(data)).html
     assert "only glaring faults" in html
-    assert "nan" not in html
+    assert not re.search(r"\bnan\b", html)
 
 
 @pytest.mark.parametrize("name", ["scores", "information", "finishers", "not_reached", "groups"])

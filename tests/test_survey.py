@@ -24,7 +24,9 @@ def errors(fit):
 
 def assert_same(first, second, tolerance=1e-6):
     for name in ("items", "groups"):
-        tables = (getattr(fit, name).drop("n", "p_correct", strict=False) for fit in (first, second))
+        tables = (
+            getattr(fit, name).drop("n", "p_correct", "item_rest", strict=False) for fit in (first, second)
+        )
         assert_frame_equal(*tables, rel_tol=tolerance, abs_tol=tolerance)
 
 

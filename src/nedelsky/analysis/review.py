@@ -73,8 +73,8 @@ class Review:
     def _misfits(self) -> Iterator[Finding]:
         for name, size, option in self.item_fit.items.filter("misfit")["item", "rmsd", "worst_option"].rows():
             problem = (
-                f"The share who choose option {option.replace(';', ' or ')} does not follow ability as the model "
-                f"expects: it is off by about {100 * size:.0f} in 100."
+                f"The share who choose option {option.replace(';', ' or ')} does not follow ability as the "
+                f"model expects: it is off by about {100 * size:.0f} in 100."
             )
             yield Finding(
                 "misfit", (name,), problem, "Look at its curves, and check it for ambiguity.", size, option

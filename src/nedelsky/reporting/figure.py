@@ -5,7 +5,10 @@ from io import BytesIO
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from nedelsky.reporting.chart import INK, Chart, bar_width
+from nedelsky.reporting.chart import INK, Chart, bar_width, shortened
+
+# Longer names would crowd out the plot.
+LONGEST_TEXT = 48
 
 
 class Plot(Figure):
@@ -44,4 +47,4 @@ def figure(chart: Chart) -> Figure:
 
 def _literal(text: str) -> str:
     """Matplotlib takes what stands between dollar signs for mathematics."""
-    return text.replace("$", r"\$")
+    return shortened(text, LONGEST_TEXT).replace("$", r"\$")

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from nedelsky.arrays import Floats
-from nedelsky.reporting.chart import Chart, Series, bar_width, tick_step
+from nedelsky.reporting.chart import Chart, Series, bar_width, shortened, tick_step
 
 WIDTH, HEIGHT, ROW, LETTER = 440, 250, 22, 7
 RIGHT, TOP, BOTTOM = 12, 26, 40
@@ -55,10 +55,7 @@ class Drawing:
     @cached_property
     def _y_marks(self) -> list[tuple[float, str]]:
         if self.chart.rows:
-            cut = LONGEST_ROW_NAME
-            return [
-                (at, name[: cut - 1] + "…" if name[cut:] else name) for at, name in enumerate(self.chart.rows)
-            ]
+            return [(at, shortened(name, LONGEST_ROW_NAME)) for at, name in enumerate(self.chart.rows)]
         return [
             (v, f"{_text(100 * v)}%" if self.chart.shares else _text(v)) for v in _ticks(*self._limits[1])
         ]
