@@ -75,7 +75,7 @@ def test_a_design_may_name_unscored_items():
         ("x,A,B,C,", {"design": design([*DESIGN, "x 1 3 d"])}, "items c and d are both at position 3"),
         ("x,A,B,C,", {"design": design([*DESIGN, "x 1  d"])}, "row 7, column position: .* missing"),
         ("x,A,B,C,", {"design": design().drop("item")}, "columns booklet and item"),
-        ("x,A,B,C,", {"design": design().clear()}, "names no item"),
+        ("x,A,B,C,", {"design": design().clear()}, "has no rows"),
     ],
 )
 def test_sheets_and_designs_that_disagree_are_refused(row, options, message):

@@ -83,7 +83,7 @@ def test_errors_give_the_line_in_the_file(read_text):
         ("", "is empty"),
         ("id,Q1,Q2,Q3\n\n", "no rows under its header"),
         (b"PK\x03\x04\x00\x00\x08\x00", "Save it as CSV"),
-        ("id Q1 Q2 Q3\na A B C\n", "row 1: expected a header with commas"),
+        ("id Q1 Q2 Q3\na A B C\n", "If spaces separate the cells"),
         ("id,Q1,Q2,Q3\nLee, Ann,A,B,C\n", "row 2 has 5 cells, but the header names 4"),
         ("id,Q1,Q2,Q3\na,A,B,C,,D\n", "row 2 has 6 cells"),
         ('id,Q1,Q2,Q3\na,A,B,C\n"b,A,B,C\nc,A,B,C\n', "row 3: a cell opens with a quote"),

@@ -13,9 +13,9 @@ from nedelsky.analysis.outcomes import Outcome
 from nedelsky.analysis.sampling import ratio
 from nedelsky.arrays import Bools, Cells, Floats
 from nedelsky.data import Responses
-from nedelsky.engine.threads import serial_blas
 from nedelsky.fitting.groups import person_weights
 from nedelsky.fitting.result import Fit
+from nedelsky.threads import serial_blas
 
 
 @serial_blas()

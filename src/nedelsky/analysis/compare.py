@@ -15,7 +15,6 @@ from nedelsky.analysis.sampling import Sample
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Cell, Responses
 from nedelsky.data.items import MAX_OPTIONS
-from nedelsky.engine.threads import serial_blas
 from nedelsky.errors import InputError, choose
 from nedelsky.fitting.fit import fit as fit_model
 from nedelsky.fitting.result import Fit
@@ -24,7 +23,8 @@ from nedelsky.missing.impute import Impute
 from nedelsky.missing.joint import Joint
 from nedelsky.models import DEFAULT_MODEL, MODELS
 from nedelsky.models.bank import Bank
-from nedelsky.readers import listed
+from nedelsky.text import listed
+from nedelsky.threads import serial_blas
 
 OPTION_MODELS = ("nedelsky", "nedelsky-slope", "nedelsky-full", "nominal", "nested-3pl")
 RIGHT_WRONG_MODELS = ("rasch", "2pl", "3pl")

@@ -14,9 +14,9 @@ from nedelsky.data.labels import canonical, span
 from nedelsky.data.numbers import as_numbers
 from nedelsky.data.options import TableSource
 from nedelsky.data.sources import ItemFinder, filled_columns, read_table
-from nedelsky.engine.threads import serial_blas
 from nedelsky.errors import InputError
 from nedelsky.fitting.result import Fit
+from nedelsky.threads import serial_blas
 
 _COLUMNS = ("item", "option", "weight")
 

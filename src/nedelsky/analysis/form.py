@@ -14,7 +14,7 @@ from nedelsky.errors import InputError
 from nedelsky.fitting.calibration import Calibration
 from nedelsky.models.elimination import Elimination
 from nedelsky.models.family import Family
-from nedelsky.readers import listed
+from nedelsky.text import listed
 
 # A curve has this many points, and reaches about this many SDs on either side of the mean.
 POINTS, CURVE_REACH = 81, 4

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from nedelsky.analysis.form import Form
 from nedelsky.arrays import Floats
-from nedelsky.engine.threads import serial_blas
 from nedelsky.fitting.calibration import Calibration
 from nedelsky.fitting.scores import NO_INFORMATION, fisher_sums
 from nedelsky.models.base import Values
@@ -17,6 +16,7 @@ from nedelsky.models.elimination import Elimination, Mixture, subsets
 from nedelsky.models.family import Family
 from nedelsky.models.nedelsky import Plain
 from nedelsky.models.signal import Signal
+from nedelsky.threads import serial_blas
 
 SCORINGS = ("subset", "option", "right_wrong")
 """Each records less than the one before."""

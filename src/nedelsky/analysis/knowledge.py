@@ -11,13 +11,13 @@ import polars as pl
 from nedelsky.arrays import Floats
 from nedelsky.data import Cell, Responses
 from nedelsky.data.passages import reach
-from nedelsky.engine.threads import serial_blas
 from nedelsky.errors import InputError
 from nedelsky.fitting.groups import group_labels, group_numbers, person_weights
 from nedelsky.fitting.hidden import posterior_means
 from nedelsky.fitting.result import Fit
 from nedelsky.missing import RULES
 from nedelsky.missing.base import Trait
+from nedelsky.threads import serial_blas
 
 Result = TypeVar("Result")
 

@@ -12,8 +12,8 @@ from nedelsky.analysis.sampling import ratio
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Cell, Responses
 from nedelsky.data.passages import members
-from nedelsky.engine.threads import serial_blas
 from nedelsky.fitting.result import Fit
+from nedelsky.threads import serial_blas
 
 # In SDs. The extreme scores of a long test put ability further out than anyone in the population.
 REACH, WIDEST_STEP, NARROWEST_STEP = 8.0, 0.1, 0.01

@@ -15,11 +15,11 @@ from nedelsky.analysis.sampling import Sample, ratio
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.engine.grid import Axis
-from nedelsky.engine.threads import serial_blas
 from nedelsky.errors import InputError, choose
 from nedelsky.fitting.groups import sorted_labels
 from nedelsky.fitting.result import Fit
 from nedelsky.fitting.survey import Survey
+from nedelsky.threads import serial_blas
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,7 +10,7 @@ from nedelsky.arrays import Floats
 from nedelsky.data import Responses
 from nedelsky.errors import InputError
 from nedelsky.fitting.groups import group_labels, group_numbers, person_weights
-from nedelsky.readers import listed
+from nedelsky.text import listed
 
 MOST_CATEGORIES = 200
 # A column is redundant if those before it leave less than this share of its variance.

@@ -11,9 +11,9 @@ from nedelsky.analysis.direct import Point, Problem, solve
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.engine.covariance import Dense
-from nedelsky.engine.threads import serial_blas
 from nedelsky.fitting.result import Fit
 from nedelsky.fitting.survey import OUTER_PRODUCT, Survey
+from nedelsky.threads import serial_blas
 
 TRAITS = ("ability", "propensity")
 

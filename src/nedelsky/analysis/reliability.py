@@ -10,10 +10,10 @@ from nedelsky.analysis.information import SCORINGS, extra_items, finest, item_in
 from nedelsky.analysis.sampling import ratio
 from nedelsky.arrays import Floats
 from nedelsky.data import Cell, Responses
-from nedelsky.engine.threads import in_parallel, serial_blas
 from nedelsky.fitting.groups import person_weights
 from nedelsky.fitting.result import Fit
 from nedelsky.fitting.scores import item_sets
+from nedelsky.threads import in_parallel, serial_blas
 
 CHUNK_CELLS = 2**22
 

@@ -15,7 +15,7 @@ from nedelsky.classical.findings import Finding, with_flags, worst_first
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.fitting.groups import group_labels
 from nedelsky.fitting.result import Fit
-from nedelsky.readers import listed
+from nedelsky.text import listed
 
 # With this many answers to a typical item, only the size of a misfit decides, and more people add nothing.
 ENOUGH_ANSWERS = 30_000

@@ -9,19 +9,17 @@ from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Cell, Responses
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.data.slots import Slots
-from nedelsky.engine.threads import in_parallel
+from nedelsky.threads import in_parallel, runs
 
 Result = TypeVar("Result")
 
 KINDS = MAX_OPTIONS + len(Cell)
 """The columns of `Responses.counts`."""
-CHUNK_CELLS = 2**18
 
 
 def each_chunk(data: Responses, use: Callable[[slice, Slots], Result], least: int = 0) -> Iterator[Result]:
     """`use(persons, slots)` for runs of people, in order, each with at least `least` cells."""
-    step = max(CHUNK_CELLS, least) // data.answers.shape[1] + 1
-    parts = [slice(first, first + step) for first in range(0, data.n_persons, step)]
+    parts = runs(data.n_persons, data.answers.shape[1], least)
     return in_parallel(lambda persons: use(persons, data.slots.take(persons)), parts)
 
 

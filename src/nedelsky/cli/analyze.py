@@ -53,7 +53,7 @@ def analyze(
     from nedelsky.analysis.predictors import Predictors
 
     inputs, outputs = (
-        [responses, *([key] if key else []), *reading.files, *extras.files, *filter(None, [fitting.anchor])],
+        [responses, key, *reading.files, *extras.files, fitting.anchor],
         Request(reading, extras, fitting).outputs(),
     )
     stems = ["items", "options", "scores", *(stem for each in outputs for stem in each.stems)]

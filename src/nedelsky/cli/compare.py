@@ -44,7 +44,7 @@ def compare(
     """Rank models and blank rules by how well they predict sheets that they have not seen."""
     from nedelsky import output
 
-    output.check_writable([out] if out else [], inputs=[responses, *([key] if key else []), *reading.files])
+    output.check_writable([out] if out else [], inputs=[responses, key, *reading.files])
     with terminal.progress_bar():
         data = reading.read(responses, key)
         found = nd.compare(data, model, missing, folds=folds, priors=priors)

@@ -30,7 +30,7 @@ def demo(out: OutFolder = Path("demo")) -> None:
     responses, key = folder / "responses.csv", folder / "key.csv"
     analyze(
         responses,
-        key=key,
+        key=str(key),
         out=out,
         reading=Reading(),
         fitting=Fitting(),

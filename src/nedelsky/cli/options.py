@@ -3,19 +3,11 @@
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 import nedelsky as nd
-
-if TYPE_CHECKING:
-    from nedelsky.data.items import Codes, Item
-
-
-class Blank(StrEnum):
-    UNANSWERED = "unanswered"
-    NOT_ADMINISTERED = "not-administered"
 
 
 class Method(StrEnum):
@@ -39,8 +31,12 @@ ResponsesFile = Annotated[
     Path, typer.Argument(metavar="RESPONSES", help="The answer sheets: a row a person, a column an item.")
 ]
 KeyFile = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="The key: a table of item,key. Cells scored 0/1 need none."),
+    str | None,
+    typer.Option(
+        "--key",
+        metavar="KEY",
+        help="A table of item,key, or a string such as BDAC. Some files hold their own.",
+    ),
 ]
 OutFolder = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
 ScoringMethod = Annotated[Method, typer.Option(help="How to estimate each person's ability.")]
@@ -63,8 +59,12 @@ class Reading:
     multiple: Annotated[
         list[str] | None, _reading("CODE", "Marks several options chosen at once. May be repeated.")
     ] = None
+    not_administered: Annotated[
+        list[str] | None, _reading("CODE", "Marks an item not given. May be repeated.")
+    ] = None
+    codes: Annotated[str | None, _reading("SURVEY", "A survey's codes: naep, timss or pisa-2009.")] = None
     blank: Annotated[
-        Blank | None, _reading("KIND", "What an empty cell is: unanswered or not-administered.")
+        str | None, _reading("KIND", "What an empty cell is: unanswered or not-administered.")
     ] = None
     id: Annotated[str | None, _reading("COL", "The column of identifiers, if it is not 'id'.")] = None
     group: Annotated[str | None, _reading("COL", "The column of groups to compare.")] = None
@@ -89,52 +89,25 @@ class Reading:
     crossed: Annotated[
         Path | None, _reading("FILE", "The options crossed out, laid out like the responses.")
     ] = None
+    version_map: Annotated[
+        Path | None, _reading("FILE", "Where each version has the items: version,question,item,options.")
+    ] = None
+    sheet: Annotated[str | None, _reading("NAME", "The workbook's sheet, if several could be meant.")] = None
+    answers: Annotated[
+        str | None, _reading("COL", "The column that holds all the answers as one string.")
+    ] = None
+    id_width: Annotated[
+        int | None, _reading("N", "In answer strings, the characters before the first answer.")
+    ] = None
+    attempts: Annotated[str | None, _reading("WHICH", "Of a student's attempts: first, last or all.")] = None
 
     @property
     def files(self) -> list[Path]:
-        return [path for path in (self.design, self.elements, self.crossed) if path]
+        return [path for path in (self.design, self.elements, self.crossed, self.version_map) if path]
 
-    def read(self, responses: Path, key: "Path | tuple[Item, ...] | None") -> "nd.Responses":
-        return nd.read(
-            responses,
-            key,
-            omitted=self.omitted,
-            not_reached=self.not_reached,
-            multiple=self.multiple,
-            blank=None if self.blank is None else self.blank.value,
-            id=self.id,
-            group=self.group,
-            weight=self.weight,
-            booklet=self.booklet,
-            design=self.design,
-            cluster=self.cluster,
-            covariates=self.covariate,
-            replicates=self.replicates,
-            ignore=self.ignore,
-            elements=self.elements,
-            crossed=self.crossed,
-        )
-
-    def on_top_of(self, saved: "Codes") -> "Reading":
-        """Add the codes of an earlier reading, except those to which these options give a meaning."""
-        from nedelsky.data.labels import canonical
-
-        given = {
-            canonical(code)
-            for codes in (self.omitted, self.not_reached, self.multiple)
-            for code in codes or ()
-        }
-
-        def merged(old: tuple[str, ...], new: list[str] | None) -> list[str]:
-            return [code for code in old if canonical(code) not in given] + (new or [])
-
-        return replace(
-            self,
-            omitted=merged(saved.omitted, self.omitted),
-            not_reached=merged(saved.not_reached, self.not_reached),
-            multiple=merged(saved.multiple, self.multiple),
-            blank=self.blank or (Blank(saved.blank) if saved.blank else None),
-        )
+    def read(self, responses: Path, key: "str | nd.Fit | None") -> "nd.Responses":
+        options: Any = {name + "s" * (name == "covariate"): value for name, value in vars(self).items()}
+        return nd.read(responses, key, **options)
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ def rescore(
     corrections = {item.strip(): new for item, _, new in pairs}
     if bool(correct) == bool(corrected_key) or "" in corrections or len(corrections) < len(pairs):
         raise InputError("Give either --corrected-key FILE, or --correct ITEM=KEY once for each item.")
-    inputs = [responses, *filter(None, [corrected_key]), *reading.files, *([Path(key)] if key else [])]
+    inputs = [responses, key, corrected_key, *reading.files]
     output.check_writable([out] if out else [], inputs=inputs)
     with terminal.progress_bar():
         data = reading.read(responses, key)

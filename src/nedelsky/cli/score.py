@@ -27,7 +27,7 @@ def score(
     with terminal.progress_bar():
         fit = nd.load(model)
         fit = replace(fit, scheme=marking.scheme(fit.scheme))
-        data = reading.on_top_of(fit.codes).read(responses, fit.test)
+        data = reading.read(responses, fit)
         scores = fit.scores(data, method=method.value)
         output.write_file(out, scores)
 

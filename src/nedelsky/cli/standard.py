@@ -51,15 +51,13 @@ def standard(
             "The ratings need the items and their keys. Give --key, or --model with a model.json."
         )
     fit = nd.load(model) if model else None
-    data = None
-    if responses:
-        data = reading.on_top_of(fit.codes).read(responses, fit.test) if fit else reading.read(responses, key)
+    data = reading.read(responses, fit or key) if responses else None
     found = nd.standard(ratings, fit or key, data, negative_marking=negative_marking)
     notes = [*found.notes, *["The model has its own key, so --key was not used."] * bool(key and model)]
     files: dict[str, output.Content] = {f"{stem}.csv": table for stem, table in found.tables().items()}
     files[RECORD] = json.dumps(found.figures | {"notes": notes}, indent=2) + "\n"
     if out:
-        inputs = [ratings, *filter(None, (model, responses)), *reading.files, *([Path(key)] if key else [])]
+        inputs = [ratings, model, responses, key, *reading.files]
         output.check_writable((out / name for name in files), inputs=inputs)
         output.write_folder(out, files, stale=["standard_disagreements.csv"])
 

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from nedelsky.arrays import Bools, Cells, Ints
+from nedelsky.arrays import Bools, Ints
 from nedelsky.data.items import Cell, Item
 from nedelsky.data.passages import Passage, marked, members, reach
 from nedelsky.errors import InputError
-from nedelsky.readers import listed
+from nedelsky.text import listed
+from nedelsky.threads import in_parallel, runs
 
 # A pattern has to be shared by this many people, and this share of them, to suggest a booklet.
 _MIN_PEOPLE, _MIN_SHARE = 5, 0.12
@@ -22,6 +24,8 @@ _TOGETHER = 0.75
 _CLIFF = 5
 # A booklet lacks an item if chance would empty some such column less often than this.
 _BY_CHANCE = 0.01
+# A sample of this many people shows any pattern.
+_ENOUGH = 20_000
 
 
 def check_blank(blank: str | None) -> None:
@@ -30,25 +34,62 @@ def check_blank(blank: str | None) -> None:
 
 
 def classify_blanks(
-    cells: Cells, empty: Bools, items: Sequence[Item], blank: str | None, passages: Sequence[Passage] = ()
+    cells: Ints,
+    empty: Bools,
+    items: Sequence[Item],
+    blank: str | None,
+    passages: Sequence[Passage] = (),
+    shown: Ints | None = None,
 ) -> None:
     """Fill in the `empty` cells, which are `Cell.OMITTED` on entry.
 
     Longford's rule: a blank was not reached if no later item of its block was answered. Without
-    `passages`, everyone met the `items` in order.
+    `passages`, everyone met the `items` in order. `shown` is that of `Slots`.
     """
     if blank == "not-administered":
         cells[empty] = Cell.NOT_ADMINISTERED
         return
-    rows = np.flatnonzero(empty.any(axis=1))
-    in_order: list[tuple[Ints, Ints | slice]] = [passage.index for passage in passages]
-    for block in in_order or [(rows, columns) for columns in _blocks(items)]:
+
+    def classify(block: Any, is_own: Bools | bool = True) -> None:
         part = cells[block]
-        part[empty[block] & (np.arange(part.shape[1]) >= reach(part)[:, None])] = Cell.NOT_REACHED
+        through = reach(part if is_own is True else np.where(is_own, part, Cell.OMITTED.value))
+        np.copyto(
+            part,
+            Cell.NOT_REACHED.value,
+            where=empty[block] & is_own & (np.arange(part.shape[1]) >= through[:, None]),
+        )
         cells[block] = part
 
+    def in_order(persons: slice) -> None:
+        for block in _blocks(items):
+            if shown is None:
+                classify((persons, block))
+            else:
+                classify(persons, (block.start <= shown[persons]) & (shown[persons] < block.stop))
 
-def unused_in_a_booklet(cells: Cells, empty: Bools, items: Sequence[Item], booklets: pl.Series) -> str | None:
+    if passages:
+        list(in_parallel(classify, [passage.index for passage in passages]))
+    else:
+        list(in_parallel(in_order, runs(*cells.shape)))
+
+
+def refuse_booklets(
+    source: str, cells: Ints, empty: Bools, items: Sequence[Item], booklets: pl.Series | None
+) -> None:
+    """Stop if the classified `empty` cells look absent by design."""
+    some = np.random.default_rng(0).random(len(cells)) < _ENOUGH / len(cells)
+    pattern = _booklet_pattern(cells[some], empty[some], items)
+    if not pattern and booklets is not None:
+        pattern = _unused_in_a_booklet(cells, empty, items, booklets)
+    if pattern:
+        raise InputError(
+            f"{source}: {pattern}, as if people were given different booklets. If an empty cell is "
+            "an item that the person was not given, say --blank not-administered; if they could have "
+            "answered it, say --blank unanswered; if it can be either, give a --design."
+        )
+
+
+def _unused_in_a_booklet(cells: Ints, empty: Bools, items: Sequence[Item], booklets: pl.Series) -> str | None:
     """Which booklet seems to lack an item that people answered in the others, or None."""
     answered = marked(cells)
     present = np.asarray(answered.any(axis=1))
@@ -65,7 +106,7 @@ def unused_in_a_booklet(cells: Cells, empty: Bools, items: Sequence[Item], bookl
     return None
 
 
-def booklet_pattern(cells: Cells, empty: Bools, items: Sequence[Item]) -> str | None:
+def _booklet_pattern(cells: Ints, empty: Bools, items: Sequence[Item]) -> str | None:
     """Why the classified `empty` cells look absent by design, or None if they look like omits and stops."""
     answered = marked(cells)
     # Absentees and items that nobody answered say nothing about a design.

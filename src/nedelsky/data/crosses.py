@@ -1,6 +1,5 @@
 """The options that people crossed out, as a bit for each option."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -8,14 +7,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from nedelsky.arrays import Bools, Cells, Ints
+from nedelsky.arrays import Bools, Ints
+from nedelsky.data.codes import NOTHING
 from nedelsky.data.items import MAX_OPTIONS, Cell, Item
-from nedelsky.data.labels import Entry, canonical, span, split_marks
-from nedelsky.data.marks import NOTHING, distinct
+from nedelsky.data.labels import Entry, canonical, span
+from nedelsky.data.listing import labels_listed, options_listed
 from nedelsky.data.options import TableSource
 from nedelsky.data.sources import read_table
 from nedelsky.errors import InputError
-from nedelsky.readers import Table, listed
+from nedelsky.readers import Table
+from nedelsky.text import listed
 
 N_BITS = np.array([bits.bit_count() for bits in range(2**MAX_OPTIONS)], np.int8)
 """The number of options in each set of them."""
@@ -53,38 +54,37 @@ class Crosses:
         if id_column is None or own_id is None:
             rows = _in_order(table, sheet)
         else:
-            table = table.without_empty_rows(own_id)
+            table = table.without_empty_rows()
             rows = _by_id(table, table.text(own_id), sheet, sheet.text(id_column))
-        found = distinct(table, list(columns.values())) if columns else []
+        found = (table.written(column).texts for column in columns.values())
         blanks = {*NOTHING, *codes}
         texts = ([text for text in own if canonical(text) not in blanks] for own in found)
         return cls(table, rows, dict(zip(columns, texts, strict=True)))
 
     def labels(self, name: str) -> set[str]:
         """The labels crossed out on an item. A sheet of crosses alone shows its options nowhere else."""
-        return {label for text in self.texts.get(name, ()) for label in _labels(text, ("10",))}
+        return {label for text in self.texts.get(name, ()) for label in labels_listed(text)}
 
     def masks(self, items: Sequence[Item]) -> Ints:
         crossed = np.zeros((len(self.rows), len(items)), np.uint16)
         for number, item in enumerate(items):
             if (column := self.table.find(item.name)) is not None and (texts := self.texts[item.name]):
                 bits = [self._bits(text, item, column) for text in texts]
-                cells = self.table.columns[column].replace_strict(texts, bits, default=0)
+                cells = self.table.raw(column).replace_strict(texts, bits, default=0)
                 crossed[:, number] = cells.to_numpy()[self.rows]
         return crossed
 
     def _bits(self, text: str, item: Item, column: int) -> int:
-        options = list(map(canonical, item.options))
-        labels = {canonical(text)} if text.strip().upper() in options else _labels(text, options)
-        if item.scored or not labels <= set(options):
-            place = self.table.place((self.table.columns[column] == text).arg_true()[0], column)
+        options = options_listed(item, text)
+        if item.scored or options is None:
+            place = self.table.place((self.table.raw(column) == text).arg_true()[0], column)
             if item.scored:
                 raise InputError(f"{place}: a scored item has no options to cross out. Empty the column.")
             raise InputError(
                 f"{place}: {text[:30]} is not a list of the options {span(item.options)}. "
                 "Write those crossed out like AC or 1;3, or leave the cell empty."
             )
-        return sum(1 << options.index(label) for label in labels)
+        return sum(1 << option for option in options)
 
 
 def masks_of_array(crossed: ArrayLike, n_persons: int, items: Sequence[Item]) -> Ints:
@@ -111,7 +111,7 @@ def masks_of_array(crossed: ArrayLike, n_persons: int, items: Sequence[Item]) ->
     return masks
 
 
-def choose_survivors(cells: Cells, empty: Bools, marks: Ints, crossed: Ints, items: Sequence[Item]) -> Ints:
+def choose_survivors(cells: Ints, empty: Bools, marks: Ints, crossed: Ints, items: Sequence[Item]) -> Ints:
     """Where there are crosses and no choice, mark what is left, in place. Returns all the `marks`."""
     persons, columns = np.nonzero((crossed > 0) & ((cells == Cell.OMITTED) | (cells == Cell.NOT_REACHED)))
     left = np.array([2 ** len(item.options) - 1 for item in items])[columns] - crossed[persons, columns]
@@ -120,13 +120,6 @@ def choose_survivors(cells: Cells, empty: Bools, marks: Ints, crossed: Ints, ite
     empty[persons, columns] = False
     marks = np.concatenate([marks, np.column_stack([persons, columns, left])[N_BITS[left] > 1]])
     return marks[np.argsort(marks[:, 0], kind="stable")]
-
-
-def _labels(text: str, whole: Collection[str]) -> set[str]:
-    """Letters and digits run together, unless they spell one of the `whole` labels. 02 is 0 and 2."""
-    marks = split_marks(re.sub(r"\.0+$", "", text.strip().upper()))
-    words = {*whole, "TRUE", "FALSE", "YES", "NO"}
-    return {label for mark in marks for label in ([mark] if mark in words else mark)}
 
 
 def _in_order(table: Table, sheet: Table) -> Ints:

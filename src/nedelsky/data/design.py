@@ -5,14 +5,14 @@ from collections.abc import Callable, Collection, Sequence
 import numpy as np
 import polars as pl
 
-from nedelsky.arrays import Bools, Cells
+from nedelsky.arrays import Bools, Ints
 from nedelsky.data.items import Cell, Item, Section
 from nedelsky.data.numbers import read_numbers
 from nedelsky.data.options import TableSource
 from nedelsky.data.passages import Passage, members
 from nedelsky.data.sources import ItemFinder, filled_columns, read_table
 from nedelsky.errors import InputError
-from nedelsky.readers import fold, listed
+from nedelsky.text import fold, listed
 
 _COLUMNS = ("booklet", "block", "position", "item")
 
@@ -54,7 +54,7 @@ def read_design(
 
 
 def apply_design(
-    cells: Cells,
+    cells: Ints,
     empty: Bools,
     persons: pl.DataFrame,
     design: Sequence[Section],
@@ -68,7 +68,8 @@ def apply_design(
         raise InputError("A design needs each person's booklet. Name that column with --booklet.")
     booklets = persons["booklet"]
     known = list(dict.fromkeys(section.booklet for section in design))
-    if len(strangers := (~booklets.is_in(known)).arg_true()):
+    given = cells != Cell.NOT_ADMINISTERED.value
+    if len(strangers := (~booklets.is_in(known) & pl.Series(given.any(axis=1))).arg_true()):
         raise InputError(
             f"{place(strangers[0], None)}: booklet {booklets[strangers[0]]} is not in the design, which has "
             f"{listed(known, 8)}. Spell it the same way in both."
@@ -78,7 +79,7 @@ def apply_design(
     outside = np.ones(cells.shape, np.bool_)
     for passage in passages:
         outside[passage.index] = False
-    if (filled := outside & ~empty).any():
+    if (filled := outside & given & ~empty).any():
         person, item = divmod(int(filled.argmax()), cells.shape[1])
         content, fix = "a mark", "Correct the person's booklet or the design."
         if cells[person, item] in (Cell.OMITTED, Cell.NOT_REACHED):

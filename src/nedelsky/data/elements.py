@@ -8,7 +8,7 @@ from nedelsky.data.labels import canonical, span
 from nedelsky.data.options import TableSource
 from nedelsky.data.sources import ItemFinder, filled_columns, read_table
 from nedelsky.errors import InputError
-from nedelsky.readers import fold, listed
+from nedelsky.text import fold, listed
 
 # The signal model sums over every subset of an item's elements.
 MAX_ELEMENTS = 10

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
-MAX_OPTIONS = 10
+MAX_OPTIONS, MAX_ITEMS = 10, 20_000
 SCORED = "scored"
 """What a key says of an item whose cells are already 0 and 1."""
 
@@ -51,14 +51,35 @@ class Item:
         return 0.0 if self.scored else len(self.keys) / len(self.options)
 
 
+class Placement(NamedTuple):
+    """Where one version of an exam has an item, and the item's options in the order printed there."""
+
+    version: str
+    question: str
+    item: str
+    options: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Codes:
-    """The texts that a file uses for cells that are not options, and what its empty cells were said to be."""
+    """How a file was read. A model keeps this, so that later files of the same exam are read alike.
+
+    Attributes:
+        omitted, not_reached, multiple, not_administered: The texts that stand for each kind of cell.
+        blank: What its empty cells were said to be.
+        preset: The survey whose codes it has.
+        positions: The items of a file that does not name them, in order, with any that are annulled.
+        versions: Where each version has its items.
+    """
 
     omitted: tuple[str, ...] = ()
     not_reached: tuple[str, ...] = ()
     multiple: tuple[str, ...] = ()
+    not_administered: tuple[str, ...] = ()
     blank: str | None = None
+    preset: str | None = None
+    positions: tuple[str, ...] = ()
+    versions: tuple[Placement, ...] = ()
 
 
 class Section(NamedTuple):

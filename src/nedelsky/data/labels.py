@@ -1,21 +1,29 @@
 """How options are spelled, and which ones each item has."""
 
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from nedelsky.data.items import MAX_OPTIONS, Item
 from nedelsky.errors import InputError
+from nedelsky.text import natural, shortened
 
 _LETTERS = tuple("ABCDEFGHIJ")
 _FROM_ZERO = tuple(str(number) for number in range(MAX_OPTIONS))
 _FROM_ONE = tuple(str(number + 1) for number in range(MAX_OPTIONS))
 _PAIRS = (("T", "F"), ("TRUE", "FALSE"), ("Y", "N"), ("YES", "NO"))
+USUAL = frozenset((*_LETTERS, *_FROM_ZERO, *_FROM_ONE, *(label for pair in _PAIRS for label in pair)))
 
 
 @dataclass(frozen=True)
 class Entry:
-    """What the key says of one item. Unless it lists the options, only the sheet can settle them."""
+    """What the key says of one item. Unless it lists the options, only the sheet can settle them.
+
+    Attributes:
+        text: The key as it was written, before it was split into labels.
+        version: The version of the exam that this key is for, if each has its own.
+    """
 
     place: str
     name: str
@@ -26,11 +34,14 @@ class Entry:
     points: float = 1.0
     scored: bool = False
     lacks: tuple[tuple[str, ...], ...] = ()
+    text: str = ""
+    version: str = ""
 
     def as_scored(self) -> "Entry":
         return replace(self, keys=("1",), options=("0", "1"), n_options=None, scored=True)
 
 
+@lru_cache(maxsize=4096)
 def canonical(text: str) -> str:
     """One spelling for all that mean the same: ` b` is `B`, and `2.0` and `02` are `2`."""
     text = text.strip().upper()
@@ -38,9 +49,26 @@ def canonical(text: str) -> str:
     return whole[1] + whole[2] if whole else text
 
 
+def position(text: str, options: Sequence[str]) -> int | None:
+    """Which of the options this is. Spelling counts only between options such as `Co` and `CO`."""
+    for spell in (str.strip, canonical):
+        if spell(text) in (labels := list(map(spell, options))):
+            return labels.index(spell(text))
+    return None
+
+
 def split_marks(text: str) -> list[str]:
     """The labels in `A;B`, `1/2`, `A or B` and the like."""
     return [mark for mark in re.split(r"\s+or\s+|[\s,;/|+&]", text, flags=re.IGNORECASE) if mark]
+
+
+def marks_in(text: str) -> list[str]:
+    """The labels in a cell that could be a multiple mark, in which they may run together."""
+    marks = list(map(canonical, split_marks(text)))
+    # Digits that run together must rise, as a scanner writes them; 10 and 98 are more likely codes.
+    if len(marks) == 1 and (marks[0].isalpha() or list(marks[0]) == sorted(marks[0])):
+        return list(marks[0])
+    return marks
 
 
 def split_keys(text: str) -> tuple[str, ...]:
@@ -54,7 +82,30 @@ def span(options: Sequence[str]) -> str:
     """Options as a user would say them: `A-D`, or `T, F`."""
     labels = tuple(map(canonical, options))
     is_run = any(labels == scale[: len(labels)] for scale in (_LETTERS, _FROM_ZERO, _FROM_ONE))
-    return f"{options[0]}-{options[-1]}" if is_run else ", ".join(options)
+    return f"{options[0]}-{options[-1]}" if is_run else ", ".join(map(shortened, options))
+
+
+def with_texts_as_options(entry: Entry, texts: Mapping[str, str]) -> Entry:
+    """For a column that holds the answers' words, as its key does. `texts` are those, by canonical form."""
+    key = canonical(entry.text)
+    if entry.options or key not in texts or 2 * len(USUAL.intersection(texts)) >= len(texts):
+        return entry
+    # Labels among multiple marks or undeclared codes are still labels.
+    if key in USUAL and all(len(form) <= 2 or set(marks_in(form)) <= USUAL for form in texts):
+        return entry
+    if len(texts) > MAX_OPTIONS:
+        raise InputError(
+            f"{entry.place}: item {entry.name} has {len(texts):,} different answers, and the limit is "
+            f"{MAX_OPTIONS} options. If people typed their own answers, score them 0/1 or annul the item."
+        )
+    return replace(
+        entry, keys=(entry.text,), options=padded(sorted(texts.values(), key=natural)), n_options=None
+    )
+
+
+def padded(options: Sequence[str]) -> tuple[str, ...]:
+    """An item that everyone got right still had a wrong answer, although nobody wrote it."""
+    return (*options, *["(another answer)"] * (len(options) < 2))
 
 
 def settle_items(entries: Sequence[Entry], used: Sequence[Set[str]]) -> list[Item]:
@@ -120,19 +171,21 @@ def _run(scale: tuple[str, ...], used: Set[str], keys: Set[str]) -> tuple[str, .
 
 
 def _item(entry: Entry, options: tuple[str, ...]) -> Item:
-    labels = [canonical(option) for option in options]
+    keys = set()
     for key in entry.keys:
-        if canonical(key) not in labels:
+        if (option := position(key, options)) is None:
             fix = (
                 "Correct the key." if entry.options else "Correct the key, or state its n_options or options."
             )
             raise InputError(
                 f"{entry.place}: item {entry.name} has key {key}, but its options are {span(options)}. {fix}"
             )
+        keys.add(option)
     if entry.n_options not in (None, len(options)):
         raise InputError(
             f"{entry.place}: item {entry.name} has n_options {entry.n_options}, "
             f"but its options are {span(options)}. Correct n_options."
         )
-    keys = sorted({labels.index(canonical(key)) for key in entry.keys})
-    return Item(entry.name, options, tuple(keys), entry.block, entry.points, entry.scored, entry.lacks)
+    return Item(
+        entry.name, options, tuple(sorted(keys)), entry.block, entry.points, entry.scored, entry.lacks
+    )

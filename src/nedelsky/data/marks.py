@@ -1,167 +1,142 @@
 """From the text in a cell to an option or a `Cell`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
-from nedelsky.arrays import Bools, Cells, Ints
-from nedelsky.data.items import Cell, Codes, Item
-from nedelsky.data.labels import canonical, span, split_marks
-from nedelsky.data.options import Code, ReadingOptions
+from nedelsky.arrays import Bools, Ints
+from nedelsky.data.codes import NOTHING, flag
+from nedelsky.data.items import Cell, Item
+from nedelsky.data.labels import canonical, marks_in, position, span
+from nedelsky.data.slots import SPARSE, Slots
 from nedelsky.errors import InputError
-from nedelsky.readers import Table, listed
+from nedelsky.readers import Table, Written
+from nedelsky.text import listed, shortened
+from nedelsky.threads import in_parallel, runs
 
-_FLAGS = {Cell.OMITTED: "--omitted", Cell.NOT_REACHED: "--not-reached", Cell.MULTIPLE: "--multiple"}
-# How R, pandas, databases and Excel write an empty cell.
-NOTHING = {"", "NA", "N/A", "#N/A", "<NA>", "NAN", "NULL"}
 # Stand-ins, below every `Cell`, for cells that need a second look.
 _EMPTY, _STRAY, _UNKNOWN = -5, -6, -7
 
 
+class Answered(NamedTuple):
+    """One item's column: its number in the table, its cells, and the codes that hold for it."""
+
+    column: int
+    written: Written
+    codes: Mapping[str, Cell]
+
+    @property
+    def texts(self) -> dict[str, str]:
+        """What people wrote, apart from codes and blanks, by its canonical form."""
+        texts = {canonical(text): text.strip() for text in sorted(self.written.texts)}
+        return {form: text for form, text in texts.items() if form not in self.codes and form not in NOTHING}
+
+    @property
+    def used(self) -> set[str]:
+        return set(self.texts)
+
+
 class Marks(NamedTuple):
-    """Persons by items. `empty` cells had no text; unless that is a declared code, they are `Cell.OMITTED`
-    until they are classified. `recorded` is `Responses.marks`.
+    """`empty` cells had no text, and are `Cell.OMITTED` until they are classified.
+
+    `recorded` is `Responses.marks`.
     """
 
-    cells: Cells
+    slots: Slots
     empty: Bools
     recorded: Ints
     notes: list[str]
 
 
-class _Meaning(NamedTuple):
-    """A cell and, if it is a multiple mark that names the item's options, a bit for each of them."""
-
-    cell: int
-    options: int = 0
-
-
-def declare(options: ReadingOptions) -> Codes:
-    def texts(code: Code) -> tuple[str, ...]:
-        if isinstance(code, Iterable) and not isinstance(code, str):
-            return tuple(str(one).strip() for one in code)
-        return () if code is None else (str(code).strip(),)
-
-    return Codes(
-        texts(options.get("omitted")),
-        texts(options.get("not_reached")),
-        texts(options.get("multiple")),
-        options.get("blank"),
-    )
-
-
-def meanings(codes: Codes) -> dict[str, Cell]:
-    """The kind of cell that each canonical code stands for."""
-    kinds: dict[str, Cell] = {}
-    for kind, texts in zip(_FLAGS, (codes.omitted, codes.not_reached, codes.multiple), strict=True):
-        for text in texts:
-            if (other := kinds.setdefault(canonical(text), kind)) != kind:
-                raise InputError(
-                    f"The code {text} is given to both {_FLAGS[other]} and {_FLAGS[kind]}. Choose one."
-                )
-    return kinds
-
-
-def distinct(table: Table, columns: Sequence[int]) -> list[list[str]]:
-    """The different texts in each column. There are few, so Python can afford to look at each."""
-    found = _frame(table, columns).select(pl.all().unique().drop_nulls().implode())
-    return list(found.row(0))
-
-
-def decode(
-    table: Table,
-    columns: Sequence[int],
-    texts: Sequence[Sequence[str]],
-    items: Sequence[Item],
-    declared: Mapping[str, Cell],
-) -> Marks:
-    """Read each item's column, given the `distinct` texts in it."""
+def decode(table: Table, answered: Sequence[Answered], items: Sequence[Item], *, compact: bool) -> Marks:
+    """With `compact`, sheets from a large bank are never laid out in full."""
     anywhere = {canonical(option) for item in items if not item.scored for option in item.options}
-    lookups, options_marked = [], []
-    for item, found in zip(items, texts, strict=True):
-        labels = [canonical(option) for option in item.options]
-        if clash := next((label for label in labels if label in declared), None):
+    lookups, recorded = [], [np.zeros((0, 3), int)]
+    for number, (item, (_, written, codes)) in enumerate(zip(items, answered, strict=True)):
+        if clash := next((label for label in map(canonical, item.options) if label in codes), None):
             raise InputError(
-                f"{table.source}, column {item.name}: {_FLAGS[declared[clash]]} {clash} is also one of the "
+                f"{table.source}, column {item.name}: {flag(codes[clash])} {clash} is also one of the "
                 f"item's options, {span(item.options)}. Correct the code or the key's n_options."
             )
-        strays = set() if item.scored else anywhere
-        read = [_meaning(canonical(text), labels, declared, strays) for text in (*found, "")]
-        lookups.append(np.array([meaning.cell for meaning in read], dtype=np.int8))
-        options_marked.append(np.array([meaning.options for meaning in read]))
+        read = [_meaning(text, item, codes, set() if item.scored else anywhere) for text in written.texts]
+        cells, bits = np.array(read, int).reshape(-1, 2).T
+        lookups.append(cells.astype(np.int8))
+        if bits.any():
+            persons, options = written.where(bits), bits.take(written.codes)
+            recorded.append(np.column_stack([persons, np.full(len(persons), number), options[options > 0]]))
 
-    indices = _frame(table, columns).select(
-        pl.nth(item).cast(pl.Enum(found)).to_physical().cast(pl.UInt32).fill_null(len(found))
-        for item, found in enumerate(texts)
-    )
-    by_item = np.stack(
-        [lookup.take(index.to_numpy()) for lookup, index in zip(lookups, indices, strict=True)]
-    )
-    cells = np.ascontiguousarray(by_item.T)
+    def holding(kind: int) -> dict[int, Ints]:
+        """The rows that have this stand-in, for each item that has any. The earliest comes first."""
+        rows = {n: answered[n].written.where(own == kind) for n, own in enumerate(lookups) if kind in own}
+        return dict(sorted(rows.items(), key=lambda each: int(each[1].min())))
 
+    for number, rows in holding(_UNKNOWN).items():
+        raise _undeclared(table, int(rows.min()), answered[number].column, items[number])
     notes = []
-    met = set(np.concatenate(lookups).tolist())
-    if _UNKNOWN in met:
-        row, item_number = _first(cells == _UNKNOWN)
-        raise _undeclared(table, row, columns[item_number], items[item_number])
-    if _STRAY in met:
-        stray = cells == _STRAY
-        row, item_number = _first(stray)
-        names = [items[column].name for column in np.flatnonzero(stray.any(axis=0)).tolist()]
+    if strays := holding(_STRAY):
+        number, rows = next(iter(strays.items()))
         notes.append(
-            f"Marks for an option that the item does not have count as multiple marks: {stray.sum():,} in "
-            f"{listed(names)}. The first is in {table.place(row, columns[item_number])}."
+            "Marks for an option that the item does not have count as multiple marks: "
+            f"{sum(map(len, strays.values())):,} in {listed([items[n].name for n in sorted(strays)])}. "
+            f"The first is in {table.place(rows.min(), answered[number].column)}."
         )
-        cells[stray] = Cell.MULTIPLE
-    empty = cells == _EMPTY
-    cells[empty] = declared.get("", Cell.OMITTED)
-    return Marks(cells, empty, _recorded(indices, options_marked), notes)
+    lookups = [np.where(own == _STRAY, np.int8(Cell.MULTIPLE), own) for own in lookups]
+    slots = _assembled([each.written for each in answered], lookups, len(table), compact)
+    empty = slots.answers == _EMPTY
+    np.copyto(slots.answers, Cell.OMITTED.value, where=empty)
+    marks = np.concatenate(recorded)
+    return Marks(slots, empty, marks[np.argsort(marks[:, 0], kind="stable")], notes)
 
 
-def _recorded(indices: pl.DataFrame, options_marked: Sequence[Ints]) -> Ints:
-    """`indices` says which of its item's texts each cell holds, and `options_marked` what each text marks."""
-    found = [np.zeros((0, 3), int)]
-    for item, (lookup, index) in enumerate(zip(options_marked, indices, strict=True)):
-        if lookup.any():
-            options = lookup.take(index.to_numpy())
-            persons = np.flatnonzero(options)
-            found.append(np.column_stack([persons, np.full(len(persons), item), options[persons]]))
-    marks = np.concatenate(found)
-    return marks[np.argsort(marks[:, 0], kind="stable")]
+def _assembled(columns: Sequence[Written], lookups: Sequence[Ints], n_persons: int, compact: bool) -> Slots:
+    sizes = [len(column.codes) for column in columns]
+    if compact and sum(sizes) <= SPARSE * n_persons * len(columns):
+        persons = np.concatenate(
+            [np.arange(n_persons) if each.rows is None else each.rows for each in columns]
+        )
+        cells = np.concatenate([own.take(each.codes) for own, each in zip(lookups, columns, strict=True)])
+        order, items = (
+            np.argsort(persons, kind="stable"),
+            np.arange(len(columns), dtype=np.uint16).repeat(sizes),
+        )
+        return Slots.of_list(persons[order], items[order], cells[order], n_persons, len(columns))
+    by_item, cells = (
+        np.empty((len(columns), n_persons), np.int8),
+        np.empty((n_persons, len(columns)), np.int8),
+    )
+
+    def look_up(item: int) -> None:
+        _, codes, rows = columns[item]
+        if rows is not None:
+            by_item[item] = Cell.NOT_ADMINISTERED
+        by_item[item, slice(None) if rows is None else rows] = lookups[item].take(codes)
+
+    list(in_parallel(look_up, range(len(columns))))
+    list(in_parallel(lambda persons: np.copyto(cells[persons], by_item[:, persons].T), runs(*cells.shape)))
+    return Slots(cells, None)
 
 
-def _frame(table: Table, columns: Sequence[int]) -> pl.DataFrame:
-    return pl.DataFrame({str(column): table.columns[column] for column in columns})
-
-
-def _meaning(text: str, labels: Sequence[str], declared: Mapping[str, Cell], anywhere: set[str]) -> _Meaning:
-    if text in labels:
-        return _Meaning(labels.index(text))
-    if text and text in declared:
-        return _Meaning(declared[text])
+def _meaning(text: str, item: Item, codes: Mapping[str, Cell], anywhere: Set[str]) -> tuple[int, int]:
+    """The cell and, if it is a multiple mark that names the item's options, a bit for each of them."""
+    if (option := position(text, item.options)) is not None:
+        return option, 0
+    text = canonical(text)
+    if text and text in codes:
+        return codes[text], 0
     if text in NOTHING:
-        return _Meaning(_EMPTY)
+        return _EMPTY, 0
     if text in anywhere:
-        return _Meaning(_STRAY)
-    marks = [canonical(mark) for mark in split_marks(text)]
-    # Digits that run together must rise, as a scanner writes them; 10 and 98 are more likely codes.
-    if len(marks) == 1 and (text.isalpha() or list(text) == sorted(text)):
-        marks = list(text)
-    if not (1 < len(marks) == len(set(marks)) and anywhere.issuperset(marks)):
-        return _Meaning(_UNKNOWN)
-    are_options = set(marks) <= set(labels)
-    return _Meaning(Cell.MULTIPLE, sum(1 << labels.index(mark) for mark in marks) if are_options else 0)
-
-
-def _first(mask: Bools) -> tuple[int, int]:
-    return divmod(int(mask.argmax()), int(mask.shape[1]))
+        return _STRAY, 0
+    marks = marks_in(text)
+    if not (1 < len(marks) == len(set(marks)) and anywhere >= set(marks)):
+        return _UNKNOWN, 0
+    options = [option for mark in marks if (option := position(mark, item.options)) is not None]
+    return Cell.MULTIPLE, sum(1 << option for option in options) if len(options) == len(marks) else 0
 
 
 def _undeclared(table: Table, row: int, column: int, item: Item) -> InputError:
-    text = table.text(column)[row]
-    shown = text if len(text) <= 30 else text[:30] + "..."
+    shown = shortened(table.text(column)[row], 30)
     code = canonical(shown) if canonical(shown).isdigit() else shown
     argument = code if code.isalnum() else repr(code)
     otherwise = (
@@ -171,6 +146,6 @@ def _undeclared(table: Table, row: int, column: int, item: Item) -> InputError:
     )
     return InputError(
         f"{table.place(row, column)}: {argument} is not one of the options {span(item.options)}. "
-        f"If it is a code, declare it with --omitted {argument}, --not-reached {argument} or "
-        f"--multiple {argument}. {otherwise}"
+        f"If it is a code, declare it with --omitted {argument}, --not-reached {argument}, "
+        f"--multiple {argument} or --not-administered {argument}. {otherwise}"
     )

@@ -9,7 +9,7 @@ from nedelsky.arrays import Ints
 from nedelsky.data.items import MAX_OPTIONS, Cell, Item, Section
 from nedelsky.data.slots import Slots
 from nedelsky.errors import InputError
-from nedelsky.readers import fold, listed
+from nedelsky.text import fold, listed
 
 _LACKING, _NO_OPTION = -1, MAX_OPTIONS
 
@@ -42,9 +42,9 @@ class Match:
                     f"{test[places[column]].name} and {item.name}."
                 )
             places[column] = place
-            labels = {fold(label): option for option, label in enumerate(item.options)}
+            labels = {spell(label): at for spell in (fold, str) for at, label in enumerate(item.options)}
             for option, label in enumerate(items[column].options):
-                options[column, option] = labels.get(fold(label), _LACKING)
+                options[column, option] = labels.get(label, labels.get(fold(label), _LACKING))
         return cls(items, test, places, options)
 
     def slots(self, slots: Slots) -> Slots:

@@ -68,7 +68,7 @@ def interpret_matrix(
     if is_inferred:
         notes += (taken_as_scored([item.name for item in items]),)
     return Parts(
-        items, cells, people.persons, codes, notes, people.covariates, weights, sections, marks, masks
+        items, cells, people.persons, codes, notes, people.covariates, weights, sections, marks, masks, None
     )
 
 
@@ -169,7 +169,7 @@ def _covariates(n_persons: int, covariates: Any) -> dict[str, pl.Series]:
         return {}
     if is_frame(covariates):
         table = read_frame(covariates, "covariates")
-        covariates = dict(zip(table.header, table.columns, strict=True))
+        covariates = {name: table.raw(column) for column, name in enumerate(table.header)}
     if not isinstance(covariates, Mapping):
         raise InputError("covariates must be a frame, or a mapping from each name to one value a person.")
     return {str(name): _text(np.asarray(values), name, n_persons) for name, values in covariates.items()}

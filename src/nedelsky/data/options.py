@@ -15,7 +15,8 @@ class ReadingOptions(TypedDict, total=False):
     """What `read` and `Responses.from_frame` may be told. None is the same as leaving an option out.
 
     Attributes:
-        omitted, not_reached, multiple: The code, or codes, that the sheet uses for each kind of cell.
+        omitted, not_reached, multiple, not_administered: The code, or codes, for each kind of cell.
+        codes: The survey whose codes the sheet uses: "naep", "timss" or "pisa-2009".
         blank: What an empty cell is, "unanswered" or "not-administered". Left out, it is unanswered, but
             blanks in a booklet pattern are refused.
         id, group, weight, booklet, cluster: The names of those columns. One called `id` needs no naming.
@@ -25,11 +26,18 @@ class ReadingOptions(TypedDict, total=False):
         ignore: The names of columns that are not items, where no key names the items.
         elements: A file or frame with the columns `item,option,element`: what each distractor lacks.
         crossed: A file or frame laid out like the sheet, whose cells list the options crossed out.
+        version_map: A file or frame with the columns `version,question,item,options`.
+        sheet: The workbook's sheet.
+        answers: The column that holds each person's answers as one string.
+        id_width: In a file of answer strings, the number of characters before the first answer.
+        attempts: Which of a student's attempts count: "first", "last" or "all".
     """
 
     omitted: Code
     not_reached: Code
     multiple: Code
+    not_administered: Code
+    codes: str | None
     blank: str | None
     id: str | None
     group: str | None
@@ -42,6 +50,11 @@ class ReadingOptions(TypedDict, total=False):
     ignore: str | Sequence[str] | None
     elements: TableSource | None
     crossed: TableSource | None
+    version_map: TableSource | None
+    sheet: str | None
+    answers: str | None
+    id_width: int | None
+    attempts: str | None
 
 
 def check_names(options: Mapping[str, object]) -> None:

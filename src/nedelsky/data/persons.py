@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from nedelsky.arrays import Floats
-from nedelsky.data.marks import NOTHING
+from nedelsky.data.codes import NOTHING
 from nedelsky.data.numbers import as_numbers, read_numbers
 from nedelsky.data.roles import Roles
 from nedelsky.errors import InputError
-from nedelsky.readers import Table, fold, listed
+from nedelsky.readers import Table
+from nedelsky.text import fold, listed
 
 # A covariate with more different numbers than this is a quantity, even if some cell is a word.
 _MOST_LEVELS = 10

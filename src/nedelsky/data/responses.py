@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data.items import MAX_OPTIONS, Cell, Codes, Item, Section
 from nedelsky.data.key import KeySource, read_key
+from nedelsky.data.layouts import LANDMARKS
 from nedelsky.data.matching import Match
 from nedelsky.data.matrix import interpret_matrix
 from nedelsky.data.options import ReadingOptions, TableSource
@@ -21,7 +22,9 @@ from nedelsky.data.passages import Passage, find_passages
 from nedelsky.data.sheet import interpret
 from nedelsky.data.slots import Slots
 from nedelsky.errors import InputError
-from nedelsky.readers import read_delimited, read_frame
+from nedelsky.readers import read_file, read_frame
+from nedelsky.text import counted
+from nedelsky.threads import in_parallel, runs
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,7 +105,7 @@ class Responses:
         )._compacted()
 
     def _compacted(self) -> "Responses":
-        if self.design or self.crossed is not None:
+        if self.design or self.crossed is not None or self.shown is not None:
             return self
         answers, shown = Slots.of_cells(self.cells)
         return replace(self, answers=answers, shown=shown)
@@ -150,13 +153,17 @@ class Responses:
     def counts(self) -> Ints:
         """Items by kinds of cell, unweighted: `counts()[item, option]` or `counts()[item, Cell.OMITTED]`."""
         width = MAX_OPTIONS + len(Cell)
-        counts = np.zeros(self.n_items * width, dtype=np.int64)
-        # In slices, because bincount widens every cell to eight bytes.
-        step = max(max(2**16, 4 * len(counts)) // self.answers.shape[1], 1)
-        for first in range(0, self.n_persons, step):
-            part = self.slots.take(slice(first, first + step))
-            places = part.answers + (part.items.astype(np.int64) * width + len(Cell))
-            counts += np.bincount(places.ravel(), minlength=len(counts))
+        size = self.n_items * width
+
+        def count(persons: slice) -> Ints:
+            part = self.slots.take(persons)
+            return np.bincount(
+                (part.answers + (part.items.astype(np.intp) * width + len(Cell))).ravel(), minlength=size
+            )
+
+        counts = sum(
+            in_parallel(count, runs(self.n_persons, self.answers.shape[1], 4 * size)), np.zeros(size, int)
+        )
         counts = np.roll(counts.reshape(self.n_items, width), -len(Cell), axis=1)
         counts[:, Cell.NOT_ADMINISTERED] += self.n_persons - counts.sum(1)
         return counts
@@ -195,8 +202,8 @@ class Responses:
         options = str(sizes[0]) if len(sizes) == 1 else f"{sizes[0]} to {sizes[-1]}"
         people = "1 person" if self.n_persons == 1 else f"{self.n_persons:,} people"
         if "group" in self.persons.columns:
-            people += f" in {_counted(self.persons['group'].n_unique(), 'group')}"
-        items = f"{_counted(self.n_items, 'item')} with {options} options"
+            people += f" in {counted(self.persons['group'].n_unique(), 'group')}"
+        items = f"{counted(self.n_items, 'item')} with {options} options"
         if (n_blocks := len({part.block for part in self.design or self.items})) > 1:
             items += f", in {n_blocks} blocks"
         totals = self.counts().sum(axis=0)
@@ -214,13 +221,13 @@ class Responses:
 def read(
     path: str | os.PathLike[str], key: KeySource | None = None, **options: Unpack[ReadingOptions]
 ) -> Responses:
-    """Read a CSV or TSV file with a row a person and a column an item.
+    """Read answer sheets from text, a workbook, Parquet or SPSS, in any of the known layouts.
 
     Args:
         path: The file of responses.
         key: A file or frame with the columns `item,key`; a mapping from item to key; the keys in column
-            order, such as "BDAC"; or a fitted model's items, which also fix the options. Without one,
-            every column that no option names is an item already scored 0/1.
+            order, such as "BDAC"; or a fit, which also brings its options, codes and versions. Without one,
+            the file holds its own key, or every column that no option names is an item already scored 0/1.
         options: Codes and the roles of columns; see `ReadingOptions`.
 
     Raises:
@@ -229,7 +236,9 @@ def read(
     if not isinstance(path, str | os.PathLike):
         raise InputError("read takes a file's path. For a frame, use Responses.from_frame.")
     answers = read_key(key)
-    table = read_delimited(Path(path), answers.names or [options.get("id") or "id"])
+    table = read_file(
+        Path(path), [*answers.names, options.get("id") or "id", *LANDMARKS], options.get("sheet")
+    )
     return Responses(*interpret(table, answers, options))._compacted()
 
 
@@ -239,7 +248,3 @@ def _marks_of(marks: Ints, persons: Ints) -> Ints:
     owners = np.repeat(np.arange(len(persons)), last - first)
     rank = np.arange(len(owners)) - np.searchsorted(owners, owners)
     return np.column_stack([owners, marks[first[owners] + rank, 1:]])
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + "s" * (number != 1)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from nedelsky.data.options import ReadingOptions
 from nedelsky.errors import InputError
-from nedelsky.readers import Table, fold, listed
+from nedelsky.readers import Table
+from nedelsky.text import fold, listed
 
 
 @dataclass(frozen=True)

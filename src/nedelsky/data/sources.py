@@ -7,16 +7,25 @@ from pathlib import Path
 from nedelsky.data.items import Item
 from nedelsky.data.options import TableSource
 from nedelsky.errors import InputError
-from nedelsky.readers import Table, fold, is_frame, listed, read_delimited, read_frame
+from nedelsky.readers import Table, is_frame, read_file, read_frame
+from nedelsky.text import fold, listed
 
 
 def read_table(source: TableSource, name: str, expected: Sequence[str]) -> Table:
     """A file or a frame. `name` is what messages call a frame, and `expected` helps to find a header."""
+    if isinstance(source, Table):
+        return source
     if isinstance(source, str | os.PathLike):
-        return read_delimited(Path(source), expected)
+        return read_file(Path(source), expected)
     if is_frame(source):
         return read_frame(source, name)
     raise InputError(f"{name.capitalize()} must be a file or a frame, not {type(source).__name__}.")
+
+
+def require_rows(table: Table) -> None:
+    if not len(table):
+        where = f" under its header (row {table.header_row.line})" if table.header_row else ""
+        raise InputError(f"{table.source} has no rows{where}.")
 
 
 def filled_columns(table: Table, names: Sequence[str], required: Sequence[str]) -> dict[str, list[str]]:
@@ -27,6 +36,7 @@ def filled_columns(table: Table, names: Sequence[str], required: Sequence[str]) 
             f"{table.source} needs a header with the columns {', '.join(required[:-1])} and {required[-1]}, "
             f"but has {listed(table.header)}."
         )
+    require_rows(table)
     text = {name: table.text(column).to_list() for name, column in found.items()}
     for name, cells in text.items():
         if "" in cells:

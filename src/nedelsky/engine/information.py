@@ -12,7 +12,7 @@ from nedelsky.engine.entries import RowFunctions
 from nedelsky.engine.kernels import FAINT
 from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.sheets import Shard, Sheets
-from nedelsky.engine.threads import in_parallel
+from nedelsky.threads import in_parallel
 
 # People whose gradients are held at once.
 BATCH = 1024

@@ -11,7 +11,7 @@ import numpy as np
 
 from nedelsky.arrays import Floats, Ints, distinct_rows
 from nedelsky.engine import kernels
-from nedelsky.engine.threads import in_parallel
+from nedelsky.threads import in_parallel
 
 Result = TypeVar("Result")
 

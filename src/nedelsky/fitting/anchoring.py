@@ -23,8 +23,8 @@ from nedelsky.fitting.estimate import Estimate
 from nedelsky.fitting.result import Fit
 from nedelsky.fitting.structure import Structure
 from nedelsky.models.base import SCALE
-from nedelsky.readers import fold, listed
 from nedelsky.significance import LEVEL, holm
+from nedelsky.text import fold, listed
 
 FEWEST = 3
 # An anchor has drifted if, beyond chance, one of its curves has moved this far in root mean square.

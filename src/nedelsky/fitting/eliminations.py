@@ -4,12 +4,12 @@ import numpy as np
 import polars as pl
 
 from nedelsky.data import Cell, Responses
-from nedelsky.engine.threads import serial_blas
 from nedelsky.errors import InputError
 from nedelsky.fitting.calibration import Calibration
 from nedelsky.fitting.hidden import posterior_means
 from nedelsky.missing.base import Trait
 from nedelsky.models.elimination import Elimination
+from nedelsky.threads import serial_blas
 
 
 @serial_blas()

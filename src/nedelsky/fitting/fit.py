@@ -7,7 +7,6 @@ import numpy as np
 
 from nedelsky.data import Responses
 from nedelsky.data.items import MAX_OPTIONS
-from nedelsky.engine.threads import serial_blas
 from nedelsky.errors import InputError, choose
 from nedelsky.fitting import tables, uncertainty
 from nedelsky.fitting.estimate import estimate
@@ -20,6 +19,7 @@ from nedelsky.missing.joint import Joint
 from nedelsky.missing.sections import HAZARD
 from nedelsky.models import DEFAULT_MODEL, MODELS
 from nedelsky.models.bank import Bank
+from nedelsky.threads import serial_blas
 
 ESTIMATORS = ("direct", "em", "em-laplace")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from nedelsky.models.bank import Bank
-from nedelsky.readers import listed
+from nedelsky.text import listed
 
 FEWEST_ITEMS = 4
 FEWEST_PERSONS = 100

@@ -17,7 +17,7 @@ from nedelsky.fitting.survey import Survey
 from nedelsky.missing import RULES
 from nedelsky.models import MODELS
 from nedelsky.models.base import SCALE
-from nedelsky.readers import listed
+from nedelsky.text import listed
 
 INTEGRATORS = {"em": by_quadrature, "em-laplace": by_laplace}
 # The spacing of the nodes from which the final ones are chosen, in SDs.

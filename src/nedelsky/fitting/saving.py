@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -13,7 +13,7 @@ import polars as pl
 from nedelsky.arrays import Floats
 from nedelsky.classical.points import MarkScheme
 from nedelsky.data import Codes, Item, Responses
-from nedelsky.data.items import Section
+from nedelsky.data.items import Placement, Section
 from nedelsky.engine.grid import Axis, Grid
 from nedelsky.errors import InputError
 from nedelsky.fitting.calibration import Calibration
@@ -43,6 +43,11 @@ def _tupled(value: Any) -> Any:
     return tuple(map(_tupled, value)) if isinstance(value, list) else value
 
 
+def _codes(record: dict[str, Any]) -> Codes:
+    codes = Codes(**_tuples(record))
+    return replace(codes, versions=tuple(Placement(*row) for row in codes.versions))
+
+
 _TABLE = Codec(
     lambda table: [{"name": c.name, "type": str(c.dtype), "values": c.to_list()} for c in table],
     lambda columns: pl.DataFrame([pl.Series(c["name"], c["values"], TYPES[c["type"]]) for c in columns]),
@@ -50,7 +55,7 @@ _TABLE = Codec(
 _AS_IT_IS = Codec(lambda value: value, _tupled)
 CODECS = {
     "test": Codec(lambda test: list(map(asdict, test)), lambda test: tuple(Item(**_tuples(i)) for i in test)),
-    "codes": Codec(asdict, lambda codes: Codes(**_tuples(codes))),
+    "codes": Codec(asdict, _codes),
     "parameters": Codec(
         lambda named: {name: _listed(values) for name, values in named.items()},
         lambda named: {name: np.array(values, float) for name, values in named.items()},

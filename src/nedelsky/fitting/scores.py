@@ -14,7 +14,6 @@ from nedelsky import progress
 from nedelsky.arrays import Floats, Ints, distinct_rows
 from nedelsky.data import Responses
 from nedelsky.engine.grid import Grid
-from nedelsky.engine.threads import serial_blas
 from nedelsky.errors import choose
 from nedelsky.fitting import modes
 from nedelsky.fitting.calibration import Calibration
@@ -22,6 +21,7 @@ from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.structure import Structure
 from nedelsky.fitting.tables import joined
 from nedelsky.population import LOG_SD
+from nedelsky.threads import serial_blas
 
 METHODS = ("eap", "map", "ml", "wle")
 # Stands for no information at all, where differences of probabilities are lost in rounding.

@@ -11,11 +11,11 @@ from nedelsky import progress
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.engine.information import BATCH
-from nedelsky.engine.threads import in_parallel
 from nedelsky.errors import InputError, choose
 from nedelsky.fitting.groups import group_labels, group_numbers, person_weights
 from nedelsky.fitting.replication import Replicates
-from nedelsky.readers import listed
+from nedelsky.text import listed
+from nedelsky.threads import in_parallel
 
 FORMS = OBSERVED, OUTER_PRODUCT, SANDWICH, CLUSTER, REPLICATES = (
     "observed",

@@ -13,11 +13,11 @@ from nedelsky.engine.covariance import Covariance, Dense, Widened, assemble
 from nedelsky.engine.information import BATCH, information, person_gradients
 from nedelsky.engine.optimise import Climber
 from nedelsky.engine.priors import Prior
-from nedelsky.engine.threads import in_parallel
 from nedelsky.errors import InputError
 from nedelsky.fitting.estimate import FINE, Estimate
 from nedelsky.fitting.replication import Replicates
 from nedelsky.fitting.survey import OBSERVED, OUTER_PRODUCT, Survey
+from nedelsky.threads import in_parallel
 
 # Beyond this many parameters the whole information matrix costs more than it is worth.
 DENSE_LIMIT = 3000

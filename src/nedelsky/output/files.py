@@ -12,7 +12,7 @@ from nedelsky.errors import InputError
 from nedelsky.output.formats import Content, dump
 
 
-def check_writable(paths: Iterable[Path], *, inputs: Sequence[Path] = ()) -> None:
+def check_writable(paths: Iterable[Path], *, inputs: Sequence[Path | str | None] = ()) -> None:
     """Fail now, creating nothing, if writing `paths` later would fail or would overwrite an input."""
     for path in paths:
         if is_among(path, inputs):
@@ -30,9 +30,11 @@ def check_writable(paths: Iterable[Path], *, inputs: Sequence[Path] = ()) -> Non
             tempfile.TemporaryFile(dir=folder).close()
 
 
-def is_among(path: Path, others: Iterable[Path]) -> bool:
+def is_among(path: Path, others: Iterable[Path | str | None]) -> bool:
     """Whether `path` is one of the existing files in `others`, by any name or link."""
-    return path.exists() and any(other.exists() and path.samefile(other) for other in others)
+    # Unlike Path.exists, os.path takes a name too long for the file system, as a long key is.
+    files = filter(os.path.exists, filter(None, others))
+    return path.exists() and any(map(path.samefile, files))
 
 
 def write_file(path: str | os.PathLike[str], content: Content) -> None:

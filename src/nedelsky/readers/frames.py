@@ -7,7 +7,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from nedelsky.errors import InputError
-from nedelsky.readers.table import Table
+from nedelsky.readers.limits import check_width, checked
+from nedelsky.readers.table import HEADER_WITHIN, Column, Table
+from nedelsky.readers.written import Written, categorical, repeats
+from nedelsky.threads import in_parallel
 
 if TYPE_CHECKING:
     import narwhals as nw
@@ -19,6 +22,22 @@ def is_frame(thing: object) -> bool:
 
 def read_frame(native: Any, source: str) -> Table:
     """The frame's cells as text. Rows are numbered from 1."""
+    if isinstance(native, pl.LazyFrame):
+        # As plain text, a cell would take 16 bytes.
+        texts = native.head(HEADER_WITHIN).select(pl.col(pl.String)).collect()
+        few = [column.name for column in texts if repeats(column.to_list())]
+        native = native.cast(dict.fromkeys(few, categorical())).collect(engine="streaming")
+    names, series = (
+        (native.columns, native.get_columns())
+        if isinstance(native, pl.DataFrame)
+        else _foreign(native, source)
+    )
+    check_width(source, len(names))
+    header, n_rows = tuple(str(name).strip() for name in names), len(series[0]) if series else 0
+    return checked(Table(source, header, tuple(in_parallel(_column, series)), np.arange(1, n_rows + 1)))
+
+
+def _foreign(native: Any, source: str) -> tuple[list[str], list[pl.Series]]:
     import narwhals as nw  # Deferred: the command line never needs it.
 
     if nw.dependencies.is_pandas_dataframe(native):
@@ -32,26 +51,41 @@ def read_frame(native: Any, source: str) -> Table:
         ) from error
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
-
-    header = tuple(str(name).strip() for name in frame.columns)
-    return Table(source, header, tuple(map(_text, frame.iter_columns())), np.arange(1, len(frame) + 1))
+    return frame.columns, list(map(_series, frame.iter_columns()))
 
 
-def _text(column: "nw.Series[Any]") -> pl.Series:
+def _series(column: "nw.Series[Any]") -> pl.Series:
     native = column.to_native()
-    if isinstance(native, pl.Series) and native.dtype in (pl.String, pl.Categorical, pl.Enum):
-        return native.cast(pl.String)
-    # Only NumPy arrays and lists cross between libraries, so that pandas needs no pyarrow.
-    if column.dtype.is_integer() or column.dtype.is_float():
+    if hasattr(native, "chunks") or getattr(native.dtype, "storage", None) == "pyarrow":
+        return pl.Series(native)
+    # Otherwise only NumPy arrays and lists cross between libraries, so that pandas needs no pyarrow.
+    if column.dtype.is_numeric() and not column.dtype.is_decimal():
         # Left in, nulls would turn integers into floats and round a long id.
-        text = number_text(column.fill_null(0).to_numpy())
+        cells = pl.Series(column.fill_null(0).to_numpy())
     else:
-        text = pl.Series(list(map(str, column.to_list())), dtype=pl.String)
-    return text.scatter(np.flatnonzero(column.is_null().to_numpy()), None)
+        cells = pl.Series(list(map(str, column.to_list())), dtype=pl.String)
+    return cells.scatter(np.flatnonzero(column.is_null().to_numpy()), None)
 
 
-def number_text(values: NDArray[Any]) -> pl.Series:
+def _column(cells: pl.Series) -> Column:
+    if isinstance(cells.dtype, pl.Categorical | pl.Enum):
+        return Written.of(cells)
+    if cells.dtype.is_numeric() and repeats(cells.head(HEADER_WITHIN).to_list()):
+        values = cells.unique()
+        codes = cells.replace_strict(values, np.arange(len(values), dtype=np.min_scalar_type(len(values))))
+        return Written(number_text(values).fill_null("").to_list(), codes.to_numpy())
+    if cells.dtype.is_numeric():
+        return number_text(cells)
+    if cells.dtype == pl.String:
+        return cells
+    return pl.Series([None if cell is None else str(cell) for cell in cells.to_list()], dtype=pl.String)
+
+
+def number_text(values: pl.Series | NDArray[Any]) -> pl.Series:
     """Numbers as text, with null for NaN. One NaN makes floats of integers, but 7 must not become "7.0"."""
-    numbers = pl.Series(values, nan_to_null=True)
+    numbers = pl.Series(values)
+    if not numbers.dtype.is_float():
+        return numbers.cast(pl.String)
+    numbers = numbers.fill_nan(None)
     whole = numbers.cast(pl.Int64, strict=False)
     return (whole if whole.eq_missing(numbers).all() else numbers).cast(pl.String)

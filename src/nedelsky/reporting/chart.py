@@ -80,7 +80,3 @@ def tick_step(span: float, most: int = 5) -> float:
     """The smallest round step that cuts the span into at most that many."""
     steps = 10 ** np.floor(np.log10(span / most)) * np.array([1, 2, 5, 10])
     return float(steps[steps >= span / most * (1 - 1e-9)][0])
-
-
-def shortened(text: str, longest: int) -> str:
-    return text[: longest - 1] + "…" if text[longest:] else text

@@ -5,7 +5,8 @@ from io import BytesIO
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from nedelsky.reporting.chart import INK, Chart, bar_width, shortened
+from nedelsky.reporting.chart import INK, Chart, bar_width
+from nedelsky.text import shortened
 
 # Longer names would crowd out the plot.
 LONGEST_TEXT = 48

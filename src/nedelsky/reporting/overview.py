@@ -44,7 +44,8 @@ class Overview:
     def out_of(self) -> float | None:
         """None unless everyone was given the same items."""
         unseen = self.review.fit.classical.totals[:, Cell.NOT_ADMINISTERED]
-        is_common = np.isin(unseen, (0, len(self.present))).all()
+        absentees = (self.review.fit.sheets().answers == Cell.NOT_ADMINISTERED.value).all(1).sum()
+        is_common = np.isin(unseen, (absentees, len(self.present))).all()
         return float(self.marks["max_points"][0]) if is_common else None
 
     @cached_property

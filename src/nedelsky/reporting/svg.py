@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from nedelsky.arrays import Floats
-from nedelsky.reporting.chart import Chart, Series, bar_width, shortened, tick_step
+from nedelsky.reporting.chart import Chart, Series, bar_width, tick_step
+from nedelsky.text import shortened
 
 WIDTH, HEIGHT, ROW, LETTER = 440, 250, 22, 7
 RIGHT, TOP, BOTTOM = 12, 26, 40

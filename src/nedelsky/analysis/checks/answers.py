@@ -10,12 +10,12 @@ from nedelsky import population
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Cell, Responses
 from nedelsky.engine.grid import Grid
-from nedelsky.engine.threads import in_parallel
 from nedelsky.errors import InputError
 from nedelsky.fitting.fit import fit as fit_model
 from nedelsky.fitting.groups import person_weights
 from nedelsky.fitting.result import Fit
 from nedelsky.models.bank import Bank
+from nedelsky.threads import in_parallel
 
 CHUNK_CELLS = 2**18
 # No answer is taken to be rarer than this, so that reciprocals and logarithms stay moderate.

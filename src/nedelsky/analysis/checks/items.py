@@ -19,10 +19,10 @@ from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.engine.lanes import WIDTH, kernel, load, splat, store, total
 from nedelsky.engine.likelihood import Evaluation, Table
 from nedelsky.engine.sheets import Sheets, aligned
-from nedelsky.engine.threads import serial_blas
 from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.result import Fit
 from nedelsky.significance import LEVEL, holm
+from nedelsky.threads import serial_blas
 
 # An item with n answers has about the cube root of n bands, up to this many.
 MOST_BANDS = 10

@@ -12,10 +12,10 @@ from nedelsky.analysis.sampling import ratio
 from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.lanes import WIDTH, kernel, load, splat, store, total
 from nedelsky.engine.sheets import aligned
-from nedelsky.engine.threads import serial_blas
 from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.result import Fit
 from nedelsky.significance import LEVEL, holm, upper_tail
+from nedelsky.threads import serial_blas
 
 # A pair is tested if this many people answered both items.
 FEWEST = 20

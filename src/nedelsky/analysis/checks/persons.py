@@ -18,9 +18,9 @@ from nedelsky.analysis.patterns import FALSE_ALARMS
 from nedelsky.arrays import Floats
 from nedelsky.data import Responses
 from nedelsky.engine.entries import Entries, RowFunctions
-from nedelsky.engine.threads import serial_blas
 from nedelsky.fitting.result import Fit
 from nedelsky.significance import upper_tail
+from nedelsky.threads import serial_blas
 
 # The powers of an answer's log-likelihood and of its score whose means are needed.
 MOMENTS = ((2, 0), (1, 1), (0, 2), (3, 0), (2, 1), (1, 2), (0, 3))

@@ -6,7 +6,7 @@ import numpy as np
 
 from nedelsky.analysis.checks.answers import CHUNK_CELLS, Answers, chunks
 from nedelsky.arrays import Floats, Ints
-from nedelsky.engine.threads import in_parallel
+from nedelsky.threads import in_parallel
 
 # A score on this many typical items has a reliability of one half.
 HALF_RELIABLE = 5.0

@@ -19,7 +19,6 @@ from nedelsky.data import Cell, Responses
 from nedelsky.engine.arrow import RIDGE
 from nedelsky.engine.information import information
 from nedelsky.engine.likelihood import Evaluation
-from nedelsky.engine.threads import serial_blas
 from nedelsky.fitting.fit import fit as fit_model
 from nedelsky.fitting.groups import group_numbers, person_weights
 from nedelsky.fitting.result import Fit
@@ -30,6 +29,7 @@ from nedelsky.models import MODELS
 from nedelsky.models.bank import Bank
 from nedelsky.significance import LEVEL, holm
 from nedelsky.simulation.draws import draw_answers
+from nedelsky.threads import serial_blas
 
 # The expected information is that of this many simulated sheets, and this many more for each parameter.
 SHEETS, SHEETS_A_PARAMETER = 10_000, 5

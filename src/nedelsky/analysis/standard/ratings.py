@@ -12,11 +12,12 @@ from nedelsky.data import Item
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.data.key import KeySource, is_annulled, read_key
 from nedelsky.data.labels import canonical, settle_items, span
-from nedelsky.data.listing import options_listed, readings
+from nedelsky.data.listing import labels_listed, options_listed
 from nedelsky.data.options import TableSource
 from nedelsky.data.sources import filled_columns, read_table
 from nedelsky.errors import InputError
-from nedelsky.readers import Table, fold, listed
+from nedelsky.readers import Table
+from nedelsky.text import fold, listed
 
 NONE = ("", "-", "NONE")
 YES, NO = ("1", "X", "Y", "YES", "TRUE"), ("0", "N", "NO", "FALSE", *NONE)
@@ -54,7 +55,7 @@ def read_ratings(source: TableSource, test: tuple[Item, ...] | KeySource) -> Rat
 
     used: dict[str, set[str]] = defaultdict(set)
     for rating in ratings:
-        used[fold(rating.item)] |= list(readings(rating.text))[-1]
+        used[fold(rating.item)] |= labels_listed(rating.text)
     keys = {canonical(label) for entry in entries for label in entry.keys}
     items = tuple(settle_items(entries, [used[fold(entry.name)] | keys for entry in entries]))
     if scored := [item.name for item in items if item.scored]:

@@ -13,6 +13,8 @@ from threadpoolctl import ThreadpoolController
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+RUN_CELLS = 2**18
+
 
 class _Process:
     """What one process's fits share. Threads and locks do not survive a fork, so a child makes its own."""
@@ -34,6 +36,12 @@ def _process(pid: int) -> _Process:
 def in_parallel(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
     """Results in the jobs' order. Jobs not yet begun are dropped if the caller is interrupted."""
     return map(work, jobs) if len(jobs) == 1 else _process(os.getpid()).pool.map(work, jobs)
+
+
+def runs(n_rows: int, width: int, least: int = 0) -> list[slice]:
+    """Runs of rows that fit in the cache, unless each is to have at `least` more cells than that."""
+    step = max(RUN_CELLS, least) // max(width, 1) + 1
+    return [slice(first, min(first + step, n_rows)) for first in range(0, n_rows, step)]
 
 
 @contextmanager

@@ -1,0 +1,54 @@
+"""Read an SPSS file, with what it says its values mean."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from nedelsky.errors import InputError
+from nedelsky.readers.frames import read_frame
+from nedelsky.readers.table import Table
+
+
+class Variable(NamedTuple):
+    """The label of each value that has one, and the ranges of values that are declared missing."""
+
+    labels: Mapping[Any, str]
+    missing: Sequence[Any]
+
+    def label(self, text: str) -> str:
+        return next((label for value, label in self.labels.items() if _compare(text, value) == 0), "")
+
+    def unless_missing(self, text: str) -> str:
+        return "" if self.is_missing(text) else text
+
+    def is_missing(self, text: str) -> bool:
+        return any(_compare(text, span["lo"]) >= 0 >= _compare(text, span["hi"]) for span in self.missing)
+
+
+def _compare(text: str, value: float | str) -> float:
+    """Negative, 0 or positive; or NaN if the two have no order."""
+    if isinstance(value, str):
+        return 0.0 if text.strip() == value.strip() else float("nan")
+    return float(text or "nan") - value
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledTable(Table):
+    variables: Sequence[Variable] = ()
+
+
+def read_spss(path: Path) -> LabelledTable:
+    import pyreadstat
+
+    try:
+        # By default, the codes for omitted and not reached would all become null.
+        frame, about = pyreadstat.read_sav(path, user_missing=True, output_format="polars")
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+        raise InputError(f"{path.name} cannot be read as an SPSS file: {error}.") from error
+    table = read_frame(frame, path.name)
+    variables = [
+        Variable(about.variable_value_labels.get(name, {}), about.missing_ranges.get(name, ()))
+        for name in frame.columns
+    ]
+    return LabelledTable(table.source, table.header, table.columns, table.lines, variables=variables)

@@ -1,0 +1,48 @@
+"""Names as people type them, and as messages show them."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+
+def fold(name: str) -> str:
+    """A name without the differences that people do not mean: case, spacing and Unicode form."""
+    return "_".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def natural(name: str) -> list[tuple[int, str]]:
+    """A sort key that puts Q2 before Q10."""
+    return [
+        (len(number.lstrip("0")), number.lstrip("0") or word)
+        for number, word in re.findall(r"(\d+)|(\D+)", name)
+    ]
+
+
+def listed(things: Sequence[object], limit: int = 5) -> str:
+    """The first few things."""
+    shown = ", ".join(map(str, things[:limit]))
+    return shown if len(things) <= limit else f"{shown} and {len(things) - limit:,} more"
+
+
+def shortened(text: str, longest: int = 40) -> str:
+    return text[: longest - 1] + "…" if text[longest:] else text
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + "s" * (number != 1)
+
+
+class Finder:
+    """Finds one of some names by any spelling, by an alias, or by the number in which it alone ends."""
+
+    def __init__(self, names: Sequence[str], aliases: Mapping[str, str]) -> None:
+        numbered = defaultdict(set)
+        for name in names:
+            if number := re.search(r"(?<!\d)0*(\d+)$", name):
+                numbered[number[1]].add(name)
+        self._names = {number: own.pop() for number, own in numbered.items() if len(own) == 1}
+        self._names |= {**aliases, **{spell(name): name for spell in (fold, str) for name in names}}
+
+    def find(self, name: str) -> str | None:
+        return self._names.get(name, self._names.get(fold(name)))
