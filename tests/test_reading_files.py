@@ -1,6 +1,7 @@
 """However a file was saved, it gives the clean file's result or a message that names the cause."""
 
 import contextlib
+import csv
 import random
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 
 from nedelsky.data import Cell, read
 from nedelsky.errors import InputError
+from nedelsky.readers import read_file
 
 SHEET = "id,town,Q1,Q2,Q3\n007,Zürich,A,B,C\n008,Genève,D,,A\n009,Zürich,B,C,\n"
 KEY = "item,key,n_options,block\nQ1,A,4,Größe\nQ2,B/C,4,Größe\nQ3,D,4,Größe\n"
@@ -179,3 +181,17 @@ def test_real_omits_are_not_taken_for_booklets(shared, real, read_text, name):
     assert np.array_equal(
         np.isin(data.cells, [Cell.OMITTED, Cell.NOT_REACHED]), real(name).cells == Cell.OMITTED
     )
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_cells_are_read_as_the_standard_library_wrote_them(seed, tmp_path, monkeypatch):
+    monkeypatch.setattr("nedelsky.readers.records.RUN_CELLS", 8)
+    rng = random.Random(seed)
+    texts = ["", "A", "b", " ", "7", "é", "10", "A;B", 'a"b', "x,y", "two\nlines"][: rng.choice([5, 8, 11])]
+    kinds = [texts[: rng.choice([5, 11])] for _ in range(4)]
+    rows = [[str(row), *map(rng.choice, kinds)] for row in range(rng.randrange(1, 150))]
+    with (tmp_path / "cells.csv").open("w", newline="", encoding="utf-8") as file:
+        quoting = rng.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL])
+        csv.writer(file, quoting=quoting).writerows([["id", "a", "b", "c", "d"], *rows])
+    table = read_file(tmp_path / "cells.csv", ["id"])
+    assert [list(row) for row in zip(*map(table.raw, range(5)), strict=True)] == rows

@@ -33,9 +33,8 @@ def row_numbers(n_persons: int) -> pl.Series:
 
 def read_people(table: Table, roles: Roles) -> People:
     single, notes = roles.single, []
-    persons = {"id": row_numbers(len(table))}
+    persons = {"id": table.text(single["id"]) if "id" in single else row_numbers(len(table))}
     if "id" in single:
-        persons["id"] = table.text(single["id"])
         notes += _doubtful_ids(table, persons["id"])
     elif len(gaps := np.flatnonzero(np.diff(table.lines) > 1)):
         notes.append(
@@ -99,6 +98,9 @@ def _doubtful_ids(table: Table, ids: pl.Series) -> list[str]:
     nameless = (ids == "").to_numpy()
     if nameless.any():
         notes.append(f"{table.source}: no id in row {listed(table.lines[nameless].tolist())}.")
+    # Sorting hashes is much quicker than comparing texts.
+    if np.diff(np.sort(ids.hash().to_numpy())).all():
+        return notes
     repeats = np.flatnonzero(~ids.is_first_distinct().to_numpy() & ~nameless)
     if len(repeats):
         names = [

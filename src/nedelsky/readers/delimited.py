@@ -1,10 +1,12 @@
 """Read CSV and its relatives, however they were saved. A file with no delimiter has one column."""
 
+import codecs
 import csv
 import io
 import re
 from collections.abc import Collection
-from itertools import islice, pairwise, zip_longest
+from dataclasses import replace
+from itertools import islice, zip_longest
 from pathlib import Path
 
 import charset_normalizer
@@ -14,6 +16,7 @@ import polars as pl
 from nedelsky.arrays import Ints
 from nedelsky.errors import InputError
 from nedelsky.readers.limits import check_width, too_long
+from nedelsky.readers.records import Records
 from nedelsky.readers.table import HEADER_WITHIN, Column, Heading, Row, Table
 from nedelsky.readers.written import Written, categorical, repeats
 from nedelsky.text import listed
@@ -25,7 +28,7 @@ _DELIMITERS = "\t;,|"
 _UNIT, _RECORD = "\x1f", "\x1e"
 # A sheet holds too little prose to choose among all code pages: given them, the library mistakes even UTF-8.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
-_SNIFFED, _BLOCK = 2000, 2**20
+_SNIFFED = 2000
 
 
 def read_delimited(path: Path, expected: Collection[str]) -> Table:
@@ -37,49 +40,51 @@ def read_delimited(path: Path, expected: Collection[str]) -> Table:
     top, _, skipped = Heading.among(rough, expected, source)
     text = text[sum(len(line.encode()) for line in head[:top]) :]
 
-    delimiter, end, lines = _delimiter(head[top]), "\n", None
-    if b'"' in text and not _only_wrap_cells(text, delimiter):
-        text, lines = _unquote(text, top + 1, delimiter, source)
-        delimiter, end = _UNIT, _RECORD
+    records, lines = Records(text, _delimiter(head[top]), "\n"), None
+    if b'"' in text and records.quotes_only_wrap_cells():
+        records = replace(records, text=text.translate(None, b'"'))
     elif b'"' in text:
-        text = text.translate(None, b'"')
-    starts, widths = _measure(text, delimiter, end)
-    lines = np.arange(len(widths)) + top + 1 if lines is None else lines
+        records, lines = _unquote(records, top + 1, source)
+    lines = np.arange(len(records.widths)) + top + 1 if lines is None else lines
 
-    def cells(row: int) -> list[str]:
-        return text[starts[row] : starts[row + 1] - 1].decode().split(delimiter)
-
-    header = cells(0)
-    for row in np.flatnonzero(widths > len(header)).tolist():
-        if (named := len(delimiter.join(header).rstrip(delimiter + " ").split(delimiter))) and "".join(
-            cells(row)[named:]
-        ).strip():
+    header = records.cells(0)
+    named = max((at + 1 for at, name in enumerate(header) if name.strip()), default=0)
+    for row in np.flatnonzero(records.widths > len(header)).tolist():
+        if "".join(records.cells(row)[named:]).strip():
             raise InputError(
-                f"{source} row {lines[row]} has {widths[row]} cells, but the header names {named} columns. "
+                f"{source} row {lines[row]} has {records.widths[row]} cells, but the header names {named} "
+                "columns. "
                 "Name every column, and put quotes around a cell that holds the separator."
             )
-    samples = zip_longest(*map(cells, range(min(len(widths), HEADER_WITHIN))))
-    few = categorical()
-    frame = pl.read_csv(
-        text,
-        has_header=False,
-        separator=delimiter,
-        eol_char=end,
-        quote_char=None,
-        truncate_ragged_lines=True,
-        schema={
-            str(at): few if repeats(sample) else pl.String
-            for at, sample in enumerate(islice(samples, len(header)))
-        },
-    )
-    columns = list(in_parallel(_column, frame[1:].get_columns()))
-    table = Table.under(source, Row(top + 1, header), columns, lines[1:], *notes, *skipped)
-    if short := np.intersect1d(lines[widths < len(header)], table.lines, assume_unique=True).tolist():
+    table = Table.under(source, Row(top + 1, header), _columns(records), lines[1:], *notes, *skipped)
+    if len(short := lines[records.widths < len(header)]) and len(short := short[np.isin(short, table.lines)]):
         return table.noting(
             f"{source}: some rows have fewer cells than the header, and their last columns were read as "
-            f"empty (row {listed(short)})."
+            f"empty (row {listed(short.tolist())})."
         )
     return table
+
+
+def _columns(records: Records) -> list[Column]:
+    """The cells under the header."""
+    width, few = int(records.widths[0]), categorical()
+    columns: dict[int, Column] = {**records.marks()}
+    if rest := [at for at in range(width) if at not in columns]:
+        samples = zip_longest(*map(records.cells, range(min(len(records.widths), HEADER_WITHIN))))
+        frame = pl.read_csv(
+            records.text,
+            has_header=False,
+            columns=rest,
+            separator=records.delimiter,
+            eol_char=records.end,
+            quote_char=None,
+            truncate_ragged_lines=True,
+            schema={
+                str(at): few if repeats(own) else pl.String for at, own in enumerate(islice(samples, width))
+            },
+        )
+        columns |= zip(rest, in_parallel(_column, frame[1:].get_columns()), strict=True)
+    return [columns[at] for at in range(width)]
 
 
 def _column(cells: pl.Series) -> Column:
@@ -89,15 +94,16 @@ def _column(cells: pl.Series) -> Column:
 def _as_utf8(path: Path) -> tuple[bytes, list[str]]:
     """The file with "\\n" at the end of every line, and a note if its encoding had to be guessed."""
     match = charset_normalizer.from_bytes(path.read_bytes(), threshold=1, cp_isolation=_ENCODINGS).best()
-    if match is None or any(control in str(match) for control in ("\0", _UNIT, _RECORD)):
+    text = b"" if match is None else bytes(match.raw) if match.encoding == "ascii" else match.output()
+    if match is None or any(control.encode() in text for control in ("\0", _UNIT, _RECORD)):
         raise InputError(f"{path.name} is not text in a known encoding. Save it as CSV UTF-8.")
-    text = str(match).lstrip("\ufeff").removesuffix("\x1a")
+    text = text.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
     if not text or text.isspace():
         raise InputError(f"{path.name} is empty.")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     note = f"{path.name} was read as {match.encoding}. If names look wrong, save it as UTF-8."
-    return (text if text.endswith("\n") else text + "\n").encode(), [note] * (match.encoding == "cp1252")
+    return text if text.endswith(b"\n") else text + b"\n", [note] * (match.encoding == "cp1252")
 
 
 def _delimiter(header: str) -> str:
@@ -110,21 +116,14 @@ def _delimiter(header: str) -> str:
         return _UNIT
 
 
-def _only_wrap_cells(text: bytes, delimiter: str) -> bool:
-    """Whether the quotes can simply be deleted, as those that R puts round every text can."""
-    plain = rf'[^"\n{delimiter}]*'
-    return bool(
-        pl.Series([text]).cast(pl.String).str.contains(rf'\A(?:(?:"{plain}"|{plain})[\n{delimiter}])*\z')[0]
-    )
-
-
-def _unquote(text: bytes, first: int, delimiter: str, source: str) -> tuple[bytes, Ints]:
+def _unquote(quoted: Records, first: int, source: str) -> tuple[Records, Ints]:
     """The records with `_UNIT` and `_RECORD` between their cells, and the line on which each starts.
 
     Polars could parse the quotes itself, but would not say where a record starts or a quote goes astray.
     """
+    delimiter = quoted.delimiter
     # Only the spaces before a quote go. Those that begin a string of answers are blanks.
-    tight = re.sub(rf'(?m)(^|[{delimiter}]) +"', r'\1"', text.decode())
+    tight = re.sub(rf'(?m)(^|[{delimiter}]) +"', r'\1"', quoted.text.decode())
     reader = csv.reader(io.StringIO(tight), delimiter=delimiter, strict=True)
     records: list[str] = []
     starts = [0]
@@ -132,11 +131,8 @@ def _unquote(text: bytes, first: int, delimiter: str, source: str) -> tuple[byte
         for cells in reader:
             record = _UNIT.join(cells)
             # Two stray quotes make one valid cell out of all the rows between them.
-            if records and any(
-                "\n" in cell and cell.count(delimiter) >= max(records[0].count(_UNIT), 1)
-                for cell in cells
-                if "\n" in record
-            ):
+            spans = (cell.count(delimiter) for cell in cells if "\n" in cell)
+            if records and "\n" in record and max(spans) >= max(records[0].count(_UNIT), 1):
                 raise csv.Error("it takes in the next row")
             records.append(record)
             starts.append(reader.line_num)
@@ -147,20 +143,4 @@ def _unquote(text: bytes, first: int, delimiter: str, source: str) -> tuple[byte
         raise InputError(
             f'{place}: a cell opens with a quote (") but does not end with one. Close the quote or delete it.'
         ) from error
-    return (_RECORD.join(records) + _RECORD).encode(), first + np.array(starts[:-1])
-
-
-def _measure(text: bytes, delimiter: str, end: str) -> tuple[Ints, Ints]:
-    """Where each record starts, and one more for the end; and each one's number of cells."""
-    whole = np.frombuffer(text, np.uint8)
-
-    def measure(block: tuple[int, int]) -> tuple[Ints, Ints]:
-        part = whole[slice(*block)]
-        ends = np.flatnonzero(part == ord(end)) + 1
-        return block[0] + ends, np.add.reduceat(
-            part == ord(delimiter), np.r_[0, ends[:-1]], dtype=np.uint32
-        ) + 1
-
-    edges = sorted({0, len(text), *(text.index(end.encode(), at) + 1 for at in range(0, len(text), _BLOCK))})
-    ends, widths = zip(*in_parallel(measure, list(pairwise(edges))), strict=True)
-    return np.concatenate([[0], *ends]), np.concatenate(widths)
+    return Records((_RECORD.join(records) + _RECORD).encode(), _UNIT, _RECORD), first + np.array(starts[:-1])

@@ -31,6 +31,6 @@ def read_parquet(path: Path) -> Table:
     try:
         frame = pl.scan_parquet(partitions(path), glob=False, hive_partitioning=path.is_dir())
         return read_frame(frame, path.name)
-    except pl.exceptions.PolarsError as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         reason = str(error).splitlines()[0]
         raise InputError(f"{path.name} cannot be read as one Parquet table: {reason}") from error
