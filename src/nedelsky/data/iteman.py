@@ -6,13 +6,14 @@ from collections.abc import Sequence
 import polars as pl
 
 from nedelsky.data.items import SCORED
+from nedelsky.data.labels import canonical
 from nedelsky.readers import Table
 
 
 def is_control_file(rows: Sequence[Sequence[str]]) -> bool:
     """Two columns, for the item and its keys, are enough."""
     name, key, size, *_ = (*rows[0], "", "")
-    is_sized = size.isdigit() or not any(rows[0][2:])
+    is_sized = canonical(size).isdigit() or not any(rows[0][2:])
     # A row of the items' numbers, above their keys, would otherwise pass.
     is_narrow = not any(rows[0][6:]) and (name, key, size) != ("1", "2", "3")
     return bool(name and re.fullmatch(r"[A-JT0-9+\-/]{1,9}", key, re.IGNORECASE) and is_sized and is_narrow)

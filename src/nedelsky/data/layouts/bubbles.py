@@ -40,6 +40,9 @@ def scanned(
     spare: list[int],
 ) -> Sheet:
     table = sheet.table
+    absent = absent | np.all(
+        [table.text(at) == "" for own in questions.values() for at in own[:2] if at is not None], axis=0
+    )
     versions = (
         pl.repeat("", len(table), eager=True) if version is None else table.text(version).str.to_uppercase()
     )

@@ -12,12 +12,8 @@ from nedelsky.text import shortened
 
 def canvas(sheet: Sheet) -> Sheet | None:
     header = sheet.table.header
-    columns = [
-        column
-        for column, name in enumerate(header[:-1])
-        if re.match(r"\d+ ?:", name) and re.fullmatch(r"\d+([.,]\d*)?", header[column + 1])
-    ]
-    if not columns:
+    columns = [column for column, name in enumerate(header[:-1]) if re.match(r"\d+ ?:", name)]
+    if not any(re.fullmatch(r"\d+([.,]\d*)?", header[column + 1]) for column in columns):
         return None
     ids, attempt = sheet.table.first_of("id", "sis_id"), sheet.table.find("attempt")
     if ids is not None:

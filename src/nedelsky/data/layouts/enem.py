@@ -35,6 +35,7 @@ def enem(sheet: Sheet) -> Sheet | None:
             f"{table.source} looks like ENEM's microdata, so it needs the columns {listed(names)}."
         )
     answers, keys, booklets, *language = map(table.text, used)
+    keys = keys.str.to_uppercase()
     booklets, present = booklets.str.replace(r"\.0$", ""), answers != ""
     if language:
         booklets = booklets + "-" + language[0].str.head(1)

@@ -13,6 +13,7 @@ from nedelsky.data.key import Key
 from nedelsky.data.labels import Entry, canonical, padded
 from nedelsky.data.layouts.base import Sheet
 from nedelsky.data.persons import row_numbers
+from nedelsky.data.sources import require_rows
 from nedelsky.errors import InputError, choose
 from nedelsky.readers import ABSENT, Written
 from nedelsky.text import fold, listed, natural
@@ -95,6 +96,7 @@ def exported(
 ) -> Sheet:
     """The sheet with its items in place of the `used` columns. `ids` is the column that holds no name."""
     table, notes = sheet.table, [f"{sheet.table.source} was read as an export from {product}.", *found.notes]
+    require_rows(table)
     if not found.entries and not sheet.key.given:
         raise InputError(f"{table.source} has no multiple-choice question with a right answer.")
     columns: dict[str, Written | pl.Series] = {**found.columns}

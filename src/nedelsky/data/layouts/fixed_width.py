@@ -32,7 +32,7 @@ def split_lines(table: Table, column: int, n_items: int, id_width: int | None) -
     """A table with the ids, if there are any, and the number of its column of answers."""
     is_headed = table.header_row is None or (len(table.header) > 1 and id_width is not None and column > 0)
     whole = table if is_headed else table.headless()
-    lines = whole.raw(column).str.strip_chars_end()
+    lines = whole.raw(column).str.replace_all("\xa0", " ").str.strip_chars_end()
     # Without a key, the longest unbroken run of marks is the whole test.
     n_items = n_items or _longest(lines.str.extract(r"(\S+)$").filter(answer_like(lines)))
     start = (

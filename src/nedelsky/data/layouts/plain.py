@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.data.key import Key, keyed
-from nedelsky.data.labels import Entry, canonical
+from nedelsky.data.labels import USUAL, Entry, canonical
 from nedelsky.data.layouts.base import Sheet
 from nedelsky.errors import InputError
+from nedelsky.readers import Table
 from nedelsky.text import counted, listed
 
 KEY_ID = r"(?i)^\s*(answer[ _]?)?key\s*$"
@@ -24,7 +26,7 @@ def key_rows(sheet: Sheet) -> Sheet:
             f"{table.source} has a key in each of rows {listed(keys.lines.tolist())}. Keep one; or, if "
             "they are for different versions, name each row's in a column called version."
         )
-    columns = {at: keys.text(at) for at in sheet.free_columns if at != column}
+    columns = {at: keys.text(at) for at in sheet.free_columns if at != column and not _is_constant(table, at)}
     entries = tuple(
         keyed(keys.place(row, at), table.header[at], cells[row], versions[row])
         for row in range(len(keys))
@@ -36,18 +38,27 @@ def key_rows(sheet: Sheet) -> Sheet:
     )
 
 
+def _is_constant(table: Table, column: int) -> bool:
+    """Whether it has the same word on every row, as a date or a class does."""
+    texts = set(map(canonical, table.written(column).texts))
+    return len(texts) == 1 and USUAL.isdisjoint(texts)
+
+
 def unheaded(sheet: Sheet) -> Sheet | None:
     """Beside Iteman's control file, the sheet has no header: each row is an optional id, then the answers."""
     table, names = sheet.table, sheet.key.positions
-    is_positional = sheet.key.is_control_file or sheet.codes.positions
-    if (
-        not is_positional
-        or sheet.has_keyed_columns
-        or len(table.header) - len(names) not in (0, 1)
-        or len(names) < 3
-    ):
+    if not (sheet.key.is_control_file or sheet.codes.positions) or sheet.has_keyed_columns or len(names) < 3:
         return None
     table = table.headless()
+    while len(table.header) > len(names) and (table.text(last := len(table.header) - 1) == "").all():
+        # With one column to spare, that is the id's, unless the first holds answers.
+        if len(table.header) == len(names) + 1 and len(table.written(0).texts) > min(
+            MAX_OPTIONS, len(table) - 1
+        ):
+            break
+        table = table.swapping([last], {})
+    if len(table.header) - len(names) not in (0, 1):
+        return None
     table = replace(table, header=("id", *names)[-len(table.header) :])
     return replace(sheet, table=table).coded(positions=tuple(names))
 

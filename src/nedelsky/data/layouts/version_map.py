@@ -1,5 +1,7 @@
 """Reads where each version of an exam has the items."""
 
+import re
+
 import polars as pl
 
 from nedelsky.data.items import MAX_OPTIONS, Placement
@@ -41,8 +43,12 @@ def read_version_map(source: TableSource) -> tuple[Placement, ...]:
                 "the order "
                 "that this version prints them, such as CADB."
             )
-        placements.append(Placement(canonical(version), question, item, options))
+        placements.append(Placement(canonical(version), _number(question), _number(item), options))
     return tuple(placements)
+
+
+def _number(name: str) -> str:
+    return re.sub(r"^(\d+)\.0+$", r"\1", name)
 
 
 def _of_enem(table: Table) -> tuple[Placement, ...]:
