@@ -32,8 +32,13 @@ def write_bank(folder: Path, n_persons: int, n_items: int, length: int) -> None:
     items = np.concatenate([rng.choice(n_items, length, replace=False) for _ in range(n_persons)])
     persons = np.arange(n_persons).repeat(length)
     slopes, zetas = rng.lognormal(0.2, 0.3, (n_items, 1)), rng.normal(-0.5, 1.0, (n_items, 3))
-    ruled_out = rng.logistic(size=(len(items), 3)) < slopes[items] * rng.standard_normal(n_persons)[persons, None] - zetas[items]
-    choices = (rng.random((len(items), 4)) * np.pad(~ruled_out, ((0, 0), (1, 0)), constant_values=True)).argmax(1)
+    ruled_out = (
+        rng.logistic(size=(len(items), 3))
+        < slopes[items] * rng.standard_normal(n_persons)[persons, None] - zetas[items]
+    )
+    choices = (
+        rng.random((len(items), 4)) * np.pad(~ruled_out, ((0, 0), (1, 0)), constant_values=True)
+    ).argmax(1)
     answers = pl.Series(list("ABCD")).gather(choices)
     pl.DataFrame({"id": persons, "item": items, "resp": answers}).write_csv(folder / "responses.csv")
     pl.DataFrame({"item": range(n_items), "key": "A"}).write_csv(folder / "key.csv")

@@ -46,6 +46,8 @@ from .data import Item as Item
 from .data import Responses as Responses
 from .data import read as read
 from .errors import InputError as InputError
+from .fitting.cluster import Partitions as Partitions
+from .fitting.cluster import scan as scan
 from .fitting.fit import fit as fit
 from .fitting.result import Fit as Fit
 from .fitting.result import load as load

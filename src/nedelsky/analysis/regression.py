@@ -11,6 +11,7 @@ from nedelsky.analysis.direct import Point, Problem, solve
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.engine.covariance import Dense
+from nedelsky.engine.sandwich import sum_squares
 from nedelsky.fitting.result import Fit
 from nedelsky.fitting.survey import OUTER_PRODUCT, Survey
 from nedelsky.threads import serial_blas
@@ -163,7 +164,9 @@ class Figures:
             others = map(self._values, refits, survey.replicates)
             variances += np.square(survey.replicates.departures(estimates, others)).sum(0)
         elif survey.is_robust:
-            variances += survey.sum_squares(influence, lambda totals: np.square(totals).sum(0))
+            variances += sum_squares(
+                survey.units, survey.leveraged, influence, lambda totals: np.square(totals).sum(0)
+            )
         else:
             variances[-2:] += survey.weights @ by_weight**2
         return variances

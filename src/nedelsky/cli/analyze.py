@@ -64,10 +64,12 @@ def analyze(
     scheme = marking.scheme()
 
     with terminal.progress_bar():
-        data = reading.read(responses, key)
-        if reading.covariate:
+        data = (
+            nd.scan(responses, key, **reading.options) if fitting.scheduler else reading.read(responses, key)
+        )
+        if isinstance(data, nd.Responses) and reading.covariate:
             Predictors.of(data)  # Refuses collinear covariates now, rather than after the fit.
-        fit = replace(fitting.fit(data), scheme=scheme)
+        fit = replace(fitting.fit(data), scheme=scheme).sampled()
         run = Run(fit, extras, list(fit.notes))
         tables = {
             "items": run.review.items,
@@ -92,7 +94,7 @@ def analyze(
         progress.report("Writing", 0.0)
         output.write_folder(out, files, stale=stale)
 
-    summary.show_data(responses, data)
+    summary.show_data(responses, fit.spread or fit.sheets())
     summary.show_fit(fit)
     summary.show_findings(run.review.findings)
     summary.show_passes(tables["scores"])

@@ -105,9 +105,12 @@ class Reading:
     def files(self) -> list[Path]:
         return [path for path in (self.design, self.elements, self.crossed, self.version_map) if path]
 
+    @property
+    def options(self) -> dict[str, Any]:
+        return {name + "s" * (name == "covariate"): value for name, value in vars(self).items()}
+
     def read(self, responses: Path, key: "str | nd.Fit | None") -> "nd.Responses":
-        options: Any = {name + "s" * (name == "covariate"): value for name, value in vars(self).items()}
-        return nd.read(responses, key, **options)
+        return nd.read(responses, key, **self.options)
 
 
 @dataclass(frozen=True)
@@ -160,7 +163,12 @@ class Fitting:
         list[str] | None, _fitting("ITEM", "An item that both exams have. The default is all of one name.")
     ] = None
 
-    def fit(self, data: "nd.Responses") -> "nd.Fit":
+    scheduler: Annotated[
+        str | None,
+        _fitting("ADDRESS", "A Dask scheduler, whose workers read RESPONSES as partitioned Parquet."),
+    ] = None
+
+    def fit(self, data: "nd.Responses | nd.Partitions") -> "nd.Fit":
         return nd.fit(
             data,
             model=self.model,
@@ -172,6 +180,7 @@ class Fitting:
             anchor=nd.load(self.anchor) if self.anchor else None,
             anchor_items=self.anchor_item,
             estimator=self.estimator,
+            scheduler=self.scheduler,
         )
 
 

@@ -1,7 +1,7 @@
 """The files that `analyze` writes only when asked. A new one is an option here and a row of `OUTPUTS`."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
@@ -86,6 +86,14 @@ class Request:
             )
         if self.extras.option_weights and not self.extras.information:
             raise InputError("--option-weights sets the expected scores that --information writes. Add that.")
+        extras = self.extras
+        if (
+            self.fitting.scheduler
+            and replace(extras, reference=None, seed=0, information=False, option_weights=None) != Extras()
+        ):
+            raise InputError(
+                "Of the further results, only --information is written with --scheduler. Leave out the rest."
+            )
         return [output for output in OUTPUTS if output.wanted(self)]
 
 

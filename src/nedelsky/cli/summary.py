@@ -12,12 +12,13 @@ if TYPE_CHECKING:
     import polars as pl
 
     import nedelsky as nd
+    from nedelsky.fitting.cluster import Spread
 
 MAX_ROWS = 50
 MAX_NAMES = 10
 
 
-def show_data(path: Path, data: "nd.Responses") -> None:
+def show_data(path: Path, data: "nd.Responses | Spread") -> None:
     terminal.section(f"Read {path}", *data.describe().splitlines())
 
 

@@ -1,7 +1,7 @@
 """Answer sheets, at one byte a cell."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -182,6 +182,20 @@ class Responses:
             marks=_marks_of(self.marks, indices),
         )
 
+    @classmethod
+    def joined(cls, parts: Sequence["Responses"]) -> "Responses":
+        """The people of all the parts, which have the same items and no crosses, covariates or replicates."""
+        firsts = np.cumsum([0, *(part.n_persons for part in parts)])
+        return replace(
+            parts[0],
+            answers=np.vstack([part.cells for part in parts]),
+            shown=None,
+            persons=pl.concat(part.persons for part in parts),
+            marks=np.vstack(
+                [part.marks + np.array([first, 0, 0]) for part, first in zip(parts, firsts, strict=False)]
+            ),
+        )
+
     def as_test(self, test: tuple[Item, ...]) -> "Responses":
         """The same sheets under another copy of the test: its items, order, options and keys."""
         if test == self.items:
@@ -196,17 +210,17 @@ class Responses:
             crossed=None if self.crossed is None else match.crossed(self.crossed),
         )
 
-    def describe(self) -> str:
-        """A few lines on what was read."""
+    def describe(self, counts: Ints | None = None) -> str:
+        """A few lines on what was read. `counts` may be those of more people in the same groups."""
+        totals = (self.counts() if counts is None else counts).sum(axis=0)
         sizes = sorted({len(item.options) for item in self.items})
         options = str(sizes[0]) if len(sizes) == 1 else f"{sizes[0]} to {sizes[-1]}"
-        people = "1 person" if self.n_persons == 1 else f"{self.n_persons:,} people"
+        people = "1 person" if totals.sum() == self.n_items else f"{totals.sum() // self.n_items:,} people"
         if "group" in self.persons.columns:
             people += f" in {counted(self.persons['group'].n_unique(), 'group')}"
         items = f"{counted(self.n_items, 'item')} with {options} options"
         if (n_blocks := len({part.block for part in self.design or self.items})) > 1:
             items += f", in {n_blocks} blocks"
-        totals = self.counts().sum(axis=0)
         blanks = [
             f"{totals[kind]:,} {kind.name.lower().replace('_', ' ')} ({totals[kind] / totals.sum():.2%})"
             for kind in Cell

@@ -23,6 +23,7 @@ class Derivatives:
     """
 
     def __init__(self, here: Evaluation) -> None:
+        self.here = here
         self.complete: list[Blocks] = []
         nothing, observed = Entries.none(here.table.grid.size), np.asarray(here.counts.any(1))
         slopes = [nothing, *self._of_factors(here)]
@@ -30,6 +31,9 @@ class Derivatives:
             self._through_gates(here, slopes, observed)
         slopes = [slope if seen else nothing for slope, seen in zip(slopes, observed, strict=True)]
         self.first = RowFunctions(slopes, len(here.table.x))
+
+    def __reduce__(self) -> tuple[type["Derivatives"], tuple[Evaluation]]:
+        return Derivatives, (self.here,)
 
     def _of_factors(self, here: Evaluation) -> Iterator[Entries]:
         """Central differences of each factor, moving one parameter of all its blocks at once.

@@ -1,6 +1,7 @@
 """The whole information matrix, and each person's gradient."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -11,21 +12,36 @@ from nedelsky.engine.derivatives import Derivatives
 from nedelsky.engine.entries import RowFunctions
 from nedelsky.engine.kernels import FAINT
 from nedelsky.engine.likelihood import Evaluation
-from nedelsky.engine.sheets import Shard, Sheets
+from nedelsky.engine.sheets import People, Shard, Sheets
 from nedelsky.threads import in_parallel
 
 # People whose gradients are held at once.
 BATCH = 1024
 # Nodes whose second moments are taken at once.
 NODES = 128
+# A thinned sample has at least the second number of people, and enough with each row, or all who have it.
+THINNED_FROM, THINNED_TO, ENOUGH = 300_000, 150_000, 2000
 
 
-def information(here: Evaluation, sheets: Sheets, observed: bool) -> Floats:
+def information(here: Evaluation, sheets: People, observed: bool) -> Floats:
     """The observed information (Louis, 1982), or else the outer product of the people's gradients.
 
     The former is the information with known nodes, less the posterior variance of each person's gradient.
+    The latter, on a very large exam, is taken from a sample in which rare answers are all kept.
     """
-    derivatives, size = Derivatives(here), len(here.table.x)
+    derivatives, chances = Derivatives(here), None
+    if not observed and len(sheets.weights) > THINNED_FROM:
+        chances = (ENOUGH / here.counts.sum(1).clip(1e-9)).clip(THINNED_TO / len(sheets.weights), 1)
+        chances[0] = 0.0
+    (matrix,) = sheets.total(partial(_of_people, derivatives, observed, chances))
+    return matrix + assemble(derivatives.complete, len(matrix)) if observed else matrix
+
+
+def _of_people(
+    derivatives: Derivatives, observed: bool, chances: Floats | None, everyone: Sheets
+) -> tuple[Floats]:
+    here, size = derivatives.here, len(derivatives.here.table.x)
+    sheets = everyone if chances is None else everyone.thinned(chances)
 
     def outer_product(persons: slice, own: Floats, posteriors: Floats) -> tuple[slice, Floats]:
         logliks[persons] = own
@@ -41,11 +57,7 @@ def information(here: Evaluation, sheets: Sheets, observed: bool) -> Floats:
     for persons, total in sheets.each_chunk(here.table.prob, outer_product):
         matrix += total
         progress.report("Standard errors", persons.stop / len(logliks) / (1 + observed))
-    if observed:
-        matrix += assemble(derivatives.complete, size) - _second_moment(
-            here, sheets, derivatives.first, logliks
-        )
-    return matrix
+    return (matrix - _second_moment(here, sheets, derivatives.first, logliks) if observed else matrix,)
 
 
 def _second_moment(here: Evaluation, sheets: Sheets, first: RowFunctions, logliks: Floats) -> Floats:
@@ -53,8 +65,8 @@ def _second_moment(here: Evaluation, sheets: Sheets, first: RowFunctions, loglik
 
     def piece(job: tuple[slice, Shard]) -> Floats:
         nodes, shard = job
-        partial, posteriors = shard.posteriors(np.ascontiguousarray(here.table.prob[:, nodes]))
-        shares = np.exp(partial - logliks[shard.persons])
+        within, posteriors = shard.posteriors(np.ascontiguousarray(here.table.prob[:, nodes]))
+        shares = np.exp(within - logliks[shard.persons])
         present = np.flatnonzero(shares > FAINT)
         order = present[_by_place(posteriors[present])]
         posteriors = posteriors[order] * (shares * sheets.weights[shard.persons])[order, None]

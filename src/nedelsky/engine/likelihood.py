@@ -11,7 +11,7 @@ from nedelsky.engine.arrow import Blocks
 from nedelsky.engine.circuit import Circuit
 from nedelsky.engine.factors import Factor, Rows
 from nedelsky.engine.grid import Grid
-from nedelsky.engine.sheets import Sheets, aligned
+from nedelsky.engine.sheets import People, Sheets, aligned
 
 # No row is quite impossible, so that its logarithm exists.
 SMALLEST = 1e-250
@@ -32,6 +32,13 @@ class Table:
             np.maximum(part.prob, SMALLEST, out=place)
         circuit.fill(self.prob, SMALLEST)
 
+    def __reduce__(self) -> tuple[type["Table"], tuple[object, ...]]:
+        """Another process is sent what the table is made from, which is far smaller."""
+        return Table, (self.factors, self.circuit, self.x, self.grid)
+
+    def count(self, sheets: Sheets) -> tuple[float, Floats]:
+        return sheets.count(self.prob)
+
     def split(self, rows: Floats) -> list[Floats]:
         """Views of a table-shaped array, one for each factor: blocks by rows by nodes."""
         views, first = [], 1
@@ -51,8 +58,11 @@ class Evaluation:
     counts: Floats
 
     @classmethod
-    def of(cls, table: Table, sheets: Sheets) -> "Evaluation":
-        return cls(table, *sheets.count(table.prob))
+    def of(cls, table: Table, sheets: People) -> "Evaluation":
+        return cls(table, *sheets.total(table.count))
+
+    def __reduce__(self) -> tuple[type["Evaluation"], tuple[object, ...]]:
+        return Evaluation, (self.table, self.loglik, self.counts)
 
     @cached_property
     def spread(self) -> Floats:

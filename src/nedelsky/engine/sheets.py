@@ -5,21 +5,24 @@ from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from nedelsky.arrays import Floats, Ints, distinct_rows
+from nedelsky.arrays import Bools, Floats, Ints, distinct_rows
 from nedelsky.engine import kernels
 from nedelsky.threads import in_parallel
 
 Result = TypeVar("Result")
+Sums = TypeVar("Sums", bound=tuple[Any, ...])
 
 # Below the first size a thread costs more than it saves; the second bounds a shard's memory.
 SHARD_SIZES = (1_500, 25_000)
 # A pack earns its place if several people share each combination and the combinations stay in cache.
 PERSONS_A_COMBINATION = 8
 MOST_COMBINATIONS = 400
+# With a second trait each takes far more room, and fewer are as quick.
+FEW_COMBINATIONS = 120
 # Longer sheets than this all differ. Sorting shorter ones also makes neighbours share rows in the cache.
 MERGEABLE = 8
 # The most posterior probabilities that a thread holds at once.
@@ -54,11 +57,11 @@ class Shard:
     weights: Floats
 
     @classmethod
-    def of(cls, persons: slice, rows: Ints, weights: Floats) -> "Shard":
+    def of(cls, persons: slice, rows: Ints, weights: Floats, most: int = MOST_COMBINATIONS) -> "Shard":
         slots = np.ascontiguousarray(rows.T, dtype=np.uint32)
         parent, last = np.zeros((2, rows.size + 1), np.uint32)
         packed, lengths = np.zeros(rows.shape, np.uint32), np.zeros(len(rows), np.uint32)
-        limit = min(len(rows) // PERSONS_A_COMBINATION, MOST_COMBINATIONS)
+        limit = min(len(rows) // PERSONS_A_COMBINATION, most)
         size, longest = kernels.pack(slots, int(slots.max()) + 1, limit, parent, last, packed, lengths)
         packed = packed[:, : max(longest, 1)].copy()
         sheet: Ints = np.arange(len(rows), dtype=np.uint32)
@@ -98,24 +101,54 @@ def _totals(sheet: Ints, weights: Floats) -> Floats:
     return np.asarray(np.bincount(sheet, weights), float)
 
 
-class Sheets:
-    """Everyone. `rows(persons)` gives their table rows, persons by slots, with 0 for an empty slot."""
+def chosen(chances: Floats | float, n_persons: int, first: int = 0) -> Bools:
+    """A random choice that is always the same, however the people are split up. These start at `first`."""
+    return np.asarray(np.random.Generator(np.random.PCG64(0).advance(first)).random(n_persons) < chances)
 
-    def __init__(self, rows: Callable[[slice], Ints], weights: Floats) -> None:
-        self.rows, self.weights = rows, weights
+
+class People(Protocol):
+    """What a fit needs of the sheets, whether they are here or on other machines."""
+
+    weights: Floats
+
+    def total(self, work: Callable[["Sheets"], Sums]) -> Sums:
+        """The sum of `work` over sets of sheets that make up everyone."""
+
+    def sample(self, share: float) -> "People":
+        """About this share of the people."""
+
+
+class Sheets:
+    """People in this process. `rows(persons)` gives their table rows, persons by slots, with 0 for none.
+
+    Attributes:
+        first: How many people come before these, in other processes.
+    """
+
+    def __init__(self, rows: Callable[[slice], Ints], weights: Floats, most: int = MOST_COMBINATIONS) -> None:
+        self.rows, self.weights, self.first, self._most = rows, weights, 0, most
         smallest, largest = SHARD_SIZES
         n_shards = 1 if len(weights) < 2 * smallest else 2 * -(-len(weights) // (2 * largest))
-        edges = [len(weights) * k // n_shards for k in range(n_shards + 1)]
+        edges = sorted({len(weights) * k // n_shards for k in range(n_shards + 1)})
         parts = [slice(*edge) for edge in pairwise(edges)]
-        self.shards = list(in_parallel(lambda part: Shard.of(part, rows(part), weights[part]), parts))
+        self.shards = list(in_parallel(lambda part: Shard.of(part, rows(part), weights[part], most), parts))
+
+    def total(self, work: Callable[["Sheets"], Sums]) -> Sums:
+        return work(self)
 
     def sample(self, share: float) -> "Sheets":
-        """About this share of the people, chosen at random but always the same."""
-        chosen = np.random.default_rng(0).random(len(self.weights)) < share
-        rows = np.vstack(
-            list(in_parallel(lambda s: self.rows(s.persons).T.compress(chosen[s.persons], 1).T, self.shards))
+        return self._of(chosen(share, len(self.weights), self.first), self.weights)
+
+    def thinned(self, chances: Floats) -> "Sheets":
+        """A sample that is weighted to stand for everyone. A person has the best of their rows' `chances`."""
+        own = np.concatenate(
+            list(in_parallel(lambda s: chances.take(self.rows(s.persons)).max(1), self.shards))
         )
-        return Sheets(rows.__getitem__, self.weights[chosen])
+        return self._of(chosen(own, len(own), self.first), self.weights / own)
+
+    def _of(self, is_kept: Bools, weights: Floats) -> "Sheets":
+        kept = in_parallel(lambda s: self.rows(s.persons).T.compress(is_kept[s.persons], 1).T, self.shards)
+        return Sheets(np.vstack(list(kept)).__getitem__, weights[is_kept], self._most)
 
     def reweighted(self, weights: Floats) -> "Sheets":
         other = copy(self)
@@ -128,7 +161,7 @@ class Sheets:
     def count(self, table: Floats) -> tuple[float, Floats]:
         """`Shard.count`, over everyone."""
         results = in_parallel(lambda shard: shard.count(table), self.shards)
-        loglik, counts = next(results)
+        loglik, counts = next(results, None) or (0.0, np.zeros_like(table))
         for more_loglik, more_counts in results:
             loglik += more_loglik
             counts += more_counts

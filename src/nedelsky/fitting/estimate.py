@@ -8,11 +8,11 @@ import numpy as np
 from nedelsky import population
 from nedelsky.arrays import Floats
 from nedelsky.engine.grid import Grid
-from nedelsky.engine.information import information
+from nedelsky.engine.information import THINNED_FROM, information
 from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.optimise import Climber
 from nedelsky.engine.priors import Prior, learn
-from nedelsky.engine.sheets import Sheets
+from nedelsky.engine.sheets import People
 from nedelsky.fitting.structure import Structure
 
 # Tolerances, in units of twice the log-likelihood. The priors' widths are learnt after each rough one.
@@ -44,7 +44,7 @@ class Estimate:
     """Where the search stands. Each stage returns a new one."""
 
     structure: Structure
-    sheets: Sheets
+    sheets: People
     evaluation: Evaluation
     priors: list[Prior]
     climber: Climber
@@ -61,7 +61,7 @@ class Estimate:
     def at(self, x: Floats, grid: Grid | None = None) -> Evaluation:
         return Evaluation.of(self.structure.table(grid or self.grid, x), self.sheets)
 
-    def on(self, sheets: Sheets) -> "Estimate":
+    def on(self, sheets: People) -> "Estimate":
         """The same point, for other people or other weights."""
         climber = self.climber.scaled(sheets.weights.sum() / self.sheets.weights.sum())
         return replace(
@@ -86,7 +86,7 @@ class Estimate:
                 break
         return found
 
-    def informed(self) -> "Estimate":
+    def informed(self, spacing: Floats) -> "Estimate":
         """With the outer product of the people's gradients as the metric, where that repays its cost.
 
         A second trait is measured so poorly that the information with known nodes is a bad guide to it.
@@ -94,7 +94,7 @@ class Estimate:
         size = len(self.structure.pattern.free)
         if len(self.grid.axes) == 1 or size > min(DENSE_METRIC, len(self.sheets.weights) / 5):
             return self
-        crude = self.regridded(CRUDE).evaluation
+        crude = self.regridded(spacing).evaluation
         climber = Climber.knowing(
             self.structure.pattern, crude, information(crude, self.sheets, observed=False)
         )
@@ -145,7 +145,7 @@ class Estimate:
         return self._grid_holds(self.x) and all(axis.step <= SLACK * step for axis, step in steps)
 
 
-def estimate(structure: Structure, sheets: Sheets, answers: float, *, shrink: bool) -> Estimate:
+def estimate(structure: Structure, sheets: People, answers: float, *, shrink: bool) -> Estimate:
     """`answers` is the number that a typical item has."""
     samples = _samples(sheets, answers)
     first, bounds = next(samples), population.bounds(structure.parameters)
@@ -163,15 +163,19 @@ def estimate(structure: Structure, sheets: Sheets, answers: float, *, shrink: bo
             found = replace(found, priors=priors)
     if second := next(samples, None):
         found = found.on(second).climbed(ROUGH[0], COARSE)
-    found = found.informed().climbed(CLOSE, COARSE)
+    found = found.informed(CRUDE).climbed(CLOSE, COARSE)
     if simpler := structure.simplified(found.x):
         return estimate(simpler, sheets, answers, shrink=shrink)
     for sample in samples:
-        found = found.on(sample).climbed(CLOSE, COARSE)
+        found = found.on(sample)
+        # Here a better metric costs about two passes, and saves more.
+        found = (found.informed(COARSE) if len(sample.weights) > THINNED_FROM else found).climbed(
+            CLOSE, COARSE
+        )
     return found.climbed(CLOSE, FINE, afresh=True).finished(standardise=shrink)
 
 
-def _samples(sheets: Sheets, answers: float) -> Iterator[Sheets]:
+def _samples(sheets: People, answers: float) -> Iterator[People]:
     share = FIRST_SAMPLE / answers
     while share < 1 / 3:
         yield sheets.sample(share)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,11 +10,12 @@ from nedelsky.data import Responses
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.errors import InputError, choose
 from nedelsky.fitting import tables, uncertainty
+from nedelsky.fitting.cluster import Partitions, Spread
 from nedelsky.fitting.estimate import estimate
+from nedelsky.fitting.local import Local
 from nedelsky.fitting.notes import caveats, substitutions
 from nedelsky.fitting.result import Fit
 from nedelsky.fitting.structure import Structure
-from nedelsky.fitting.survey import Survey
 from nedelsky.missing import DEFAULT_RULE, RULES
 from nedelsky.missing.joint import Joint
 from nedelsky.missing.sections import HAZARD
@@ -26,7 +28,7 @@ ESTIMATORS = ("direct", "em", "em-laplace")
 
 @serial_blas()
 def fit(
-    data: Responses,
+    data: Responses | Partitions,
     model: str = DEFAULT_MODEL,
     missing: str = DEFAULT_RULE,
     *,
@@ -37,6 +39,7 @@ def fit(
     estimator: str = "direct",
     anchor: Fit | None = None,
     anchor_items: Iterable[str] | None = None,
+    scheduler: Any = None,
 ) -> Fit:
     """Fit an item model by marginal likelihood.
 
@@ -54,23 +57,27 @@ def fit(
             or Laplace's integrals, for `fit(data, "nedelsky", "ignore", priors=False)`.
         anchor: An earlier fit of the same model, on whose scale this one is to be.
         anchor_items: The items that the two share. The default is all that have the same name.
+        scheduler: For sheets from `nedelsky.scan`: a Dask client, or the address of a scheduler.
 
     Example:
         >>> import nedelsky as nd
         >>> nd.fit(nd.simulate(500, 20, seed=1).responses).converged
         True
     """
-    bank = Bank(MODELS[choose("model", model, MODELS)], data.items)
+    item_model = MODELS[choose("model", model, MODELS)]
     rule = RULES[choose("blank rule", missing, RULES)]
     if isinstance(rule, Joint) and not after_omit:
         rule = replace(rule, after_omit=False)
-    survey = Survey.of(data, se, replication)
-    counts = data.counts()
+    source = _source(data, scheduler, needs_sheets=bool(replication) or estimator != "direct")
+    outline, survey, counts = source.outline, source.survey(se, replication), source.counts()
+    bank = Bank(item_model, outline.items)
     if not counts[:, :MAX_OPTIONS].any():
         raise InputError("Nobody answered any item, so there is nothing to fit.")
 
     labels, groups, weights = survey.labels, survey.groups, survey.weights
-    structure = Structure.starting(bank, rule, data, counts, len(labels) or 1)
+    structure = Structure.starting(
+        bank, rule, outline, counts, len(labels) or 1, source.census(rule, bank, counts)
+    )
     answers = float(np.percentile(counts[:, :MAX_OPTIONS].sum(1), 25)) + 1
     if anchor_items and anchor is None:
         raise InputError("--anchor-item names items of an earlier exam. Give its model.json with --anchor.")
@@ -81,12 +88,12 @@ def fit(
 
         found = by_paper_em(estimator, structure, survey, shrink=priors)
     elif anchor is None:
-        found = estimate(structure, structure.sheets(groups, weights), answers, shrink=priors)
+        found = estimate(structure, source.sheets(structure, survey), answers, shrink=priors)
     else:
         from nedelsky.fitting.anchoring import Anchors, anchored
 
-        common = Anchors.of(anchor, model, data.items, anchor_items)
-        free = estimate(structure, structure.sheets(groups, weights), answers, shrink=priors)
+        common = Anchors.of(anchor, model, outline.items, anchor_items)
+        free = estimate(structure, source.sheets(structure, survey), answers, shrink=priors)
         structure, anchors, link["link_error"] = anchored(common, free, counts)
         found = estimate(structure, free.sheets, answers, shrink=priors)
     structure = found.structure
@@ -94,21 +101,21 @@ def fit(
 
     layout, x = structure.layout, found.evaluation.table.x
     items, options, elements = tables.item_tables(bank, counts, layout, x, spread)
-    remarks = [*remarks, *caveats(items, options, data.n_persons, priors=priors, converged=found.converged)]
+    remarks = [*remarks, *caveats(items, options, len(weights), priors=priors, converged=found.converged)]
     return Fit(
         model=model,
         missing=missing,
         priors=priors,
-        test=data.items,
-        codes=data.codes,
+        test=outline.items,
+        codes=outline.codes,
         parameters=layout.named(x),
         group_names=tuple(labels),
         group_shares=np.bincount(groups, weights) / weights.sum(),
         grid=found.evaluation.table.grid,
-        sections=tuple(p.section for p in data.passages) if HAZARD in layout.positions else (),
+        sections=tuple(p.section for p in outline.passages) if HAZARD in layout.positions else (),
         loglik=found.evaluation.loglik,
         converged=found.converged,
-        n_persons=data.n_persons,
+        n_persons=len(weights),
         n_parameters=structure.n_parameters,
         figures=tables.test_figures(layout, x, spread) | link,
         item_estimates=items,
@@ -121,6 +128,17 @@ def fit(
         after_omit=after_omit,
         estimator=estimator,
         anchors=anchors,
-        data=data,
+        data=data if isinstance(data, Responses) else None,
+        spread=source if isinstance(source, Spread) else None,
         anchor=anchor,
     )
+
+
+def _source(data: Responses | Partitions, scheduler: Any, *, needs_sheets: bool) -> Local | Spread:
+    if isinstance(data, Responses) and scheduler is None:
+        return Local(data)
+    if not isinstance(data, Partitions) or scheduler is None:
+        raise InputError("fit takes sheets from nedelsky.read, or those from nedelsky.scan with a scheduler.")
+    if needs_sheets:
+        raise InputError("--replication and the paper's EM run on one machine only. Leave out --scheduler.")
+    return Spread(data, scheduler)

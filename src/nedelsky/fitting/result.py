@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from html import escape
 from typing import Any
 
@@ -16,6 +16,7 @@ from nedelsky.data import Responses
 from nedelsky.errors import InputError
 from nedelsky.fitting import saving
 from nedelsky.fitting.calibration import Calibration
+from nedelsky.fitting.cluster import Spread
 from nedelsky.fitting.eliminations import eliminations
 from nedelsky.fitting.scores import scores
 
@@ -38,7 +39,7 @@ class Fit(Calibration):
         replication, after_omit, estimator: As given to `nedelsky.fit`.
         scheme: How `scores` gives points. See `marked`.
         anchors: If the fit was put on an earlier one's scale, one row for each item that they share.
-        data, anchor: The fitted sheets, and that earlier fit. They are never saved.
+        data, spread, anchor: The fitted sheets, here or on a cluster, and that earlier fit. None is saved.
     """
 
     priors: bool
@@ -59,6 +60,7 @@ class Fit(Calibration):
     scheme: MarkScheme | None = None
     anchors: pl.DataFrame | None = None
     data: Responses | None = None
+    spread: Spread | None = None
     anchor: "Fit | None" = None
 
     @cached_property
@@ -76,7 +78,8 @@ class Fit(Calibration):
     @property
     def notes(self) -> tuple[str, ...]:
         """The caveats, after the notes on reading. Those can name people, so they are not saved."""
-        return (*(self.data.notes if self.data else ()), *self.caveats)
+        sheets = self.spread or self.data
+        return (*(sheets.notes if sheets else ()), *self.caveats)
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -87,6 +90,10 @@ class Fit(Calibration):
 
     def scores(self, data: Responses | None = None, method: str = "eap") -> pl.DataFrame:
         """Each person's ability, in input order, by "eap", "map", "ml" or "wle". The model's key is used."""
+        if data is None and self.spread:
+            return self.spread.rows(
+                partial(replace(self, data=None, spread=None, anchor=None).scores, method=method)
+            )
         sheets = self.sheets(data)
         table = scores(self, sheets, method)
         if self.scheme is None and all(item.points == 1 for item in self.test):
@@ -103,10 +110,20 @@ class Fit(Calibration):
         """For each person and distractor, the posterior chance that they had ruled it out."""
         return eliminations(self, self.sheets(data))
 
+    def sampled(self, n_persons: int = 250_000) -> "Fit":
+        """A fit on a cluster, with up to about this many of its sheets fetched for reviews and reports."""
+        if self.spread is None:
+            return self
+        data = self.spread.sample(n_persons)
+        note = f"Flags, classical figures and the report are from a random {data.n_persons:,} of the people."
+        return replace(self, data=data, caveats=(*self.caveats, *[note] * (data.n_persons < self.n_persons)))
+
     def sheets(self, data: Responses | None = None) -> Responses:
         """`data` in the terms of this model's items, or else the fitted sheets."""
         if data is not None:
             return data.as_test(self.test)
+        if self.data is None and self.spread:
+            raise InputError("The sheets are on a cluster. Fetch some with `fit.sampled()`.")
         if self.data is None:
             raise InputError("A saved model holds no answer sheets. Pass the sheets to use as `data`.")
         return self.data

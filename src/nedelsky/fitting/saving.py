@@ -73,7 +73,7 @@ CODECS = {
 
 
 def _names(kind: type[Calibration]) -> list[str]:
-    return [field.name for field in fields(kind) if field.name not in ("data", "anchor")]
+    return [field.name for field in fields(kind) if field.name not in ("data", "spread", "anchor")]
 
 
 def _convert(name: str, value: Any, direction: str) -> Any:

@@ -17,8 +17,8 @@ from nedelsky.engine.grid import Grid
 from nedelsky.engine.layout import Layout, Parameters
 from nedelsky.engine.likelihood import Table
 from nedelsky.engine.priors import Prior
-from nedelsky.engine.sheets import Sheets
-from nedelsky.missing.base import Rule, Scheme
+from nedelsky.engine.sheets import FEW_COMBINATIONS, MOST_COMBINATIONS, Sheets
+from nedelsky.missing.base import Census, Rule, Scheme
 from nedelsky.models import shrinkage
 from nedelsky.models.bank import Bank
 
@@ -44,9 +44,17 @@ class Structure:
     held: Mapping[str, Bools] = field(default_factory=dict)
 
     @classmethod
-    def starting(cls, bank: Bank, rule: Rule, data: Responses, counts: Ints, n_groups: int) -> "Structure":
-        """At start values that suit the data, whose `counts()` are given."""
-        blanks = rule.start(bank, data, counts)
+    def starting(
+        cls,
+        bank: Bank,
+        rule: Rule,
+        data: Responses,
+        counts: Ints,
+        n_groups: int,
+        census: Census | None = None,
+    ) -> "Structure":
+        """At start values that suit the data, or the people whose `counts()` and `Rule.census` are given."""
+        blanks = rule.start(bank, data, counts, rule.census(bank, data, counts) if census is None else census)
         parameters = bank.start(counts[:, :MAX_OPTIONS]) | blanks.parameters
         return cls(bank, rule, data, parameters | population.start(n_groups, blanks.n_traits), blanks.notes)
 
@@ -127,4 +135,5 @@ class Structure:
             return rows if groups is None else np.vstack([rows.T, (1 + groups[persons]).astype(rows.dtype)]).T
 
         self.scheme  # noqa: B018 - built once here, rather than by each thread
-        return Sheets(rows, np.ones(self.data.n_persons) if weights is None else weights)
+        most = FEW_COMBINATIONS if self.parameters[population.FISHER_Z].size else MOST_COMBINATIONS
+        return Sheets(rows, np.ones(self.data.n_persons) if weights is None else weights, most)

@@ -1,21 +1,18 @@
 """How the people were sampled, and so which form their standard errors take."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from nedelsky import progress
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Responses
-from nedelsky.engine.information import BATCH
 from nedelsky.errors import InputError, choose
 from nedelsky.fitting.groups import group_labels, group_numbers, person_weights
 from nedelsky.fitting.replication import Replicates
 from nedelsky.text import listed
-from nedelsky.threads import in_parallel
 
 FORMS = OBSERVED, OUTER_PRODUCT, SANDWICH, CLUSTER, REPLICATES = (
     "observed",
@@ -124,8 +121,9 @@ class Survey:
         """The groups that get no standard errors. Each is measured against the first."""
         return np.asarray(self.lone | self.lone[0])
 
-    def sum_squares(self, gradients: Callable[[Ints], Floats], square: Callable[[Floats], Floats]) -> Floats:
-        """The sum of `square(totals)`, where each row of `totals` is one unit's weighted `gradients`.
+    @cached_property
+    def leveraged(self) -> Floats:
+        """The weights for a sandwich.
 
         A fit leans towards each unit, which shrinks its gradient. Dividing by `sqrt(1 - share)` undoes that
         for a group's mean (Bell and McCaffrey, 2002), and with G equal clusters is the usual G / (G - 1).
@@ -133,27 +131,7 @@ class Survey:
         units, _, shares = self._shares
         leverage = np.zeros(units.max() + 1)
         np.maximum.at(leverage, units, np.where(shares > 1 - 1e-9, 0.0, shares))
-        weights = self.weights / np.sqrt(1 - leverage[self.units])
-
-        def unit_totals(persons: Ints) -> Floats:
-            totals = gradients(persons) * weights[persons, None]
-            return _sum_runs(totals, self.units[persons])
-
-        def work(persons: Ints) -> Floats:
-            # A large unit spans several batches.
-            batches = np.array_split(persons, max(len(persons) // BATCH, 1))
-            owners = np.concatenate([np.unique(self.units[batch]) for batch in batches])
-            return square(_sum_runs(np.vstack([unit_totals(batch) for batch in batches]), owners))
-
-        order = np.argsort(self.units, kind="stable")
-        order = order[self.weights[order] > 0]
-        starts = np.unique(np.searchsorted(self.units[order], self.units[order[::BATCH]]))
-        parts = in_parallel(work, np.split(order, starts[1:]))
-        total = next(parts)
-        for done, part in enumerate(parts, start=2):
-            total += part
-            progress.report("Standard errors", done / len(starts))
-        return total
+        return np.asarray(self.weights / np.sqrt(1 - leverage[self.units]))
 
     def notes(self) -> Iterator[str]:
         """Which form was used, and where it is weak."""
@@ -192,9 +170,3 @@ def _clusters(data: Responses) -> Ints | None:
     if "cluster" not in data.persons.columns:
         return None
     return (data.persons["cluster"].rank("dense") - 1).cast(pl.Int64).to_numpy()
-
-
-def _sum_runs(rows: Floats, owners: Ints) -> Floats:
-    """Add up the neighbouring rows that have one owner."""
-    starts = np.flatnonzero(np.diff(owners, prepend=-1))
-    return rows if len(starts) == len(rows) else np.add.reduceat(rows, starts)

@@ -2,22 +2,25 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from nedelsky import progress
 from nedelsky.arrays import Floats, Ints
-from nedelsky.engine.blockwise import Corrected
+from nedelsky.engine.blockwise import Bordered, Corrected
 from nedelsky.engine.covariance import Covariance, Dense, Widened, assemble
-from nedelsky.engine.information import BATCH, information, person_gradients
+from nedelsky.engine.information import information, person_gradients
+from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.optimise import Climber
 from nedelsky.engine.priors import Prior
+from nedelsky.engine.sandwich import sum_squares
+from nedelsky.engine.sheets import Sheets
 from nedelsky.errors import InputError
 from nedelsky.fitting.estimate import FINE, Estimate
 from nedelsky.fitting.replication import Replicates
 from nedelsky.fitting.survey import OBSERVED, OUTER_PRODUCT, Survey
-from nedelsky.threads import in_parallel
 
 # Beyond this many parameters the whole information matrix costs more than it is worth.
 DENSE_LIMIT = 3000
@@ -82,18 +85,32 @@ def errors(estimate: Estimate, survey: Survey, *, shrink: bool) -> Errors:
     if survey.replicates:
         departures, remarks = _refitted(estimate, survey.replicates, standardise=shrink)
         return Errors(Widened(inverse.sandwich(0.0, priors), departures), survey.form, notes + remarks)
+    work = partial(_squares, here, survey.units, survey.leveraged, survey.weights.sum(), inverse)
+    squares, simple = estimate.sheets.total(work)
+    spread = inverse.sandwich(squares, priors)
+    if isinstance(spread, Bordered):
+        return Errors(spread.calibrated(inverse, inverse.sandwich(simple, priors)), survey.form, notes)
+    return Errors(spread, survey.form, notes)
+
+
+def _squares(
+    here: Evaluation,
+    units: Ints,
+    weights: Floats,
+    everyone: float,
+    inverse: Corrected | Dense,
+    sheets: Sheets,
+) -> tuple[Floats, Floats | float]:
+    """The sandwich's meat; and, if its bread is approximate, the meat of independent people."""
+    own = slice(sheets.first, sheets.first + len(sheets.weights))
     # The people's gradients balance the priors' pull, so their mean is not 0.
-    gradients, mean = person_gradients(here, estimate.sheets), here.gradient / survey.weights.sum()
-    squares = survey.sum_squares(lambda persons: gradients(persons) - mean, inverse.square)
+    gradients, mean = person_gradients(here, sheets), here.gradient / everyone
+    squares = sum_squares(units[own], weights[own], lambda persons: gradients(persons) - mean, inverse.square)
     if isinstance(inverse, Dense):
-        return Errors(inverse.sandwich(squares, priors), survey.form, notes)
-
-    def square(persons: Ints) -> Floats:
-        return inverse.square(gradients(persons) * np.sqrt(survey.weights[persons, None]))
-
-    batches = np.array_split(np.arange(len(survey.weights)), len(survey.weights) // BATCH + 1)
-    simple = inverse.sandwich(sum(in_parallel(square, batches)), priors)
-    return Errors(inverse.sandwich(squares, priors).calibrated(inverse, simple), survey.form, notes)
+        return squares, 0.0
+    return squares, sum_squares(
+        np.arange(len(sheets.weights)), np.sqrt(sheets.weights), gradients, inverse.square
+    )
 
 
 def _refitted(estimate: Estimate, replicates: Replicates, *, standardise: bool) -> tuple[Floats, list[str]]:
@@ -102,7 +119,7 @@ def _refitted(estimate: Estimate, replicates: Replicates, *, standardise: bool) 
 
     def refit(weights: Floats) -> Estimate:
         with progress.listening(lambda _stage, _share: None):
-            start = estimate.on(estimate.sheets.reweighted(weights))
+            start = estimate.on(cast(Sheets, estimate.sheets).reweighted(weights))
             return start.climbed(tolerance, FINE).finished(standardise=standardise)
 
     others, failures = [], 0

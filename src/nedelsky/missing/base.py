@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Responses
@@ -14,6 +14,9 @@ from nedelsky.engine.layout import Layout, Parameters
 from nedelsky.engine.likelihood import Table
 from nedelsky.engine.priors import Prior
 from nedelsky.models.bank import Bank
+
+Census: TypeAlias = tuple[Ints, ...]
+"""The counts that a rule starts from. They add across sets of people who have the same passages."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,11 @@ class Rule(ABC):
     marking: str | None = None
     """The rule that gives individuals' scores, if this one would let quitting pay."""
 
-    def start(self, bank: Bank, data: Responses, counts: Ints) -> Start:
+    def census(self, bank: Bank, data: Responses, counts: Ints) -> Census:
+        return ()
+
+    def start(self, bank: Bank, data: Responses, counts: Ints, census: Census) -> Start:
+        """Only the `passages` of `data` matter. Its people are known through the other two."""
         return Start()
 
     def fixed(self, parameters: Parameters) -> dict[str, Bools]:

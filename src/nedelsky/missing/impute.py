@@ -12,7 +12,7 @@ from nedelsky.data.passages import Passage, marked, per_item, reach
 from nedelsky.engine.circuit import Circuit
 from nedelsky.engine.layout import Layout, Parameters
 from nedelsky.missing import sections
-from nedelsky.missing.base import Rule, Scheme, Start
+from nedelsky.missing.base import Census, Rule, Scheme, Start
 from nedelsky.missing.fixed import Scored
 from nedelsky.models.bank import Bank
 from nedelsky.models.base import logistic, logit
@@ -26,9 +26,15 @@ REMOTE = 1e-4
 class Impute(Rule):
     owned = (SCORE, OMIT_RATE)
 
-    def start(self, bank: Bank, data: Responses, counts: Ints) -> Start:
-        rates = _omit_rates(data)
-        hazards = [logit(_hazards(data, passage, rates)) for passage in data.passages]
+    def census(self, bank: Bank, data: Responses, counts: Ints) -> Census:
+        stops = ((sections.stops(data, each)[0], len(each.persons)) for each in data.passages)
+        return _omits(data), *(np.r_[began, everyone - began.sum()] for began, everyone in stops)
+
+    def start(self, bank: Bank, data: Responses, counts: Ints, census: Census) -> Start:
+        (omits, people), *stops = census
+        # The last item has nobody who answered a later one, and gets the test's rate.
+        rates = (omits + (omits.sum() + 1e-3) / (people.sum() + 1)) / (people + 1)
+        hazards = [logit(_hazards(*each, rates)) for each in zip(data.passages, stops, strict=True)]
         return Start({SCORE: bank.blind_chance, OMIT_RATE: rates, sections.HAZARD: sections.padded(hazards)})
 
     def fixed(self, parameters: Parameters) -> dict[str, Bools]:
@@ -75,16 +81,16 @@ class Imputed(Scored):
         return rows
 
 
-def _omit_rates(data: Responses) -> Floats:
-    """Among those who answered a later item. The last item has no such people, and gets the test's rate."""
-    omits, people = np.zeros((2, data.n_items))
+def _omits(data: Responses) -> Ints:
+    """For each item, the omits and the people, among those who answered a later item."""
+    omits, people = both = np.zeros((2, data.n_items), int)
     for passage in data.passages:
         cells, items = passage.met(data.slots)
         before_last = np.arange(1, cells.shape[1] + 1) < reach(cells)[:, None]
         before_last &= cells != Cell.NOT_ADMINISTERED.value
         omits += per_item(before_last & ~marked(cells), items, data.n_items)
         people += per_item(before_last, items, data.n_items)
-    return np.asarray((omits + (omits.sum() + 1e-3) / (people.sum() + 1)) / (people + 1))
+    return both
 
 
 def _endings(hazards: Floats, omit_rates: Floats) -> Floats:
@@ -95,9 +101,8 @@ def _endings(hazards: Floats, omit_rates: Floats) -> Floats:
     return np.asarray(weights / weights.sum(1, keepdims=True))
 
 
-def _hazards(data: Responses, passage: Passage, omit_rates: Floats) -> Floats:
-    stops, _ = sections.stops(data, passage)
-    began = np.r_[stops, len(passage.persons) - stops.sum()]
+def _hazards(passage: Passage, began: Ints, omit_rates: Floats) -> Floats:
+    """`began` is how many people's trailing blanks begin at each position, or never."""
     abandoned = began.astype(float)
     for _ in range(EM_STEPS):
         hazards = ((abandoned + 1e-6) / (abandoned[::-1].cumsum()[::-1] + 1e-3))[:-1]

@@ -15,7 +15,7 @@ from nedelsky.engine.circuit import Circuit
 from nedelsky.engine.layout import Layout, Parameters
 from nedelsky.engine.priors import Prior
 from nedelsky.missing import sections
-from nedelsky.missing.base import Rule, Scheme, Start
+from nedelsky.missing.base import Census, Rule, Scheme, Start
 from nedelsky.missing.fixed import Scored
 from nedelsky.missing.paths import ABSENT, OMIT, Paths
 from nedelsky.missing.sections import HAZARD
@@ -58,16 +58,21 @@ class Joint(Rule):
     owned = (OMIT,)
     marking = "wrong"
 
-    def start(self, bank: Bank, data: Responses, counts: Ints) -> Start:
-        """Parts for which the sheets hold too few blanks are left out."""
+    def census(self, bank: Bank, data: Responses, counts: Ints) -> Census:
+        """Empty if no cell is blank."""
         blanks = [Cell.OMITTED, Cell.NOT_REACHED, Cell.MULTIPLE]
         # To the subset model, a cell with crosses and no choice is an answer.
         codes = bank.observe(data)[0]
-        if not counts[:, blanks].any() or not any(kind.value in codes.answers for kind in blanks):
+        is_answered = data.crossed is not None and not any(kind.value in codes.answers for kind in blanks)
+        if is_answered or not counts[:, blanks].any():
+            return ()
+        return *_inner_blanks(data, codes), *(np.array(sections.stops(data, each)) for each in data.passages)
+
+    def start(self, bank: Bank, data: Responses, counts: Ints, census: Census) -> Start:
+        """Parts for which the sheets hold too few blanks are left out."""
+        if not census:
             return Start(notes=("No cell is blank, so the fit is that of the rule 'ignore'.",))
-        omits, habitual = _inner_blanks(data, codes)
-        answers = counts[:, :MAX_OPTIONS]
-        stops = [sections.stops(data, passage) for passage in data.passages]
+        (omits, habitual, *stops), answers = census, counts[:, :MAX_OPTIONS]
         abandons = any(began.any() for began, _ in stops)
         propensity = bool(habitual >= HABITUAL and omits.sum() >= COMMON * answers.sum())
 
@@ -155,7 +160,7 @@ class Joint(Rule):
         return Scored(bank, data, layout, circuit, (), bank.blind_chance)
 
 
-def _inner_blanks(data: Responses, codes: Slots) -> tuple[Ints, int]:
+def _inner_blanks(data: Responses, codes: Slots) -> tuple[Ints, Ints]:
     """Each item's blanks and multiple marks before a person's last mark, and how many people have several."""
     of_items, of_persons = np.zeros(data.n_items, int), np.zeros(data.n_persons, int)
     for passage in data.passages:
@@ -164,7 +169,7 @@ def _inner_blanks(data: Responses, codes: Slots) -> tuple[Ints, int]:
         inner &= np.arange(cells.shape[1]) < reach(cells)[:, None]
         of_items += per_item(inner, items, data.n_items)
         of_persons[passage.persons] += inner.sum(1)
-    return of_items, int((of_persons > 1).sum())
+    return of_items, np.array((of_persons > 1).sum())
 
 
 def _rough_hazards(began: Ints, came: Ints) -> Floats:

@@ -26,11 +26,11 @@ def partitions(path: Path) -> list[Path]:
     return sorted(files, key=lambda file: natural(file.as_posix()))
 
 
-def read_parquet(path: Path) -> Table:
-    """A folder such as `country=NL` gives its files that column."""
+def read_parquet(path: Path, only: Path | None = None) -> Table:
+    """The whole table, or `only` one file. A folder such as `country=NL` gives its files that column."""
     try:
-        frame = pl.scan_parquet(partitions(path), glob=False, hive_partitioning=path.is_dir())
-        return read_frame(frame, path.name)
+        frame = pl.scan_parquet(only or partitions(path), glob=False, hive_partitioning=path.is_dir())
+        return read_frame(frame, only.relative_to(path.parent).as_posix() if only else path.name)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         reason = str(error).splitlines()[0]
-        raise InputError(f"{path.name} cannot be read as one Parquet table: {reason}") from error
+        raise InputError(f"{only or path} cannot be read as one Parquet table: {reason}") from error

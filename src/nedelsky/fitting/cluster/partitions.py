@@ -1,0 +1,129 @@
+"""Answer sheets in Parquet files, which are read one file at a time."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple, Unpack, cast
+
+import numpy as np
+import polars as pl
+
+from nedelsky.arrays import Ints, distinct_rows
+from nedelsky.data import Cell, Item, ReadingOptions, Responses
+from nedelsky.data.items import MAX_OPTIONS
+from nedelsky.data.key import Key, KeySource, read_key
+from nedelsky.data.options import check_names
+from nedelsky.data.passages import MOST_VARIANTS, members
+from nedelsky.data.sheet import interpret
+from nedelsky.data.sources import read_table
+from nedelsky.errors import InputError
+from nedelsky.missing.sections import lengths
+from nedelsky.readers.parquet import is_parquet, partitions, read_parquet
+from nedelsky.text import listed
+
+_LOCAL_ONLY = ("covariates", "replicates", "crossed")
+_SIDE_TABLES = {"design": "booklet", "elements": "element", "version_map": "version"}
+# So many people do not all skip an item by chance.
+_MANY = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Partitions:
+    """What `nedelsky.scan` returns. Nothing has been read but the key and the other small tables."""
+
+    path: Path
+    files: Sequence[Path]
+    key: Key
+    options: ReadingOptions
+
+    def read(self, number: int) -> tuple[Responses, bool]:
+        """One file's sheets, and whether it has their ids."""
+        table = read_parquet(self.path, self.files[number])
+        data = Responses(*interpret(table, self.key, self.options))
+        if data.n_persons < len(table) - 1:
+            raise InputError(f"{table.source} must have one row for each person to be read on a cluster.")
+        return data, table.find(self.options.get("id") or "id") is not None
+
+
+def scan(
+    path: str | os.PathLike[str], key: KeySource | None = None, **options: Unpack[ReadingOptions]
+) -> Partitions:
+    """Name a folder of Parquet files to fit on a cluster. The arguments are those of `read`.
+
+    Every worker must see the folder at the same path.
+    """
+    check_names(options)
+    folder = Path(path).absolute()
+    if not (folder.exists() and is_parquet(folder)):
+        raise InputError(f"A cluster reads a folder of Parquet files, which {path} is not.")
+    if named := [name for name in _LOCAL_ONLY if options.get(name)]:
+        raise InputError(f"Sheets with {listed(named)} can be fitted on one machine only.")
+    given: dict[str, Any] = {**options}
+    for name, landmark in _SIDE_TABLES.items():
+        if given.get(name) is not None:
+            given[name] = read_table(given[name], f"the {name}", [landmark, "item"])
+    return Partitions(folder, partitions(folder), read_key(key), cast(ReadingOptions, given))
+
+
+class Summary(NamedTuple):
+    """What the client learns of one file. `persons` has only their groups, weights and clusters."""
+
+    items: tuple[Item, ...]
+    persons: pl.DataFrame
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, read: tuple[Responses, bool]) -> "Summary":
+        data = read[0]
+        persons = data.persons.drop("id", "booklet", strict=False).with_columns(
+            pl.col(pl.String).cast(pl.Categorical)
+        )
+        return cls(data.items, persons if persons.width else pl.DataFrame(height=data.n_persons), data.notes)
+
+
+def common_items(summaries: Sequence[Summary], files: Sequence[Path]) -> tuple[Item, ...]:
+    """Each item as in the file that shows the most of its options."""
+    advice = "Give a key that names every item, with a column n_options or options."
+    names = [item.name for item in summaries[0].items]
+    for summary, file in zip(summaries, files, strict=True):
+        if [item.name for item in summary.items] != names:
+            raise InputError(f"{file} and {files[0]} have different items. {advice}")
+    items = []
+    for forms in zip(*(summary.items for summary in summaries), strict=True):
+        items.append(fullest := max(forms, key=lambda item: len(item.options)))
+        keys = {frozenset(item.options[key] for key in item.keys) for item in forms}
+        if len(keys) > 1 or any(not {*item.options} <= {*fullest.options} for item in forms):
+            raise InputError(
+                f"The files do not agree on the options or the key of item {fullest.name}. {advice}"
+            )
+    return tuple(items)
+
+
+def refuse_booklets(counts: Sequence[Ints], items: Sequence[Item], files: Sequence[Path]) -> None:
+    """A file that holds one booklet cannot show by itself that its empty columns are empty by design."""
+    answered = np.array(counts)[..., :MAX_OPTIONS].sum(2)
+    blank = np.array(counts)[..., [Cell.OMITTED, Cell.NOT_REACHED]].sum(2)
+    for file, item in np.argwhere((answered == 0) & (blank >= _MANY) & answered.any(0))[:1]:
+        raise InputError(
+            f"Nobody in {files[file]} has anything in column {items[item].name}, as if people were given "
+            "different booklets. Say --blank not-administered or --blank unanswered, or give a --design."
+        )
+
+
+def outline(data: Responses) -> Responses:
+    """A few of the sheets, without their ids, with every passage, ending and multiple mark that any has.
+
+    Sheets that are joined to the same outline get the same table rows.
+    """
+    is_multiple = data.cells == Cell.MULTIPLE.value
+    persons = [is_multiple.argmax(0)[is_multiple.any(0)]]
+    persons.append(data.marks[np.unique(data.marks[:, 1:], axis=0, return_index=True)[1], 0])
+    for column in {"booklet", "group"}.intersection(data.persons.columns):
+        persons.append(np.array([own[0] for own in members(data.persons[column]).values()]))
+    for passage in data.passages:
+        through, given = lengths(data, passage, passage.persons)
+        variants = distinct_rows(passage.cells(data.cells) != Cell.NOT_ADMINISTERED.value)[0]
+        persons.append(passage.persons[[through.argmin(), given.argmax(), *variants[: MOST_VARIANTS + 1]]])
+    few = data.take(np.unique(np.concatenate(persons)))
+    return replace(few, persons=few.persons.with_columns(id=pl.lit("")), notes=())

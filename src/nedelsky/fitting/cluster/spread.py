@@ -1,0 +1,133 @@
+"""Sheets on a cluster's workers, as `fit` sees them. `Local` is the same for sheets in this process."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nedelsky.arrays import Floats, Ints
+from nedelsky.data import Item, Responses
+from nedelsky.engine.sheets import People, Sheets, Sums, chosen
+from nedelsky.errors import InputError
+from nedelsky.fitting.cluster.partitions import Partitions, Summary, common_items, outline, refuse_booklets
+from nedelsky.fitting.cluster.workers import Recipe, Workers
+from nedelsky.fitting.groups import group_numbers
+from nedelsky.fitting.structure import Structure
+from nedelsky.fitting.survey import CLUSTER, Survey
+from nedelsky.missing.base import Census, Rule
+from nedelsky.models.bank import Bank
+
+MOST_NOTES = 20
+
+
+@dataclass(frozen=True)
+class Part:
+    """One file's sheets under the common items, and how many people come before them."""
+
+    data: Responses
+    first: int
+
+    @classmethod
+    def of(cls, items: tuple[Item, ...], firsts: Ints, number: int, read: tuple[Responses, bool]) -> "Part":
+        (data, has_ids), first = read, int(firsts[number])
+        ids = pl.col("id") if has_ids else (pl.int_range(pl.len()) + first + 1).cast(pl.String)
+        return cls(replace(data, persons=data.persons.with_columns(id=ids)).as_test(items), first)
+
+    def census(self, rule: Rule, bank: Bank, counts: Ints, outline: Responses) -> Census:
+        both, spare = (
+            rule.census(bank, each, counts) for each in (Responses.joined([self.data, outline]), outline)
+        )
+        return tuple(map(np.subtract, both, spare))
+
+    def sheets(self, structure: Structure, labels: Sequence[str], unit: float) -> Sheets:
+        """The outline's people follow the file's own, and are left out by having no weights."""
+        weights = self.data.persons.get_column("weight", default=pl.ones(self.data.n_persons, eager=True))
+        own = replace(structure, data=Responses.joined([self.data, structure.data]))
+        sheets = own.sheets(group_numbers(self.data, labels), weights.to_numpy() / unit)
+        sheets.first = self.first
+        return sheets
+
+    def sample(self, share: float) -> Responses:
+        return self.data.take(chosen(share, self.data.n_persons, self.first))
+
+
+@dataclass
+class Remote:
+    """`People`, whose sheets the workers hold."""
+
+    workers: Workers
+    recipe: Recipe[Sheets]
+    weights: Floats
+
+    def total(self, work: Callable[[Sheets], Sums]) -> Sums:
+        return self.workers.total(self.recipe, work)
+
+    def sample(self, share: float) -> "Remote":
+        recipe = Recipe(lambda _, sheets: sheets.sample(share), self.recipe)
+        return Remote(self.workers, recipe, self.weights[chosen(share, len(self.weights))])
+
+
+class Spread:
+    def __init__(self, partitions: Partitions, scheduler: Any) -> None:
+        files, read = partitions.files, Recipe(partitions.read)
+        self._workers = Workers(scheduler, [file.stat().st_size for file in files])
+        summaries = self._workers.each(read, Summary.of)
+        self._firsts = np.cumsum([0, *(summary.persons.height for summary in summaries)])
+        self._persons = pl.concat(summary.persons for summary in summaries).cast({pl.Categorical: pl.String})
+        items = common_items(summaries, files)
+        self._parts = Recipe(partial(Part.of, items, self._firsts), read)
+
+        self._counts, outlines = zip(
+            *self._workers.each(self._parts, lambda part: (part.data.counts(), outline(part.data))),
+            strict=True,
+        )
+        self.outline = outline(Responses.joined(outlines))
+        if self.outline.codes.blank is None and not self.outline.design:
+            refuse_booklets(self._counts, items, files)
+        notes = list(dict.fromkeys(note for summary in summaries for note in summary.notes))
+        more = [f"The files have {len(notes) - MOST_NOTES:,} more such notes."] * (len(notes) > MOST_NOTES)
+        self.notes = (*notes[:MOST_NOTES], *more)
+
+    def survey(self, se: bool | str, replication: str | None) -> Survey:
+        survey = Survey.of(
+            Responses((), np.zeros((self._firsts[-1], 0), np.int8), self._persons), se, replication
+        )
+        in_files = (len(np.unique(units)) for units in np.split(survey.units, self._firsts[1:-1]))
+        if survey.form == CLUSTER and sum(in_files) > survey.units.max() + 1:
+            raise InputError("With --scheduler, all the people of a --cluster must be in one Parquet file.")
+        return survey
+
+    def counts(self) -> Ints:
+        return np.asarray(np.sum(self._counts, axis=0))
+
+    def census(self, rule: Rule, bank: Bank, counts: Ints) -> Census:
+        return self._workers.total(
+            self._parts, partial(Part.census, rule=rule, bank=bank, counts=counts, outline=self.outline)
+        )
+
+    def sheets(self, structure: Structure, survey: Survey) -> People:
+        unit = (
+            self._persons["weight"].to_numpy().max() / survey.weights.max()
+            if "weight" in self._persons
+            else 1.0
+        )
+        # A copy has none of what the structure has cached, which would be sent with every task.
+        settings = replace(structure), survey.labels, unit
+        return Remote(
+            self._workers, Recipe(lambda _, part: part.sheets(*settings), self._parts), survey.weights
+        )
+
+    def rows(self, work: Callable[[Responses], pl.DataFrame]) -> pl.DataFrame:
+        """A table with a row for each person."""
+        return pl.concat(self._workers.each(self._parts, lambda part: work(part.data)))
+
+    def sample(self, n_persons: int) -> Responses:
+        return Responses.joined(
+            self._workers.each(self._parts, partial(Part.sample, share=n_persons / self._firsts[-1]))
+        )
+
+    def describe(self) -> str:
+        return self.outline.describe(self.counts())

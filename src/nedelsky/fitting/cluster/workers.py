@@ -1,0 +1,136 @@
+"""Runs work beside each partition's data, which stays in its worker's memory and is never sent on.
+
+A task says how to make what it needs from the files. So if a worker dies, Dask gives its task to another,
+which reads the files for itself.
+"""
+
+import weakref
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar, cast
+from uuid import uuid4
+
+from nedelsky.engine.sheets import Sums
+from nedelsky.errors import InputError
+from nedelsky.threads import serial_blas
+
+Value = TypeVar("Value")
+Result = TypeVar("Result")
+
+PATIENCE = 60
+
+# In a worker: for each client's session, what has been made, by its recipe's name and its partition.
+_made: dict[str, dict[tuple[str, int], Any]] = defaultdict(dict)
+
+
+@dataclass(frozen=True)
+class Recipe(Generic[Value]):
+    """`make(number)` or, with a `source`, `make(number, that one's value)`. A worker makes it once."""
+
+    make: Callable[..., Value]
+    source: "Recipe[Any] | None" = None
+    name: str = field(default_factory=lambda: uuid4().hex)
+
+    def value(self, session: str, number: int) -> Value:
+        made = _made[session]
+        if (self.name, number) not in made:
+            sources = () if self.source is None else (self.source.value(session, number),)
+            made[self.name, number] = self.make(number, *sources)
+        value: Value = made[self.name, number]
+        return value
+
+
+class Workers:
+    """A cluster's workers, each with its share of the partitions."""
+
+    def __init__(self, scheduler: Any, sizes: Sequence[int]) -> None:
+        try:
+            from distributed import Client
+        except ImportError as error:
+            raise InputError(
+                'A cluster needs Dask. Install this package with its extra: pip install ".[cluster]".'
+            ) from error
+        is_ours = not isinstance(scheduler, Client)
+        self._client: Any = Client(scheduler, set_as_default=False) if is_ours else scheduler  # type: ignore[no-untyped-call]
+        self._sizes, self._session, self._homes = sizes, uuid4().hex, dict[int, str]()
+        weakref.finalize(self, _release, self._client, self._session, is_ours)
+
+    def each(self, recipe: Recipe[Value], work: Callable[[Value], Result]) -> list[Result]:
+        """`work` on each partition's value, in order."""
+        results = {
+            number: result for part in self._run(recipe, work, dict) for number, result in part.items()
+        }
+        return [results[number] for number in sorted(results)]
+
+    def total(self, recipe: Recipe[Value], work: Callable[[Value], Sums]) -> Sums:
+        """The sum of those. Each worker sends back only its own sum."""
+        sums: list[Sums] = self._run(recipe, work, _added)
+        return _added(enumerate(sums))
+
+    def _run(
+        self, recipe: Recipe[Any], work: Callable[[Any], Any], combine: Callable[[Any], Result]
+    ) -> list[Result]:
+        job = _Job(self._session, recipe, work, combine)
+        futures = [
+            self._client.submit(
+                job, numbers, workers=[home], allow_other_workers=True, key=f"nedelsky-{uuid4().hex}"
+            )
+            for home, numbers in self._shares().items()
+        ]
+        results: list[Result] = self._client.gather(futures)
+        return results
+
+    def _shares(self) -> dict[str, list[int]]:
+        """A partition stays with its worker while that lives. The rest go to those with the least."""
+        try:
+            self._client.wait_for_workers(1, timeout=PATIENCE)
+        except TimeoutError as error:
+            raise InputError(
+                f"The scheduler has had no worker for {PATIENCE} seconds. Start one with `dask worker`."
+            ) from error
+        shares: dict[str, list[int]] = {address: [] for address in sorted(self._client.nthreads())}
+        settled_first = sorted(
+            range(len(self._sizes)), key=lambda n: (self._homes.get(n) not in shares, -self._sizes[n])
+        )
+        loads = dict.fromkeys(shares, 0)
+        for number in settled_first:
+            if self._homes.get(number) not in shares:
+                self._homes[number] = min(loads, key=loads.__getitem__)
+            shares[self._homes[number]].append(number)
+            loads[self._homes[number]] += self._sizes[number]
+        return {home: sorted(numbers) for home, numbers in shares.items() if numbers}
+
+
+@dataclass(frozen=True)
+class _Job:
+    session: str
+    recipe: Recipe[Any]
+    work: Callable[[Any], Any]
+    combine: Callable[[Any], Any]
+
+    @serial_blas()
+    def __call__(self, numbers: Sequence[int]) -> Any:
+        return self.combine(
+            (number, self.work(self.recipe.value(self.session, number))) for number in numbers
+        )
+
+
+def _added(results: Iterable[tuple[int, Sums]]) -> Sums:
+    total: Any = None
+    for _, result in results:
+        total = result if total is None else tuple(a + b for a, b in zip(total, result, strict=True))
+    return cast(Sums, total)
+
+
+def _forget(session: str) -> None:
+    _made.pop(session, None)
+
+
+def _release(client: Any, session: str, is_ours: bool) -> None:
+    if client.status == "running":
+        with suppress(OSError):
+            client.run(_forget, session, on_error="ignore")
+    if is_ours:
+        client.close()

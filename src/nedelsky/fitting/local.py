@@ -1,0 +1,30 @@
+"""Sheets in this process, as `fit` sees them. `cluster.Spread` is the same for sheets on other machines."""
+
+from dataclasses import dataclass
+
+from nedelsky.arrays import Ints
+from nedelsky.data import Responses
+from nedelsky.engine.sheets import People
+from nedelsky.fitting.structure import Structure
+from nedelsky.fitting.survey import Survey
+from nedelsky.missing.base import Census, Rule
+from nedelsky.models.bank import Bank
+
+
+@dataclass(frozen=True)
+class Local:
+    """`outline` has the items, and a sheet of every kind that needs table rows of its own. Here, all."""
+
+    outline: Responses
+
+    def survey(self, se: bool | str, replication: str | None) -> Survey:
+        return Survey.of(self.outline, se, replication)
+
+    def counts(self) -> Ints:
+        return self.outline.counts()
+
+    def census(self, rule: Rule, bank: Bank, counts: Ints) -> Census:
+        return rule.census(bank, self.outline, counts)
+
+    def sheets(self, structure: Structure, survey: Survey) -> People:
+        return structure.sheets(survey.groups, survey.weights)
