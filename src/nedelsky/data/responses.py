@@ -22,6 +22,7 @@ from nedelsky.data.passages import Passage, find_passages
 from nedelsky.data.sheet import interpret
 from nedelsky.data.slots import Slots
 from nedelsky.errors import InputError
+from nedelsky.forks import fork_safe
 from nedelsky.readers import read_file, read_frame
 from nedelsky.text import counted
 from nedelsky.threads import in_parallel, runs
@@ -59,6 +60,7 @@ class Responses:
     shown: Ints | None = None
 
     @classmethod
+    @fork_safe
     def from_frame(
         cls, frame: Any, key: KeySource | None = None, **options: Unpack[ReadingOptions]
     ) -> "Responses":
@@ -66,6 +68,7 @@ class Responses:
         return cls(*interpret(read_frame(frame, "the frame"), read_key(key), options))._compacted()
 
     @classmethod
+    @fork_safe
     def from_array(
         cls,
         choices: ArrayLike,
@@ -232,6 +235,7 @@ class Responses:
         return f"Responses(n_persons={self.n_persons}, n_items={self.n_items})"
 
 
+@fork_safe
 def read(
     path: str | os.PathLike[str], key: KeySource | None = None, **options: Unpack[ReadingOptions]
 ) -> Responses:

@@ -6,6 +6,7 @@ for a loop's set-up; with `Lanes` it stays in registers. LLVM lowers the type to
 
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -20,7 +21,11 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 def kernel(function: _Function) -> _Function:
     """Compile a function once for each installation, and run it without the GIL."""
-    return cast(_Function, numba.njit(function, nogil=True, cache=True, error_model="numpy"))
+    compiled = numba.njit(function, nogil=True, error_model="numpy")
+    # With nowhere to write, not even the user's own cache folder, each process compiles afresh.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(_Function, compiled)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]

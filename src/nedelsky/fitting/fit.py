@@ -16,6 +16,7 @@ from nedelsky.fitting.local import Local
 from nedelsky.fitting.notes import caveats, substitutions
 from nedelsky.fitting.result import Fit
 from nedelsky.fitting.structure import Structure
+from nedelsky.forks import fork_safe
 from nedelsky.missing import DEFAULT_RULE, RULES
 from nedelsky.missing.joint import Joint
 from nedelsky.missing.sections import HAZARD
@@ -26,6 +27,7 @@ from nedelsky.threads import serial_blas
 ESTIMATORS = ("direct", "em", "em-laplace")
 
 
+@fork_safe
 @serial_blas()
 def fit(
     data: Responses | Partitions,

@@ -19,6 +19,7 @@ from nedelsky.fitting.calibration import Calibration
 from nedelsky.fitting.cluster import Spread
 from nedelsky.fitting.eliminations import eliminations
 from nedelsky.fitting.scores import scores
+from nedelsky.forks import fork_safe
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,6 +69,7 @@ class Fit(Calibration):
         return Classical.of(self.sheets())
 
     @cached_property
+    @fork_safe
     def items(self) -> pl.DataFrame:
         """Each item's estimates, its correlation with the rest score, and the flags that its counts raise."""
         if self.data is None:
@@ -88,6 +90,7 @@ class Fit(Calibration):
         facts = {name: getattr(self, name) for name in (*names, "estimator", "se", "replication")}
         return {**facts, "n_items": len(self.test), **self.figures, "notes": list(self.notes)}
 
+    @fork_safe
     def scores(self, data: Responses | None = None, method: str = "eap") -> pl.DataFrame:
         """Each person's ability, in input order, by "eap", "map", "ml" or "wle". The model's key is used."""
         if data is None and self.spread:
@@ -128,6 +131,7 @@ class Fit(Calibration):
             raise InputError("A saved model holds no answer sheets. Pass the sheets to use as `data`.")
         return self.data
 
+    @fork_safe
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write everything but the people to a JSON file, which `nedelsky.load` reads."""
         saving.write(path, replace(self, item_estimates=self.items))
@@ -149,6 +153,7 @@ class Fit(Calibration):
         )
 
 
+@fork_safe
 def load(path: str | os.PathLike[str]) -> Fit:
     """Open a model that `Fit.save` or `nedelsky analyze` wrote."""
     return saving.read(path, Fit)

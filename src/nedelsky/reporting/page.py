@@ -20,6 +20,7 @@ from nedelsky.analysis.review import Review, review
 from nedelsky.analysis.rules import groups_by_rule
 from nedelsky.data import Cell
 from nedelsky.fitting.result import Fit
+from nedelsky.forks import fork_safe
 from nedelsky.output import write_file
 from nedelsky.reporting import charts
 from nedelsky.reporting.cards import Cards
@@ -57,6 +58,7 @@ class Report:
         return f'<iframe {frame} srcdoc="{escape(self.html)}"></iframe>'
 
 
+@fork_safe
 def report(
     source: Fit | Review,
     *,

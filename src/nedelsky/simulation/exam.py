@@ -15,6 +15,7 @@ from nedelsky.data.persons import row_numbers
 from nedelsky.engine.layout import Layout, Parameters
 from nedelsky.errors import InputError, choose
 from nedelsky.fitting.tables import item_tables
+from nedelsky.forks import fork_safe
 from nedelsky.models import MODELS
 from nedelsky.models.bank import Bank
 from nedelsky.models.base import SCALE
@@ -81,6 +82,7 @@ class Simulation:
         )
 
 
+@fork_safe
 def simulate(
     persons: int,
     items: int,

@@ -52,8 +52,9 @@ class Workers:
             raise InputError(
                 'A cluster needs Dask. Install this package with its extra: pip install ".[cluster]".'
             ) from error
-        is_ours = not isinstance(scheduler, Client)
-        self._client: Any = Client(scheduler, set_as_default=False) if is_ours else scheduler  # type: ignore[no-untyped-call]
+        self._client: Any = scheduler
+        if is_ours := not isinstance(scheduler, Client):
+            self._client = Client(scheduler, set_as_default=False)  # type: ignore[no-untyped-call]
         self._sizes, self._session, self._homes = sizes, uuid4().hex, dict[int, str]()
         weakref.finalize(self, _release, self._client, self._session, is_ours)
 
