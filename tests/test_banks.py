@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
 
 import nedelsky as nd
+from nedelsky.engine import sandwich
 from nedelsky.fitting import uncertainty
 from nedelsky.missing import RULES
 
@@ -62,3 +63,23 @@ def test_block_errors_match_the_whole_matrix_on_short_tests(monkeypatch):
     monkeypatch.setattr(uncertainty, "DENSE_LIMIT", 0)
     ratios = (nd.fit(data, "3pl").items["slope_se"] / exact).to_numpy()
     assert_allclose(np.quantile(ratios, [0.1, 0.5, 0.9]), 1, atol=0.05)
+
+
+def test_both_forms_say_alike_who_knew_what(forms):
+    fit = nd.fit(forms[0], se=False)
+    assert_frame_equal(*map(fit.eliminations, forms))
+    full, slots = (nd.knowledge(fit, data).tables() for data in forms)
+    for name, table in full.items():
+        assert_frame_equal(slots[name], table)
+    assert_frame_equal(*(nd.blank_diagnostics(fit, data).counts for data in forms))
+    assert_frame_equal(*(nd.knowledge_bounds(data).items for data in forms))
+
+
+def test_a_sketch_of_many_units_gives_nearly_their_sandwich(monkeypatch):
+    data = drawn(3000, 60, 7)._compacted()
+    data = replace(data, persons=data.persons.with_columns(weight=1.0 + np.arange(3000) % 5))
+    monkeypatch.setattr(uncertainty, "DENSE_LIMIT", 0)
+    sketch = nd.fit(data, "2pl").items["intercept_se"]
+    monkeypatch.setattr(sandwich, "SKETCH", 3000)
+    ratios = (sketch / nd.fit(data, "2pl").items["intercept_se"]).to_numpy()
+    assert 0 < np.abs(ratios - 1).max() < 0.08

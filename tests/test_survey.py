@@ -10,7 +10,8 @@ from polars.testing import assert_frame_equal
 from surveys import GAP, replicated, schools, with_persons
 
 import nedelsky as nd
-from nedelsky.fitting import survey, uncertainty
+from nedelsky.engine import sandwich
+from nedelsky.fitting import uncertainty
 
 
 def errors(fit):
@@ -71,7 +72,7 @@ def test_with_equal_weights_the_sandwich_is_near_the_posterior_sd_even_where_pri
 def test_copies_of_a_person_in_one_cluster_add_nothing(monkeypatch):
     data = with_persons(schools(1), cluster=pl.col("id"))
     once = nd.fit(data, "2pl", priors=False, se="sandwich")
-    monkeypatch.setattr(survey, "BATCH", 2)
+    monkeypatch.setattr(sandwich, "BATCH", 2)
     copied = nd.fit(data.take(np.tile(np.arange(data.n_persons), 5)), "2pl", priors=False)
     assert_allclose(errors(copied), errors(once), rtol=2e-3)
 

@@ -49,7 +49,10 @@ def features(read: Callable[[], nd.Responses], *, every_pair: bool) -> Iterator[
         "dif",
         partial(nd.dif, replace(data, persons=data.persons.with_columns(group=(person % 2).cast(pl.String)))),
     )
-    yield "blank diagnostics", lambda: nd.blank_diagnostics(fit).tables()
+    yield (
+        "blank diagnostics",
+        lambda: (nd.blank_diagnostics(fit), nd.knowledge_bounds(data), nd.patterned_sheets(data)),
+    )
     yield "who knew what", lambda: nd.knowledge(fit).items
     yield (
         "eliminations of 10,000",

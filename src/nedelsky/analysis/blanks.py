@@ -1,13 +1,13 @@
 """Longford's diagnostics of blanks, as tables."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import polars as pl
 
 from nedelsky.analysis.ability_alone import expected_tables
 from nedelsky.analysis.neighbours import CROSSED, find_pairs, neighbour_tables
-from nedelsky.analysis.outcomes import Outcome, classify
+from nedelsky.analysis.outcomes import Outcome, classify, outcome_counts
 from nedelsky.analysis.sampling import Sample, log_ratio, ratio
 from nedelsky.arrays import Cells, Floats
 from nedelsky.data import Responses
@@ -56,17 +56,30 @@ def blank_diagnostics(source: Responses | Fit, data: Responses | None = None) ->
         True
     """
     data = source.sheets(data) if isinstance(source, Fit) else source
-    outcomes, sample, pairs = classify(data), Sample.of(data), find_pairs(data)
-    expected = expected_tables(source, data, outcomes, pairs) if isinstance(source, Fit) else None
-    counts = pl.DataFrame(_tally(outcomes, sample.weights)[:, : len(_GIVEN)], _GIVEN, orient="row")
+    # Items drawn from a bank have no fixed neighbours or positions, so those tables have no rows.
+    ordered = (
+        data
+        if data.shown is None
+        else replace(data.take([0]), answers=np.zeros((1, data.n_items), np.int8), shown=None)
+    )
+    outcomes, sample, pairs = (
+        classify(ordered),
+        Sample.of(ordered),
+        find_pairs(data) if data.shown is None else [],
+    )
+    expected = expected_tables(source, ordered, outcomes, pairs) if isinstance(source, Fit) else None
+    by_place = (
+        *neighbour_tables(ordered, outcomes, sample, pairs, expected),
+        *section_tables(ordered, outcomes),
+    )
+    counts = pl.DataFrame(outcome_counts(data, np.zeros(data.n_persons, int), 1)[:, 0], _GIVEN, orient="row")
     tables = (
         counts.select(
             pl.Series("item", [item.name for item in data.items]),
             pl.sum_horizontal(_GIVEN).alias("n"),
             pl.all(),
         ),
-        *neighbour_tables(data, outcomes, sample, pairs, expected),
-        *section_tables(data, outcomes),
+        *(table if data.shown is None else table.clear() for table in by_place),
     )
     sums = pl.selectors.by_name("n", *_GIVEN, *CROSSED, require_all=False)
     kind = pl.Float64 if "weight" in data.persons.columns else pl.Int64

@@ -1,14 +1,15 @@
 """The share of each group who know an answer, straight from its response counts: no item model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from nedelsky.analysis.outcomes import Outcome, classify
+from nedelsky.analysis.outcomes import Outcome, by_item, outcome_counts
 from nedelsky.analysis.sampling import Sample, ratio
-from nedelsky.arrays import Bools, Cells, Floats
+from nedelsky.arrays import Bools, Cells, Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.errors import InputError
 from nedelsky.fitting.groups import group_labels, group_numbers
@@ -45,17 +46,11 @@ def knowledge_bounds(data: Responses, guessing: ArrayLike | None = None) -> Know
         (0.5, 0.4, 0.6)
     """
     chances, labels = _guessing(data, guessing), group_labels(data)
-    outcomes, sample = classify(data), Sample.of(data, group_numbers(data, labels))
-    kinds = np.arange(len(Outcome))
+    sample, kinds = Sample.of(data, group_numbers(data, labels)), np.arange(Outcome.NOT_ADMINISTERED)
     reached, given = kinds < Outcome.NOT_REACHED, kinds < Outcome.NOT_ADMINISTERED
     # Each wrong answer stands for c / (1 - c) right ones that were lucky.
     credit = (kinds == Outcome.CORRECT) - np.outer(chances / (1 - chances), kinds == Outcome.INCORRECT)
-    counts = np.array(
-        [
-            np.bincount(sample.groups * len(kinds) + column, sample.weights, len(kinds) * (len(labels) or 1))
-            for column in outcomes.T
-        ]
-    ).reshape(data.n_items, -1, len(kinds))
+    counts, answered = outcome_counts(data, sample.groups, len(labels) or 1), by_item(data)
 
     columns = {}
     for name, values, among in (
@@ -63,7 +58,7 @@ def knowledge_bounds(data: Responses, guessing: ArrayLike | None = None) -> Know
         ("lower", credit, given),
         ("upper", credit + (given & ~reached), given),
     ):
-        columns[name], columns[f"{name}_se"] = _means(outcomes, sample, counts * among, values, among)
+        columns[name], columns[f"{name}_se"] = _means(answered, sample, counts * among, values, among)
     groups = pl.DataFrame({"group": pl.Series(labels or [None], dtype=pl.String)})
     items = groups.join(
         pl.DataFrame({"item": [item.name for item in data.items]}), how="cross", maintain_order="left_right"
@@ -95,7 +90,7 @@ def _guessing(data: Responses, guessing: ArrayLike | None) -> Floats:
 
 
 def _means(
-    outcomes: Cells, sample: Sample, counts: Floats, values: Floats, among: Bools
+    answered: Sequence[tuple[Ints, Cells]], sample: Sample, counts: Floats, values: Floats, among: Bools
 ) -> tuple[Floats, Floats]:
     """The mean of each item's `values` of the outcomes `among` those counted, and its SE.
 
@@ -104,11 +99,11 @@ def _means(
     sizes = counts.sum(axis=2)
     means = ratio((counts * values[:, None]).sum(axis=2), sizes)
     slopes = np.nan_to_num(ratio(among * (values[:, None] - means[..., None]), sizes[..., None]))
-    errors, overall = [], np.zeros(len(outcomes))
-    for slope, column in zip(slopes, outcomes.T, strict=True):
-        influence = slope.take(sample.groups * len(Outcome) + column)
-        errors.append(sample.errors(influence))
-        overall += influence
+    errors, overall = [], np.zeros(len(sample.groups))
+    for slope, (persons, outcomes) in zip(slopes, answered, strict=True):
+        influence = slope.take(sample.groups[persons] * slope.shape[1] + outcomes)
+        errors.append(sample.errors(influence, persons))
+        overall[persons] += influence
     n_items = (sizes > 0).sum(axis=0)
     return (
         np.vstack([means, ratio(np.nansum(means, axis=0), n_items)]),

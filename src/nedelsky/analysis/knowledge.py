@@ -42,9 +42,10 @@ class Knowledge:
         """For each person and each item given to them, the chances that they `knew` it and `reached` it."""
         parts = self._each(lambda _, knew, reached: (knew, reached))
         knew, reached = (np.vstack(part) for part in zip(*parts, strict=True))
-        person, item = np.nonzero(self.data.cells != Cell.NOT_ADMINISTERED.value)
+        given = self.data.answers != Cell.NOT_ADMINISTERED.value
+        person, item = np.nonzero(given)[0], np.broadcast_to(self.data.slots.items, given.shape)[given]
         columns = {"id": self.data.persons["id"].gather(person), "item": self._names.gather(item)}
-        return pl.DataFrame(columns | {"knew": knew[person, item], "reached": reached[person, item]})
+        return pl.DataFrame(columns | {"knew": knew[given], "reached": reached[given]})
 
     @cached_property
     def stops(self) -> pl.DataFrame:
@@ -56,13 +57,13 @@ class Knowledge:
         def runs(persons: slice, _: Floats, reached: Floats) -> list[Floats]:
             found = []
             for passage in self.data.passages:
-                who, items = passage.within(persons), np.array(passage.section.items)
-                cells = passage.cells(self.data.cells, who)
+                cells, items = passage.met(self.data.slots, who := passage.within(persons))
                 given = cells != Cell.NOT_ADMINISTERED.value
-                row, position = np.nonzero((np.arange(len(items)) >= reach(cells)[:, None]) & given)
-                chance = reached[who[row] - persons.start, items[position]]
+                row, position = np.nonzero((np.arange(cells.shape[1]) >= reach(cells)[:, None]) & given)
+                item = np.broadcast_to(items, cells.shape)[row, position]
+                chance = reached[who[row] - persons.start, self.data.slots.slot_of(who[row], item)]
                 before = np.where(np.diff(row, prepend=-1), 1.0, np.roll(chance, 1))
-                found.append(np.stack([who[row], items[position], (before - chance).clip(0)]))
+                found.append(np.stack([who[row], item, (before - chance).clip(0)]))
             return found
 
         found = np.hstack([np.zeros((3, 0)), *(run for part in self._each(runs) for run in part)])
@@ -102,14 +103,24 @@ class Knowledge:
         """The weight behind each of `SHARES`, and then all the weight: those by groups by items."""
         labels = group_labels(self.data)
         groups, weights = group_numbers(self.data, labels), person_weights(self.data)
+        n_groups = len(labels) or 1
 
         def add_up(persons: slice, knew: Floats, reached: Floats) -> Floats:
-            cells = self.data.cells[persons]
+            cells, shown = self.data.slots.take(persons)
             given, chosen = cells != Cell.NOT_ADMINISTERED.value, cells >= 0
             marked = chosen | (cells == Cell.MULTIPLE.value)
             parts = knew * chosen, marked - knew * chosen, reached * ~marked, 1 - reached, knew, 1.0
-            members = (groups[persons] == np.arange(len(labels) or 1)[:, None]) * weights[persons]
-            return np.stack([members @ (part * given) for part in parts])
+            if shown is None:
+                members = (groups[persons] == np.arange(n_groups)[:, None]) * weights[persons]
+                return np.stack([members @ (part * given) for part in parts])
+            places, size = (
+                (groups[persons, None] * self.data.n_items + shown).ravel(),
+                n_groups * self.data.n_items,
+            )
+            sums = [
+                np.bincount(places, (part * given * weights[persons, None]).ravel(), size) for part in parts
+            ]
+            return np.array(sums, float).reshape(len(parts), n_groups, -1)
 
         return np.asarray(np.sum(self._each(add_up), axis=0))
 
@@ -121,7 +132,7 @@ class Knowledge:
         sheets = structure.sheets(group_numbers(data, fit.group_names))
 
         def split(persons: slice, means: Floats) -> Result:
-            return use(persons, means[:, : data.n_items], means[:, data.n_items :])
+            return use(persons, means[..., 0], means[..., 1])
 
         return list(posterior_means(structure, sheets, fit.grid, list(self._traits()), split))
 

@@ -52,7 +52,9 @@ def patterned_sheets(data: Responses) -> pl.DataFrame:
     logs = _log_chances(data)
     rows: list[tuple[object, ...]] = []
     for passage in passages:
-        n_batches = len(passage.persons) * len(passage.section.items) // _BATCH + 1
+        n_batches = (
+            len(passage.persons) * min(len(passage.section.items), data.answers.shape[1]) // _BATCH + 1
+        )
         for persons in np.array_split(passage.persons, n_batches):
             rows += _search(data, passage, persons, logs, n_searches)
     found = pl.DataFrame(rows, _SCHEMA, orient="row").sort("row", "chance", maintain_order=True)
@@ -75,12 +77,9 @@ def _log_chances(data: Responses) -> Floats:
 def _search(
     data: Responses, passage: Passage, persons: Ints, logs: Floats, n_searches: int
 ) -> Iterator[tuple[object, ...]]:
-    backwards = passage.cells(data.cells, persons)[:, ::-1]
+    backwards, items = (each[:, ::-1] for each in np.broadcast_arrays(*passage.met(data.slots, persons)))
     order = np.argsort(backwards < 0, axis=1, kind="stable")
-    answers, items = (
-        np.take_along_axis(backwards, order, axis=1),
-        np.array(passage.section.items[::-1])[order],
-    )
+    answers, items = (np.take_along_axis(each, order, axis=1) for each in (backwards, items))
     n_answers = (answers >= 0).sum(axis=1)
     n_options = max(len(data.items[item].options) for item in passage.section.items)
     for period in _PERIODS[: answers.shape[1] // 2]:

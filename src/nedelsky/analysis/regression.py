@@ -11,7 +11,7 @@ from nedelsky.analysis.direct import Point, Problem, solve
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.engine.covariance import Dense
-from nedelsky.engine.sandwich import sum_squares
+from nedelsky.engine.sandwich import sum_squares, totals_of
 from nedelsky.fitting.result import Fit
 from nedelsky.fitting.survey import OUTER_PRODUCT, Survey
 from nedelsky.threads import serial_blas
@@ -165,7 +165,7 @@ class Figures:
             variances += np.square(survey.replicates.departures(estimates, others)).sum(0)
         elif survey.is_robust:
             variances += sum_squares(
-                survey.units, survey.leveraged, influence, lambda totals: np.square(totals).sum(0)
+                survey.units, survey.leveraged, totals_of(influence), lambda totals: np.square(totals).sum(0)
             )
         else:
             variances[-2:] += survey.weights @ by_weight**2

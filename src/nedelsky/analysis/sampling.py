@@ -43,10 +43,13 @@ class Sample:
         draws = np.bincount(self._group_of_unit, np.bincount(self.units, self.weights) > 0)
         return ratio(draws, (draws - 1).clip(0))
 
-    def errors(self, influence: Floats) -> Floats:
-        """Each group's SE of a statistic, given its derivative with respect to each person's weight."""
-        draws = np.bincount(self.units, self.weights * influence)
-        variances: Floats = self._correction * np.bincount(self._group_of_unit, draws**2)
+    def errors(self, influence: Floats, persons: Ints | slice = slice(None)) -> Floats:
+        """Each group's SE of a statistic, given its derivative with respect to these people's weights."""
+        draws, groups = self.weights[persons] * influence, self.groups[persons]
+        if len(self._group_of_unit) < len(self.units):
+            draws = np.bincount(self.units[persons], draws, len(self._group_of_unit)).astype(float)
+            groups = self._group_of_unit
+        variances: Floats = self._correction * np.bincount(groups, draws**2, len(self._correction))
         return np.sqrt(variances)
 
 

@@ -1,6 +1,6 @@
 """The covariance of more parameters than a whole matrix can hold."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -11,9 +11,9 @@ from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.arrow import RIDGE, Arrow, Blocks, Pattern
 from nedelsky.engine.covariance import Covariance
 from nedelsky.engine.derivatives import STEP
-from nedelsky.engine.information import BATCH
 from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.priors import Prior, penalty
+from nedelsky.engine.sandwich import sketched
 
 # The directions in which `Corrected` replaces the block form by the observed information.
 DIRECTIONS = 30
@@ -107,8 +107,7 @@ class Corrected:
 
     def sandwich(self, squares: Floats | float, priors: Sequence[Prior]) -> Bordered:
         """See `Dense.sandwich`."""
-        roots = (root for prior in priors for root in _roots(prior, self._pattern.size))
-        return Bordered(self._pattern, np.asarray(sum(map(self.square, roots), squares)))
+        return Bordered(self._pattern, squares + self.square(_roots(priors, self._pattern.size)))
 
 
 def _lost(times_information: Callable[[Floats], Floats], terms: Sequence[Blocks], pattern: Pattern) -> Blocks:
@@ -140,11 +139,15 @@ def _rounds(pattern: Pattern) -> int:
     return -(-PROBED_ITEMS // len(pattern.members))
 
 
-def _roots(prior: Prior, size: int) -> Iterator[Floats]:
-    """Batches of gradients whose outer products add up to the prior's precision."""
-    root = (np.linalg.cholesky(prior.precision).T @ prior.contrasts).reshape(-1, prior.index.shape[1])
-    step = max(BATCH // len(root), 1)
-    for index in np.split(prior.index, range(step, len(prior.index), step)):
-        gradients = np.zeros((len(index), size, len(root)))
-        np.add.at(gradients, (np.arange(len(index))[:, None], index), root.T)
-        yield gradients.mT.reshape(-1, size)
+def _roots(priors: Sequence[Prior], size: int) -> Floats:
+    """Gradients whose outer products add up to the priors' precision, or to a sketch of it."""
+    roots = [(np.linalg.cholesky(p.precision).T @ p.contrasts).reshape(-1, p.index.shape[1]) for p in priors]
+    ends = np.cumsum([len(prior.index) * len(root) for prior, root in zip(priors, roots, strict=True)])
+    rows, signs = sketched(np.arange(ends[-1]), np.ones(ends[-1]))
+    gradients = np.zeros((rows.max() + 1, size))
+    for prior, root, own, sign in zip(
+        priors, roots, np.split(rows, ends), np.split(signs, ends), strict=False
+    ):
+        shape = len(prior.index), len(root), 1
+        np.add.at(gradients, (own.reshape(shape), prior.index[:, None]), sign.reshape(shape) * root)
+    return gradients

@@ -49,11 +49,16 @@ class RowFunctions:
 
     def means(self, rows: Ints, posteriors: Floats, dtype: type = float) -> Floats:
         """The posterior mean of the sum over each person's rows: persons by columns."""
-        means: Floats = np.zeros((len(rows), self.n_columns), dtype)
-        kernels.add_means(
-            np.ascontiguousarray(rows), posteriors, self.starts, self.columns, self.values, means
-        )
-        return means
+        return self.totals(rows, posteriors, np.arange(len(rows)), np.ones(len(rows)), dtype)
+
+    def totals(
+        self, rows: Ints, posteriors: Floats, owners: Ints, weights: Floats, dtype: type = float
+    ) -> Floats:
+        """The weighted sum of those for each of the people's `owners`."""
+        sums: Floats = np.zeros((owners.max(initial=-1) + 1, self.n_columns), dtype)
+        functions = self.starts, self.columns, self.values
+        kernels.add_means(np.ascontiguousarray(rows), posteriors, owners, weights, *functions, sums)
+        return sums
 
     def second_moment(self, rows: Ints, posteriors: Floats) -> Floats:
         """The posterior mean of that sum's outer product, added over the people."""

@@ -1,6 +1,5 @@
-"""The whole information matrix, and each person's gradient."""
+"""The whole information matrix."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -46,10 +45,12 @@ def _of_people(
     def outer_product(persons: slice, own: Floats, posteriors: Floats) -> tuple[slice, Floats]:
         logliks[persons] = own
         order, total = _by_place(posteriors), np.zeros((size, size))
-        rows, roots = sheets.rows(persons), np.sqrt(sheets.weights[persons, None])
+        rows, roots = sheets.rows(persons), np.sqrt(sheets.weights[persons])
         for batch in np.array_split(order, -(-len(order) // BATCH)):
             # Single precision halves the largest cost. This sum does not cancel, so it keeps six digits.
-            scores = derivatives.first.means(rows[batch], posteriors[batch] * roots[batch], np.float32)
+            scores = derivatives.first.totals(
+                rows[batch], posteriors[batch], np.arange(len(batch)), roots[batch], np.float32
+            )
             total += scores.T @ scores
         return persons, total
 
@@ -89,15 +90,3 @@ def _second_moment(here: Evaluation, sheets: Sheets, first: RowFunctions, loglik
 def _by_place(posteriors: Floats) -> Ints:
     """Neighbours in this order use the same nodes, which keeps branches predictable and caches warm."""
     return np.argsort(posteriors.argmax(1).astype(np.uint16), kind="stable")
-
-
-def person_gradients(here: Evaluation, sheets: Sheets) -> Callable[[Ints], Floats]:
-    """A function from a batch of people, in any order, to their unweighted gradients."""
-    first = Derivatives(here).first
-    rows = np.vstack([sheets.rows(shard.persons) for shard in sheets.shards])
-
-    def gradients(persons: Ints) -> Floats:
-        shard = Shard.of(slice(0, len(persons)), rows[persons], np.ones(len(persons)))
-        return first.means(rows[persons], shard.posteriors(here.table.prob)[1])
-
-    return gradients

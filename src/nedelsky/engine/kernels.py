@@ -154,12 +154,19 @@ def sweep(
 
 @kernel
 def add_means(
-    rows: Ints, posteriors: Floats, starts: Ints, columns: Ints, values: Floats, sums: Floats
+    rows: Ints,
+    posteriors: Floats,
+    owners: Ints,
+    weights: Floats,
+    starts: Ints,
+    columns: Ints,
+    values: Floats,
+    sums: Floats,
 ) -> None:
-    """The loop of `RowFunctions.means`."""
+    """The loop of `RowFunctions.totals`."""
     live = np.zeros(posteriors.shape[1] // WIDTH, np.uint32)
     for n in range(len(rows)):
-        n_live = 0
+        n_live, owner, weight = 0, owners[n], weights[n]
         for node in range(0, posteriors.shape[1], WIDTH):
             live[n_live] = node
             n_live += total(load(posteriors, n, node)) > FAINT
@@ -169,7 +176,7 @@ def add_means(
                 mean = splat(0.0)
                 for k in range(n_live):
                     mean = mean + load(posteriors, n, live[k]) * load(values, entry, live[k])
-                sums[n, columns[np.uint64(entry)]] += total(mean)
+                sums[owner, columns[np.uint64(entry)]] += weight * total(mean)
 
 
 @kernel

@@ -7,7 +7,7 @@ the few directions in which all items move together, which are what make EM slow
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +29,8 @@ LONGEST_STEP = 1.5
 # The metric is renewed when some parameter has moved this far, or after this many steps.
 METRIC_REACH, METRIC_STEPS = 0.3, 5
 SLIVER = 0.003
+# One metric serves numbers of people whose logarithms are this close.
+ALIKE = 0.2
 # The relative error of a log-likelihood: a step that loses less than this is not held against the search.
 ROUNDING = 1e-14
 
@@ -51,21 +53,35 @@ class Climber:
 
     Attributes:
         information: An estimate of the observed information, to stand in for the items' own in the metric.
+        settled: That metric, inverted once, where proper priors make damping needless.
     """
 
     pattern: Pattern
     information: Floats | None = None
     history: deque[Pair] = field(default_factory=lambda: deque(maxlen=MEMORY))
+    settled: Dense | None = None
 
     @classmethod
-    def knowing(cls, pattern: Pattern, here: Evaluation, information: Floats) -> "Climber":
+    def knowing(
+        cls, pattern: Pattern, here: Evaluation, information: Floats, priors: Sequence[Prior]
+    ) -> "Climber":
         """A sliver of the items' own information covers what a sample happened to miss."""
-        return cls(pattern, information + SLIVER * assemble(here.information, len(information)))
+        return cls(pattern, information + SLIVER * assemble(here.information, len(information)))._settling(
+            priors
+        )
 
-    def scaled(self, factor: float) -> "Climber":
+    def scaled(self, factor: float, priors: Sequence[Prior]) -> "Climber":
         """A copy for `factor` times as many people."""
         history = deque((Pair(step, factor * change) for step, change in self.history), MEMORY)
-        return Climber(self.pattern, None if self.information is None else factor * self.information, history)
+        if self.information is None or abs(np.log(factor)) < ALIKE:
+            return replace(self, history=history)
+        return Climber(self.pattern, factor * self.information, history)._settling(priors)
+
+    def _settling(self, priors: Sequence[Prior]) -> "Climber":
+        if self.information is None or any(prior.slack for prior in priors):
+            return self
+        matrix = self.information + assemble((prior.blocks for prior in priors), len(self.information))
+        return replace(self, settled=Dense.inverting(matrix, self.pattern.free))
 
     def climb(
         self,
@@ -113,6 +129,8 @@ class Climber:
         return Summit(here, converged=False)
 
     def _metric(self, here: Evaluation, priors: Sequence[Prior], gradient: Floats) -> Arrow | Dense:
+        if self.settled:
+            return self.settled
         damping, terms = self.pattern.block_norms(gradient) / ITEM_REACH, [prior.blocks for prior in priors]
         if self.information is None:
             return Arrow(self.pattern, [*here.information, *terms], damping)

@@ -1,32 +1,42 @@
 """The meat of a sandwich: the scatter of independent units' gradients."""
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
 from nedelsky import progress
 from nedelsky.arrays import Floats, Ints
+from nedelsky.engine.derivatives import Derivatives
 from nedelsky.engine.information import BATCH
+from nedelsky.engine.likelihood import Evaluation
+from nedelsky.engine.sheets import Shard, Sheets
 from nedelsky.threads import in_parallel
 
+Totals: TypeAlias = Callable[[Ints, Ints, Floats], Floats]
+"""From some people, their owners (numbered from 0) and their weights, to each owner's weighted gradient."""
 
-def sum_squares(
-    units: Ints, weights: Floats, gradients: Callable[[Ints], Floats], square: Callable[[Floats], Floats]
-) -> Floats:
-    """The sum of `square(totals)`, where each row of `totals` is one unit's weighted `gradients`."""
+# This many signed sums of units give standard errors to about 2%.
+SKETCH = 1000
 
-    def unit_totals(persons: Ints) -> Floats:
-        totals = gradients(persons) * weights[persons, None]
-        return _sum_runs(totals, units[persons])
+
+def sum_squares(units: Ints, weights: Floats, totals: Totals, square: Callable[[Floats], Floats]) -> Floats:
+    """The sum of `square(rows)`, where each of the rows is one unit's total."""
 
     def work(persons: Ints) -> Floats:
+        owners = np.unique(units[persons], return_inverse=True)[1]
         # A large unit spans several batches.
-        batches = np.array_split(persons, max(len(persons) // BATCH, 1))
-        owners = np.concatenate([np.unique(units[batch]) for batch in batches])
-        return square(_sum_runs(np.vstack([unit_totals(batch) for batch in batches]), owners))
+        batches = np.array_split(np.arange(len(persons)), max(len(persons) // BATCH, 1))
+        parts = [totals(persons[own], owners[own] - owners[own[0]], weights[persons[own]]) for own in batches]
+        if len(parts) == 1:
+            return square(parts[0])
+        rows = np.zeros((owners[-1] + 1, parts[0].shape[1]))
+        for own, part in zip(batches, parts, strict=True):
+            rows[owners[own[0]] : owners[own[-1]] + 1] += part
+        return square(rows)
 
     order = np.argsort(units, kind="stable")
-    order = order[weights[order] > 0]
+    order = order[weights[order] != 0]
     starts = np.unique(np.searchsorted(units[order], units[order[::BATCH]]))
     parts = in_parallel(work, np.split(order, starts[1:]))
     total = next(parts)
@@ -36,7 +46,31 @@ def sum_squares(
     return total
 
 
-def _sum_runs(rows: Floats, owners: Ints) -> Floats:
-    """Add up the neighbouring rows that have one owner."""
-    starts = np.flatnonzero(np.diff(owners, prepend=-1))
-    return rows if len(starts) == len(rows) else np.add.reduceat(rows, starts)
+def sketched(units: Ints, weights: Floats) -> tuple[Ints, Floats]:
+    """Fewer units with the same expected scatter: each is a sum of the real ones, with random signs."""
+    real = np.unique(units, return_inverse=True)[1]
+    if real.max() < SKETCH:
+        return units, weights
+    return real % SKETCH, weights * np.random.default_rng(0).choice([-1.0, 1.0], real.max() + 1)[real]
+
+
+def gradient_totals(here: Evaluation, sheets: Sheets, mean: Floats) -> Totals:
+    """Of the people's gradients, less their `mean`."""
+    first = Derivatives(here).first
+    rows = np.vstack([sheets.rows(shard.persons) for shard in sheets.shards])
+
+    def totals(persons: Ints, owners: Ints, weights: Floats) -> Floats:
+        posteriors = Shard.of(slice(0, len(persons)), rows[persons], weights).posteriors(here.table.prob)[1]
+        return (
+            first.totals(rows[persons], posteriors, owners, weights)
+            - np.bincount(owners, weights)[:, None] * mean
+        )
+
+    return totals
+
+
+def totals_of(gradients: Callable[[Ints], Floats]) -> Totals:
+    """For gradients that are cheap to hold for each person."""
+    return lambda persons, owners, weights: np.add.reduceat(
+        gradients(persons) * weights[:, None], np.flatnonzero(np.diff(owners, prepend=-1))
+    )

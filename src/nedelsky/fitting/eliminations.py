@@ -32,18 +32,21 @@ def eliminations(fit: Calibration, data: Responses) -> pl.DataFrame:
     structure = fit.structure(data)
     sheets = structure.sheets(fit.pooled(data))
     chances = np.vstack(list(posterior_means(structure, sheets, fit.grid, traits, lambda _, means: means)))
-    distractors = [
-        (i, item.name, item.options[d])
-        for i, item in enumerate(fit.test)
-        for d in item.distractors[: widths[i]]
+    given = (data.answers != Cell.NOT_ADMINISTERED.value)[..., None]
+    person, slot, distractor = np.nonzero(given & ~np.isnan(chances))
+    item = slot if data.shown is None else data.shown[person, slot]
+    labels = [
+        each.options[d]
+        for each, width in zip(fit.test, widths, strict=True)
+        for d in each.distractors[:width]
     ]
-    owner, names, labels = zip(*distractors, strict=True)
-    person, distractor = np.nonzero(data.cells[:, owner] != Cell.NOT_ADMINISTERED)
     return pl.DataFrame(
         {
             "id": data.persons["id"].gather(person),
-            "item": pl.Series(names).gather(distractor),
-            "option": pl.Series(labels).gather(distractor),
-            "eliminated": chances[person, distractor],
+            "item": pl.Series([each.name for each in fit.test]).gather(item),
+            "option": pl.Series(labels, dtype=pl.String).gather(
+                (widths.cumsum() - widths)[item] + distractor
+            ),
+            "eliminated": chances[person, slot, distractor],
         }
     )

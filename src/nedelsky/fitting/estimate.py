@@ -63,7 +63,7 @@ class Estimate:
 
     def on(self, sheets: People) -> "Estimate":
         """The same point, for other people or other weights."""
-        climber = self.climber.scaled(sheets.weights.sum() / self.sheets.weights.sum())
+        climber = self.climber.scaled(sheets.weights.sum() / self.sheets.weights.sum(), self.priors)
         return replace(
             self, sheets=sheets, climber=climber, evaluation=Evaluation.of(self.evaluation.table, sheets)
         )
@@ -96,7 +96,7 @@ class Estimate:
             return self
         crude = self.regridded(spacing).evaluation
         climber = Climber.knowing(
-            self.structure.pattern, crude, information(crude, self.sheets, observed=False)
+            self.structure.pattern, crude, information(crude, self.sheets, observed=False), self.priors
         )
         return replace(self, climber=climber)
 

@@ -11,11 +11,11 @@ from nedelsky import progress
 from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.blockwise import Bordered, Corrected
 from nedelsky.engine.covariance import Covariance, Dense, Widened, assemble
-from nedelsky.engine.information import information, person_gradients
+from nedelsky.engine.information import information
 from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.optimise import Climber
 from nedelsky.engine.priors import Prior
-from nedelsky.engine.sandwich import sum_squares
+from nedelsky.engine.sandwich import gradient_totals, sketched, sum_squares
 from nedelsky.engine.sheets import Sheets
 from nedelsky.errors import InputError
 from nedelsky.fitting.estimate import FINE, Estimate
@@ -77,7 +77,7 @@ def errors(estimate: Estimate, survey: Survey, *, shrink: bool) -> Errors:
         precision = assemble((prior.blocks for prior in estimate.priors), len(matrix))
         inverse = Dense.inverting(matrix + precision, pattern.free)
         if survey.replicates:
-            estimate = replace(estimate, climber=Climber.knowing(pattern, here, matrix))
+            estimate = replace(estimate, climber=Climber.knowing(pattern, here, matrix, estimate.priors))
     if not survey.is_robust:
         return Errors(inverse, form, notes)
 
@@ -104,13 +104,14 @@ def _squares(
     """The sandwich's meat; and, if its bread is approximate, the meat of independent people."""
     own = slice(sheets.first, sheets.first + len(sheets.weights))
     # The people's gradients balance the priors' pull, so their mean is not 0.
-    gradients, mean = person_gradients(here, sheets), here.gradient / everyone
-    squares = sum_squares(units[own], weights[own], lambda persons: gradients(persons) - mean, inverse.square)
+    totals = gradient_totals(here, sheets, here.gradient / everyone)
     if isinstance(inverse, Dense):
-        return squares, 0.0
-    return squares, sum_squares(
-        np.arange(len(sheets.weights)), np.sqrt(sheets.weights), gradients, inverse.square
+        return sum_squares(units[own], weights[own], totals, inverse.square), 0.0
+    real, independent = (
+        sketched(units[own], weights[own]),
+        sketched(np.arange(len(sheets.weights)), np.sqrt(sheets.weights)),
     )
+    return sum_squares(*real, totals, inverse.square), sum_squares(*independent, totals, inverse.square)
 
 
 def _refitted(estimate: Estimate, replicates: Replicates, *, standardise: bool) -> tuple[Floats, list[str]]:
