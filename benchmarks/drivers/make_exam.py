@@ -1,4 +1,4 @@
-"""Writes the simulated exams of `wide.py`. Usage: exams.py FOLDER NAME"""
+"""Writes the simulated exams of `wide.py`. Usage: make_exam.py FOLDER NAME"""
 
 import sys
 from pathlib import Path

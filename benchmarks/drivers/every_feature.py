@@ -1,4 +1,4 @@
-"""Times each feature of this library once. Usage: features_nedelsky.py FOLDER LIMIT [OPTION=VALUE ...]
+"""Times each feature of this library once. Usage: every_feature.py FOLDER LIMIT [OPTION=VALUE ...]
 
 Prints a feature's name and its seconds on each line, or "stopped" if it passed LIMIT seconds.
 """
