@@ -5,19 +5,29 @@ PEERS ?= .peers
 CONDA ?= micromamba
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench peers
+.PHONY: demo test lint wheel bench peers
 
 demo: $(VENV)/.installed
 	$(BIN)/nedelsky demo --out demo
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict src benchmarks
 	$(BIN)/lint-imports
+
+# Runs the demo outside the checkout, installed from a wheel and then from this repository's last commit.
+wheel: $(VENV)/.installed-dev
+	set -e; away=$$(mktemp -d); trap 'rm -rf $$away' EXIT; \
+	$(BIN)/python -m build --wheel --outdir $$away >/dev/null; \
+	$(PYTHON) -m venv $$away/venv; cd $$away; \
+	for source in "$$(echo *.whl)" "--force-reinstall --no-deps git+file://$(CURDIR)"; do \
+	  venv/bin/pip install --quiet --disable-pip-version-check $$source; \
+	  rm -rf demo; venv/bin/nedelsky demo >/dev/null; test -s demo/report.html; \
+	done
 
 bench: $(VENV)/.installed
 	$(BIN)/python benchmarks/speed.py --peers $(PEERS) $(ARGS)
@@ -26,7 +36,7 @@ bench: $(VENV)/.installed
 peers:
 	$(CONDA) create --yes --prefix $(abspath $(PEERS))/R --override-channels --channel conda-forge r-mirt r-sirt
 	$(PYTHON) -m venv $(PEERS)/py
-	$(PEERS)/py/bin/python -m pip install --quiet mirt theta-irt
+	$(PEERS)/py/bin/python -m pip install --quiet mirt polars matplotlib theta-irt
 
 # pip rather than python, because a creation that fails for want of ensurepip leaves the latter behind.
 $(BIN)/pip:

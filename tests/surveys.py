@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 import nedelsky as nd
-from nedelsky.data.blanks import classify_blanks
+from nedelsky.data.reading.blanks import classify_blanks
 from nedelsky.models import MODELS
 from nedelsky.models.bank import Bank
 from nedelsky.simulation.blanks import BLANKS, People

@@ -8,7 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import nedelsky as nd
-from nedelsky.analysis.blanks import blank_diagnostics
+from nedelsky.analysis.blanks.diagnostics import blank_diagnostics
 
 
 def repeated(sheets, **options):

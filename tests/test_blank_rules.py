@@ -15,7 +15,7 @@ from support import mixed_exam
 
 import nedelsky as nd
 from nedelsky import Cell
-from nedelsky.analysis.knowledge import knowledge
+from nedelsky.analysis.blanks.knowledge import knowledge
 from nedelsky.data.items import Section
 from nedelsky.missing import RULES
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import nedelsky as nd
-from nedelsky.analysis.bounds import knowledge_bounds
+from nedelsky.analysis.blanks.bounds import knowledge_bounds
 
 
 def test_expected_counts_give_back_the_share_who_know():

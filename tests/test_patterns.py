@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import nedelsky as nd
-from nedelsky.analysis.patterns import FALSE_ALARMS, patterned_sheets
+from nedelsky.analysis.blanks.patterns import FALSE_ALARMS, patterned_sheets
 
 
 def rekeyed(data, cycle):

@@ -2,12 +2,15 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
+import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from support import mixed_exam
 
 import nedelsky as nd
+from nedelsky.fitting.saving import FORMAT_VERSION
 from nedelsky.models import MODELS
 
 
@@ -56,3 +59,11 @@ def test_a_damaged_file_is_refused(saved, damage, message):
     saved.write_text(json.dumps(damage(json.loads(saved.read_text()))))
     with pytest.raises(nd.InputError, match=message):
         nd.load(saved)
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_an_earlier_model_gives_its_scores(version):
+    saved = Path(__file__).parent / "saved"
+    fit = nd.load(saved / f"model_{version}.json")
+    scores = fit.scores(nd.read(saved / "sheets.csv", fit))
+    assert_frame_equal(scores, pl.read_csv(saved / f"scores_{version}.csv", schema=scores.schema))

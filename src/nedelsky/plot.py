@@ -11,10 +11,10 @@ from functools import lru_cache
 import polars as pl
 from matplotlib.figure import Figure
 
-from nedelsky.analysis.blanks import section_tables
-from nedelsky.analysis.form import Form
+from nedelsky.analysis.blanks.diagnostics import section_tables
+from nedelsky.analysis.populations.rules import groups_by_rule as _groups_by_rule
+from nedelsky.analysis.precision.form import Form
 from nedelsky.analysis.review import review
-from nedelsky.analysis.rules import groups_by_rule as _groups_by_rule
 from nedelsky.errors import InputError
 from nedelsky.fitting.result import Fit
 from nedelsky.reporting import charts

@@ -7,7 +7,7 @@ import polars as pl
 
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Cell, Responses
-from nedelsky.data.crosses import N_BITS
+from nedelsky.data.reading.crosses import N_BITS
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,11 +9,11 @@ import polars as pl
 from nedelsky.classical.points import MarkScheme
 from nedelsky.data import Item, Responses
 from nedelsky.data.items import SCORED
-from nedelsky.data.key import ANNULLED
-from nedelsky.data.labels import canonical, span
-from nedelsky.data.listing import options_listed
-from nedelsky.data.options import TableSource
-from nedelsky.data.sources import filled_columns, read_table
+from nedelsky.data.reading.key import ANNULLED
+from nedelsky.data.reading.labels import canonical, span
+from nedelsky.data.reading.listing import options_listed
+from nedelsky.data.reading.options import TableSource
+from nedelsky.data.reading.sources import filled_columns, read_table
 from nedelsky.errors import InputError
 from nedelsky.text import fold
 

@@ -50,7 +50,7 @@ def analyze(
 ) -> None:
     """Fit a model to an exam, score everyone, and write the results."""
     from nedelsky import output
-    from nedelsky.analysis.predictors import Predictors
+    from nedelsky.analysis.populations.predictors import Predictors
 
     inputs, outputs = (
         [responses, key, *reading.files, *extras.files, fitting.anchor],

@@ -1,7 +1,7 @@
 """Answer sheets and keys: from what users bring to one byte a cell."""
 
 from nedelsky.data.items import Cell, Codes, Item
-from nedelsky.data.options import ReadingOptions
+from nedelsky.data.reading.options import ReadingOptions
 from nedelsky.data.responses import Responses, read
 
 __all__ = ["Cell", "Codes", "Item", "ReadingOptions", "Responses", "read"]

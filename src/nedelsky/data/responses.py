@@ -13,13 +13,13 @@ from numpy.typing import ArrayLike
 
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data.items import MAX_OPTIONS, Cell, Codes, Item, Section
-from nedelsky.data.key import KeySource, read_key
-from nedelsky.data.layouts import LANDMARKS
 from nedelsky.data.matching import Match
-from nedelsky.data.matrix import interpret_matrix
-from nedelsky.data.options import ReadingOptions, TableSource
 from nedelsky.data.passages import Passage, find_passages
-from nedelsky.data.sheet import interpret
+from nedelsky.data.reading.key_forms import KeySource, read_key
+from nedelsky.data.reading.layouts import LANDMARKS
+from nedelsky.data.reading.matrix import interpret_matrix
+from nedelsky.data.reading.options import ReadingOptions, TableSource
+from nedelsky.data.reading.sheet import interpret
 from nedelsky.data.slots import Slots
 from nedelsky.errors import InputError
 from nedelsky.forks import fork_safe

@@ -20,6 +20,7 @@ from nedelsky.fitting.calibration import Calibration
 from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.structure import Structure
 from nedelsky.fitting.tables import joined
+from nedelsky.missing.paths import OMIT
 from nedelsky.population import LOG_SD
 from nedelsky.threads import serial_blas
 
@@ -33,7 +34,9 @@ Columns = dict[str, Floats]
 def scores(fit: Calibration, data: Responses, method: str) -> pl.DataFrame:
     method = choose("scoring method", method.lower(), METHODS)
     fitted = fit.structure(data)
-    marking = fit.structure(data, marking=True) if fitted.rule.marking else fitted
+    # With no blanks in the model or on the sheets, counting them wrong would change nothing.
+    is_complete = OMIT not in fit.parameters and data.answers.min() >= 0
+    marking = fit.structure(data, marking=True) if fitted.rule.marking and not is_complete else fitted
     columns = inferred = _means(fitted, fit.grid, fit.pooled(data))
     loglik = inferred["loglik"]
     if (own := group_numbers(data, fit.group_names)).min() < len(fit.group_names):
@@ -43,7 +46,7 @@ def scores(fit: Calibration, data: Responses, method: str) -> pl.DataFrame:
     elif marking is not fitted:
         columns = _means(marking, Grid(fit.grid.theta), fit.pooled(data))
     abilities = {name: columns[name] for name in ("theta", "theta_se")}
-    if marking is not fitted:
+    if fitted.rule.marking:
         abilities |= {"theta_inferred": inferred["theta"], "theta_inferred_se": inferred["theta_se"]}
 
     blank = data.answers.max(1) < 0
@@ -68,6 +71,7 @@ def _means(structure: Structure, grid: Grid, groups: Ints) -> Columns:
     theta = grid.nodes[0]
 
     def moments(_: slice, logliks: Floats, posteriors: Floats) -> Columns:
+        # Unlike a matrix product, this rounds equal rows alike.
         mean, square = np.einsum("nq,kq->kn", posteriors, np.stack([theta, theta**2]))
         return {"theta": mean, "theta_se": np.sqrt(square - mean**2), "loglik": logliks}
 

@@ -71,9 +71,9 @@ class Table:
         cells = self.columns[column]
         return cells.series(len(self)) if isinstance(cells, Written) else cells.fill_null("")
 
-    def text(self, column: int) -> pl.Series:
-        """The same, trimmed."""
-        return self.raw(column).str.strip_chars()
+    def text(self, column: int | None) -> pl.Series:
+        """The same, trimmed. A column that the table lacks is empty."""
+        return pl.repeat("", len(self), eager=True) if column is None else self.raw(column).str.strip_chars()
 
     def written(self, column: int) -> Written:
         cells = self.columns[column]

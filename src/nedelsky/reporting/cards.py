@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from nedelsky.analysis.form import Form
+from nedelsky.analysis.precision.form import Form
 from nedelsky.analysis.review import Review
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Cell, Item

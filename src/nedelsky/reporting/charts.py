@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from nedelsky.analysis.information import information
+from nedelsky.analysis.precision.information import information
 from nedelsky.arrays import Floats
 from nedelsky.fitting.calibration import Calibration
 from nedelsky.reporting.chart import COLOURS, INK, Chart, Series

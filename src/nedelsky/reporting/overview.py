@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from nedelsky.analysis.reliability import reliability
+from nedelsky.analysis.precision.reliability import reliability
 from nedelsky.analysis.review import Review
 from nedelsky.arrays import Bools, Floats
 from nedelsky.classical.findings import Finding

@@ -15,9 +15,9 @@ import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from nedelsky import progress
-from nedelsky.analysis.blanks import section_tables
+from nedelsky.analysis.blanks.diagnostics import section_tables
+from nedelsky.analysis.populations.rules import groups_by_rule
 from nedelsky.analysis.review import Review, review
-from nedelsky.analysis.rules import groups_by_rule
 from nedelsky.data import Cell
 from nedelsky.fitting.result import Fit
 from nedelsky.forks import fork_safe

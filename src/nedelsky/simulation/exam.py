@@ -9,9 +9,9 @@ import polars as pl
 
 from nedelsky.arrays import Bools
 from nedelsky.data import Cell, Item, Responses
-from nedelsky.data.blanks import classify_blanks
 from nedelsky.data.items import MAX_OPTIONS
-from nedelsky.data.persons import row_numbers
+from nedelsky.data.reading.blanks import classify_blanks
+from nedelsky.data.reading.persons import row_numbers
 from nedelsky.engine.layout import Layout, Parameters
 from nedelsky.errors import InputError, choose
 from nedelsky.fitting.tables import item_tables

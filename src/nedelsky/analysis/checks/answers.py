@@ -15,9 +15,8 @@ from nedelsky.fitting.fit import fit as fit_model
 from nedelsky.fitting.groups import person_weights
 from nedelsky.fitting.result import Fit
 from nedelsky.models.bank import Bank
-from nedelsky.threads import in_parallel
+from nedelsky.threads import in_parallel, runs
 
-CHUNK_CELLS = 2**18
 # No answer is taken to be rarer than this, so that reciprocals and logarithms stay moderate.
 RAREST = 1e-30
 
@@ -53,12 +52,6 @@ def _has_blanks(data: Responses) -> bool:
     return bool(data.counts()[:, [Cell.OMITTED, Cell.NOT_REACHED, Cell.MULTIPLE]].any())
 
 
-def chunks(shape: tuple[int, ...], cells: int = CHUNK_CELLS) -> list[slice]:
-    """Runs of people with about this many cells."""
-    step = cells // shape[1] + 1
-    return [slice(first, first + step) for first in range(0, shape[0], step)]
-
-
 @dataclass(frozen=True, eq=False)
 class Answers:
     """A category is an item's keys together, or a distractor, or all that a right/wrong model calls wrong.
@@ -79,7 +72,7 @@ class Answers:
 
     @classmethod
     def of(cls, data: Responses, bank: Bank) -> "Answers":
-        width, parts = int(bank.sizes.max()), chunks(data.answers.shape)
+        width, parts = int(bank.sizes.max()), runs(*data.answers.shape)
         lengths = np.concatenate([np.count_nonzero(data.answers[who] >= 0, axis=1) for who in parts])
         n_rows = data.n_items * width
         kind = np.promote_types(np.uint16, np.min_scalar_type(n_rows))

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from nedelsky.analysis.checks.answers import CHUNK_CELLS, Answers, chunks
+from nedelsky.analysis.checks.answers import Answers
 from nedelsky.arrays import Floats, Ints
-from nedelsky.threads import in_parallel
+from nedelsky.threads import in_parallel, runs
 
 # A score on this many typical items has a reliability of one half.
 HALF_RELIABLE = 5.0
@@ -53,7 +53,9 @@ class RestScores:
                 :n_bins
             ]
 
-        return np.asarray(sum(in_parallel(count, chunks(self.answers.rows.shape, max(CHUNK_CELLS, n_bins)))))
+        return np.asarray(
+            sum(in_parallel(count, runs(len(self.answers.rows), self.answers.rows.shape[1], n_bins)))
+        )
 
 
 def merged(counts: Floats | Ints, least: Floats | float) -> Ints:

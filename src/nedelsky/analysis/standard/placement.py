@@ -8,9 +8,9 @@ from math import gcd, lcm
 import numpy as np
 import polars as pl
 
-from nedelsky.analysis.expected import shares_of_slots
-from nedelsky.analysis.form import Form
-from nedelsky.analysis.number_correct import total_chances
+from nedelsky.analysis.precision.expected import shares_of_slots
+from nedelsky.analysis.precision.form import Form
+from nedelsky.analysis.precision.number_correct import total_chances
 from nedelsky.analysis.standard.panel import Panel
 from nedelsky.arrays import Floats
 from nedelsky.classical.points import DECIMALS

@@ -10,11 +10,12 @@ import numpy as np
 from nedelsky.arrays import Bools
 from nedelsky.data import Item
 from nedelsky.data.items import MAX_OPTIONS
-from nedelsky.data.key import KeySource, is_annulled, read_key
-from nedelsky.data.labels import canonical, settle_items, span
-from nedelsky.data.listing import labels_listed, options_listed
-from nedelsky.data.options import TableSource
-from nedelsky.data.sources import filled_columns, read_table
+from nedelsky.data.reading.key import is_annulled
+from nedelsky.data.reading.key_forms import KeySource, read_key
+from nedelsky.data.reading.labels import canonical, settle_items, span
+from nedelsky.data.reading.listing import labels_listed, options_listed
+from nedelsky.data.reading.options import TableSource
+from nedelsky.data.reading.sources import filled_columns, read_table
 from nedelsky.errors import InputError
 from nedelsky.readers import Table
 from nedelsky.text import fold, listed

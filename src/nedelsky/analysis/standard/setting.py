@@ -10,8 +10,8 @@ from nedelsky.analysis.standard.placement import Placement
 from nedelsky.analysis.standard.ratings import read_ratings
 from nedelsky.classical.points import MarkScheme
 from nedelsky.data import Responses
-from nedelsky.data.key import KeySource
-from nedelsky.data.options import TableSource
+from nedelsky.data.reading.key_forms import KeySource
+from nedelsky.data.reading.options import TableSource
 from nedelsky.fitting.result import Fit
 
 # Judges and candidates disagree on an option if its two shares differ by this much.

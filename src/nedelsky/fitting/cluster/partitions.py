@@ -12,11 +12,12 @@ import polars as pl
 from nedelsky.arrays import Ints, distinct_rows
 from nedelsky.data import Cell, Item, ReadingOptions, Responses
 from nedelsky.data.items import MAX_OPTIONS
-from nedelsky.data.key import Key, KeySource, read_key
-from nedelsky.data.options import check_names
 from nedelsky.data.passages import MOST_VARIANTS, members
-from nedelsky.data.sheet import interpret
-from nedelsky.data.sources import read_table
+from nedelsky.data.reading.key import Key
+from nedelsky.data.reading.key_forms import KeySource, read_key
+from nedelsky.data.reading.options import check_names
+from nedelsky.data.reading.sheet import interpret
+from nedelsky.data.reading.sources import read_table
 from nedelsky.errors import InputError
 from nedelsky.missing.sections import lengths
 from nedelsky.readers.parquet import is_parquet, partitions, read_parquet

@@ -1,0 +1,65 @@
+"""What the joint model of blanks costs beside `ignore`, and what its after-omit effects gain."""
+
+import argparse
+import timeit
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import nedelsky as nd
+from nedelsky.analysis.held_out import logliks
+
+REAL: dict[str, dict[str, Any]] = {
+    "sat12": {"omitted": 8},
+    "irtoys_unscored": {},
+    "psych101": {},
+    "czmatura19": {},
+    "swesat13_quant": {"omitted": 8, "multiple": 9},
+    "credential_form1": {},
+    "pisa09": {"codes": "pisa-2009", "group": "group", "booklet": "booklet"},
+}
+SIMULATED = [(20_000, 20), (20_000, 60)]
+
+
+def held_out(data: nd.Responses, *, after_omit: bool) -> float:
+    """The log-likelihood per 1,000 cells given, over three folds."""
+    fold, total = np.arange(data.n_persons) % 3, 0.0
+    for number in range(3):
+        fit = nd.fit(data.take(fold != number), se=False, after_omit=after_omit)
+        total += logliks(fit, data.take(fold == number), right_wrong=False).sum()
+    return float(1000 * total / (data.cells != nd.Cell.NOT_ADMINISTERED).sum())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--real", type=Path, default="../shared/data", help="the folder of real exams")
+    folder = parser.parse_args().real
+    exams = {
+        name: nd.read(folder / name / "responses.csv", folder / name / "key.csv", **own)
+        for name, own in REAL.items()
+    }
+    for size in SIMULATED:
+        exams["Simulated, {:,} x {}".format(*size)] = nd.simulate(
+            *size, seed=1, gap=0.3, blanks="unsure"
+        ).responses
+    print("| Exam | Traits | `ignore` | `model` | Ratio | After-omit gain |\n|---|--:|--:|--:|--:|--:|")
+    for name, data in exams.items():
+        fits = (partial(nd.fit, data, missing=rule, se=False) for rule in ("ignore", "model"))
+        plain, joint = (min(timeit.repeat(fit, number=1, repeat=3)) for fit in fits)
+        fit = nd.fit(data, se=False)
+        has_effects = name in REAL and "omit_after_omit" in fit.figures
+        gain = (
+            f"{held_out(data, after_omit=True) - held_out(data, after_omit=False):+.2f}"
+            if has_effects
+            else ""
+        )
+        print(
+            f"| {name} | {len(fit.grid.axes)} | {plain:.3f} | {joint:.3f} | {joint / plain:.1f} | {gain} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()

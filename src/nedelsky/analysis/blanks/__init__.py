@@ -1,0 +1,1 @@
+"""Why cells are blank: Longford's diagnostics, and what people knew."""

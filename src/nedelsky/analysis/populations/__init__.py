@@ -1,0 +1,1 @@
+"""Groups rather than individuals: latent regression and plausible values."""

@@ -1,0 +1,169 @@
+"""Fits a `Conditioning` directly to the sheets, by Newton's method on the marginal likelihood."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from nedelsky import progress
+from nedelsky.analysis.populations.conditioning import Conditioning
+from nedelsky.analysis.populations.predictors import Predictors
+from nedelsky.arrays import Floats
+from nedelsky.data import Responses
+from nedelsky.engine.covariance import Dense
+from nedelsky.engine.grid import Grid
+from nedelsky.engine.sheets import Sheets
+from nedelsky.fitting.calibration import Calibration
+from nedelsky.fitting.estimate import SLACK
+from nedelsky.fitting.groups import group_numbers
+from nedelsky.fitting.structure import Structure
+from nedelsky.fitting.survey import Survey
+from nedelsky.population import FISHER_Z, LOG_SD, MEAN
+
+Result = TypeVar("Result")
+
+# Twice the gain in log-likelihood that a last Newton step may promise: a thousandth of a standard error.
+TOLERANCE = 1e-6
+MOST_STEPS, MOST_HALVINGS = 40, 20
+# The grid reaches this many residual SDs beyond everyone's prediction.
+REACH = 4.5
+# A residual SD below this is heading for 0, and the grid must not follow it.
+NARROWEST = 0.04
+# Cells that are worked on at once: few enough to stay in cache.
+BATCH = 2**16
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """What stays the same while the parameters move. `grid` is the fit's."""
+
+    model: Conditioning
+    structure: Structure
+    sheets: Sheets
+    grid: Grid
+
+    @classmethod
+    def of(cls, fit: Calibration, data: Responses, survey: Survey) -> "Problem":
+        predictors, structure = Predictors.of(data), fit.structure(data)
+        fitted = np.zeros(survey.groups.max() + 1, int)
+        fitted[survey.groups] = group_numbers(data, fit.group_names)
+        means, log_sds, fisher_z = (structure.parameters[name][fitted] for name in (MEAN, LOG_SD, FISHER_Z))
+        correlations = np.where(np.eye(means.shape[1]), 1.0, np.tanh(fisher_z.sum(1))[:, None, None])
+        covariances = correlations * np.exp(log_sds[:, :, None] + log_sds[:, None])
+        held = structure.rule.fixed(structure.parameters).get(LOG_SD, np.zeros(means.shape[1], bool))
+        model = Conditioning(survey.groups, predictors, means, covariances, ~held)
+        return cls(model, structure, structure.sheets(None, survey.weights), fit.grid)
+
+    def each_batch(self, grid: Grid, use: Callable[[slice, Floats, Floats], Result]) -> Iterator[Result]:
+        """`use(persons, logs, likelihoods)`. A likelihood over the nodes is scaled down by `exp(logs)`."""
+        step = max(BATCH // grid.size, 256)
+
+        def split(persons: slice, logs: Floats, likelihoods: Floats) -> list[Result]:
+            parts = [slice(first, min(first + step, len(logs))) for first in range(0, len(logs), step)]
+            return [
+                use(slice(persons.start + p.start, persons.start + p.stop), logs[p], likelihoods[p])
+                for p in parts
+            ]
+
+        for results in self.sheets.each_chunk(self.structure.table(grid).prob, split):
+            yield from results
+
+    def at(self, x: Floats, grid: Grid) -> "Point":
+        """One pass over the people."""
+        features = self.model.features(grid.nodes[: self.model.n_traits])
+        products = (features[:, None] * features).reshape(-1, grid.size).T
+
+        def work(persons: slice, logs: Floats, likelihoods: Floats) -> tuple[Floats, ...]:
+            likelihoods *= self.model.densities(x, persons, features)
+            sums = (likelihoods @ products).reshape(len(logs), len(features), -1)
+            moments = sums[:, :-1] / sums[:, -1:, -1:]
+            mean = moments[..., -1]
+            return logs + np.log(sums[:, -1, -1]), mean, moments[..., :-1] - mean[..., None] * mean[:, None]
+
+        logliks, *moments = map(np.concatenate, zip(*self.each_batch(grid, work), strict=True))
+        value = float(self.sheets.weights @ logliks) + self.model.prior(x)[0]
+        return Point(self, x, grid, value, *self.model.derivatives(x, slice(None), *moments))
+
+    def grid_for(self, x: Floats, present: Grid) -> Grid:
+        """`present` if it serves. Covariates narrow each person's prior, and so call for closer nodes."""
+        model = self.model
+        precisions, before = model.precisions(x), model.precisions(model.start)
+        gain = np.diagonal(precisions - before, axis1=1, axis2=2).max(0).clip(0)
+        steps = (np.array([axis.step for axis in self.grid.axes]) ** -2 + gain) ** -0.5
+        centres = model.predictions(x)
+        sds = np.sqrt(np.diagonal(np.linalg.inv(precisions), axis1=1, axis2=2))[model.groups]
+
+        def bounds(reach: float) -> Floats:
+            return np.stack([(centres - reach * sds).min(0), (centres + reach * sds).max(0)], axis=1)
+
+        needs = zip(present.axes, bounds(REACH / SLACK), SLACK * steps, strict=True)
+        if all(
+            axis.low <= low and high <= axis.high and axis.step <= step for axis, (low, high), step in needs
+        ):
+            return present
+        return Grid.spanning(bounds(REACH + 1), steps)
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """The log posterior at `x`, and each person's `Conditioning.derivatives` there."""
+
+    problem: Problem
+    x: Floats
+    grid: Grid
+    value: float
+    gradients: Floats
+    information: Floats
+
+    @property
+    def model(self) -> Conditioning:
+        return self.problem.model
+
+    def newton(self, weights: Floats) -> tuple[Floats, Dense]:
+        """The gradient and the inverse of the information under any weights. That takes no pass."""
+        model = self.model
+        _, pull, precision = model.prior(self.x)
+        information = model.information(self.information * weights[:, None, None]) + precision
+        return model.gradient(self.gradients * weights[:, None]) + pull, Dense.inverting(
+            information, model.free
+        )
+
+    def stepped(self, weights: Floats) -> Floats:
+        """Where one Newton step under these weights leads."""
+        gradient, inverse = self.newton(weights)
+        return self.model.moved(self.x, inverse.solve(gradient))
+
+    def refitted(self, weights: Floats) -> Floats:
+        """The optimum under nearby weights. Each Newton step squares the error, so two suffice."""
+        return self.problem.at(self.stepped(weights), self.grid).stepped(weights)
+
+    @cached_property
+    def local(self) -> tuple[Floats, Dense]:
+        """`newton`, under the people's own weights."""
+        return self.newton(self.problem.sheets.weights)
+
+    @property
+    def converged(self) -> bool:
+        gradient, inverse = self.local
+        return bool(gradient @ inverse.solve(gradient) < TOLERANCE)
+
+
+def solve(problem: Problem) -> Point:
+    model = problem.model
+    here = problem.at(model.start, problem.grid_for(model.start, problem.grid))
+    for number in range(MOST_STEPS):
+        if here.converged or model.precisions(here.x).max() > NARROWEST**-2:
+            break
+        progress.report("Regression", number / (number + 3))
+        gradient, inverse = here.local
+        for halvings in range(MOST_HALVINGS):
+            there = problem.at(model.moved(here.x, inverse.solve(gradient) / 2**halvings), here.grid)
+            if there.value > here.value:
+                break
+        else:
+            break
+        grid = problem.grid_for(there.x, here.grid)
+        here = there if grid is here.grid else problem.at(there.x, grid)
+    return here

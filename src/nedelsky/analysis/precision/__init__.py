@@ -1,0 +1,1 @@
+"""How much a test tells: information, reliability and expected scores."""

@@ -1,0 +1,94 @@
+"""How reliable the scores are, and would be under each way of scoring."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from nedelsky.analysis.precision.form import Form
+from nedelsky.analysis.precision.information import SCORINGS, extra_items, finest, item_information
+from nedelsky.analysis.sampling import ratio
+from nedelsky.arrays import Floats
+from nedelsky.data import Cell, Responses
+from nedelsky.fitting.groups import person_weights
+from nedelsky.fitting.result import Fit
+from nedelsky.fitting.scores import item_sets
+from nedelsky.threads import in_parallel, runs, serial_blas
+
+
+@serial_blas()
+def reliability(
+    fit: Fit,
+    data: Responses | None = None,
+    *,
+    items: Iterable[str] | None = None,
+    eap: pl.DataFrame | None = None,
+) -> pl.DataFrame:
+    """A row for each scoring: `n_items`, `information`, `extra_items`, `marginal` and `empirical`.
+
+    The first four are means over the population, for the items that each person was given or, without
+    sheets, for all. `empirical` needs sheets, and belongs to the scoring that the model itself uses.
+
+    Args:
+        data: Sheets to use in place of the fitted ones.
+        items: Describe a test of just these items, whatever people were given.
+        eap: `fit.scores(data)`, if it is at hand. This saves scoring everyone again.
+
+    Example:
+        >>> import nedelsky as nd
+        >>> table = reliability(nd.fit(nd.simulate(500, 20, seed=1).responses))
+        >>> table["marginal"].is_sorted(descending=True)
+        True
+    """
+    form = Form.of(fit, items)
+    sheets = fit.sheets(data) if items is None and (data or fit.data) else None
+    n_items, information, marginal = _means(form, sheets)
+    empirical = np.full(len(SCORINGS), np.nan)
+    if sheets is not None:
+        # Sheets that all come already scored are right/wrong under any model.
+        own = SCORINGS.index(fit.bank.model.outcome.replace("/", "_"))
+        scores = fit.scores(sheets) if eap is None else eap
+        empirical[-1 if np.isnan(marginal[own]) else own] = _empirical(scores, person_weights(sheets))
+    columns = {
+        "scoring": SCORINGS,
+        "n_items": n_items,
+        "information": information,
+        "extra_items": extra_items(information, ratio(information[-1], n_items)),
+        "marginal": marginal,
+        "empirical": empirical,
+    }
+    return pl.DataFrame(columns, nan_to_null=True)
+
+
+def _means(form: Form, sheets: Responses | None) -> Floats:
+    """The mean number of items, information and reliability, by scorings."""
+    theta, shares = form.nodes()
+    of_items = finest(item_information(form.fit, theta)[:, form.positions])
+    by_item = of_items.swapaxes(0, 1).reshape(len(form.positions), -1)
+
+    def sums(given: Floats, weights: Floats) -> Floats:
+        """`given` is sets of items by items, and may be sparse."""
+        tests = (given @ by_item).reshape(len(weights), len(SCORINGS), -1)
+        figures = given.sum(1)[:, None], tests @ shares, tests / (tests + form.prior[1] ** -2) @ shares
+        return np.asarray(weights @ np.stack(np.broadcast_arrays(*figures)))
+
+    if sheets is None:
+        return sums(np.ones((1, len(by_item))), np.ones(1))
+    weights, width = person_weights(sheets), max(sheets.answers.shape[1], by_item.shape[1])
+
+    def of_run(persons: slice) -> Floats:
+        is_given = sheets.answers[persons] != Cell.NOT_ADMINISTERED.value
+        given, which = item_sets(sheets, persons, is_given.astype(np.int8))
+        return sums(given, np.bincount(which, weights[persons]).astype(float))
+
+    return np.asarray(sum(in_parallel(of_run, runs(sheets.n_persons, width, 2**22))) / weights.sum())
+
+
+def _empirical(scores: pl.DataFrame, weights: Floats) -> float:
+    """The variance of the EAP scores, as a share of that plus their mean squared error."""
+    counted = scores["theta"].is_not_null().to_numpy() & (weights > 0)
+    if counted.sum() < 2:
+        return np.nan
+    theta, error = scores["theta", "theta_se"].to_numpy()[counted].T
+    variance = np.cov(theta, aweights=weights[counted])
+    return float(variance / (variance + np.average(error**2, weights=weights[counted])))

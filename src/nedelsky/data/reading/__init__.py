@@ -1,0 +1,1 @@
+"""From a table of text, or an array, to the parts of `Responses`."""

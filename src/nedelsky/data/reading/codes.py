@@ -1,0 +1,81 @@
+"""The texts that stand for cells that are not options. Surveys' codes collide, so none is ever guessed."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from nedelsky.data.items import Cell, Codes
+from nedelsky.data.reading.blanks import check_blank
+from nedelsky.data.reading.labels import Entry, canonical
+from nedelsky.data.reading.options import Code, ReadingOptions
+from nedelsky.errors import InputError, choose
+from nedelsky.readers import ABSENT
+
+# How R, pandas, databases and Excel write an empty cell.
+NOTHING = {"", "NA", "N/A", "#N/A", "<NA>", "NAN", "NULL"}
+SAID = {kind: ABSENT + kind.name for kind in Cell} | {Cell.NOT_ADMINISTERED: ABSENT}
+"""What a layout writes in a cell whose kind its file makes plain."""
+
+PRESETS = {
+    "naep": Codes(("8",), ("9",), ("0",)),
+    "timss": Codes(("9", "99"), ("6", "96"), ("7", "90")),
+    "pisa-2009": Codes(("9",), ("r",), ("8",), ("7",)),
+}
+
+
+def flag(kind: Cell) -> str:
+    return "--" + kind.name.lower().replace("_", "-")
+
+
+def declare(options: ReadingOptions, saved: Codes) -> Codes:
+    """The `saved` codes and those in the options. A code that is given again takes its new meaning."""
+
+    def texts(code: Code) -> tuple[str, ...]:
+        if isinstance(code, Iterable) and not isinstance(code, str):
+            return tuple(str(one).strip() for one in code)
+        return () if code is None else (str(code).strip(),)
+
+    named: Mapping[str, Any] = options
+    given = {name: texts(named.get(name)) for name in (kind.name.lower() for kind in Cell)}
+    taken = {canonical(text) for own in given.values() for text in own}
+    merged: dict[str, Any] = {
+        name: (*(text for text in getattr(saved, name) if canonical(text) not in taken), *own)
+        for name, own in given.items()
+    }
+    check_blank(blank := options.get("blank") or saved.blank)
+    if preset := options.get("codes") or saved.preset:
+        # These surveys have a code for every kind of unanswered item, so an empty cell was not given.
+        preset, blank = choose("set of codes", preset.lower(), PRESETS), blank or "not-administered"
+    return replace(saved, **merged, blank=blank, preset=preset)
+
+
+def meanings(codes: Codes) -> dict[str, Cell]:
+    """The kind of cell that each canonical code stands for, apart from the preset's."""
+    kinds = {text: kind for kind, text in SAID.items()}
+    for kind in Cell:
+        for text in getattr(codes, kind.name.lower()):
+            if (other := kinds.setdefault(canonical(text), kind)) != kind:
+                raise InputError(
+                    f"The code {text} is given to both {flag(other)} and {flag(kind)}. Choose one."
+                )
+    return kinds
+
+
+def with_preset(
+    declared: Mapping[str, Cell], preset: str | None, entry: Entry, texts: Collection[str]
+) -> Mapping[str, Cell]:
+    """The codes of one item, whose column has these texts."""
+    if preset is None:
+        return declared
+    usual, texts = meanings(PRESETS[preset]), set(map(canonical, texts))
+    if preset == "timss":
+        # An item with six options or more has the two-digit codes, and 6 is one of its options.
+        size = entry.n_options or len(entry.options)
+        if size > 5 or (not size and not {"90", "96", "99"}.isdisjoint(texts)):
+            usual = {text: kind for text, kind in usual.items() if len(text) == 2}
+        elif not size and {"5", "6"} <= texts and {"7", "9"}.isdisjoint(texts):
+            raise InputError(
+                f"{entry.place}: in item {entry.name}, 6 could be an option or the code for not reached. "
+                "Give the key a column n_options."
+            )
+    return {**usual, **declared}

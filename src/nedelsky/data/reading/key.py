@@ -1,0 +1,175 @@
+"""The answer key, and its table."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nedelsky.data.items import MAX_OPTIONS, SCORED, Codes
+from nedelsky.data.reading.labels import Entry, canonical, split_keys
+from nedelsky.data.reading.numbers import read_numbers
+from nedelsky.data.reading.sources import require_rows
+from nedelsky.errors import InputError
+from nedelsky.readers import Table
+from nedelsky.text import fold, listed
+
+COLUMNS = ("item", "key", "n_options", "options", "block", "position", "points", "version")
+ANNULLED = {"X", "ANNULLED"}
+
+
+@dataclass(frozen=True)
+class Key:
+    """The key's entries in test order.
+
+    Attributes:
+        named: If not, the entries follow the sheet's columns.
+        given: If not, the sheet holds its own key, or items that are already scored.
+        order: The items' names in the order of a file that does not name them, if that is not test order.
+        is_control_file: Whether it is Iteman's, whose sheet has no header.
+        saved: If it is a fitted model's, how the model's sheets were read.
+    """
+
+    entries: tuple[Entry, ...] = ()
+    named: bool = True
+    notes: tuple[str, ...] = ()
+    given: bool = True
+    order: tuple[str, ...] = ()
+    is_control_file: bool = False
+    saved: Codes | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(entry.name for entry in self.entries)) if self.named else []
+
+    @property
+    def positions(self) -> list[str]:
+        """A name for each place in a string of answers."""
+        return list(self.order) or self.names or [f"Q{n + 1}" for n in range(len(self.entries))]
+
+    def calling(self, names: Iterable[str]) -> "Key":
+        """With a name for each entry."""
+        entries = (replace(entry, name=name) for entry, name in zip(self.entries, names, strict=True))
+        return replace(self, entries=tuple(entries), named=True)
+
+    @property
+    def versions(self) -> list[str]:
+        return list(dict.fromkeys(entry.version for entry in self.entries if entry.version))
+
+
+def is_annulled(entry: Entry) -> bool:
+    marks = set(map(canonical, entry.keys))
+    return marks <= ANNULLED and marks.isdisjoint(map(canonical, entry.options))
+
+
+def key_of_table(table: Table) -> Key:
+    found = {name: column for name in COLUMNS if (column := table.find(name)) is not None}
+    if not {"item", "key"} <= found.keys():
+        raise InputError(
+            f"{table.source} needs a header with the columns item and key, but has {listed(table.header)}."
+        )
+    table = table.without_empty_rows()
+    require_rows(table)
+    text = {name: table.text(column).to_list() for name, column in found.items()}
+    numbers = {
+        name: read_numbers(table, found[name]) if name in found else np.full(len(table), np.nan)
+        for name in ("n_options", "position", "points")
+    }
+    entries = [
+        _entry(
+            table.place(row),
+            {name: cells[row] for name, cells in text.items()},
+            float(numbers["n_options"][row]),
+            float(numbers["points"][row]),
+        )
+        for row in range(len(table))
+    ]
+    notes = table.notes
+    if unknown := [name for name in table.header if name and fold(name) not in COLUMNS]:
+        notes += (f"{table.source}: ignored column {listed(unknown)}.",)
+    if 0 < len(bare := [entry for entry in entries if not entry.version]) < len(entries):
+        raise InputError(
+            f"{bare[0].place}, column version: item {bare[0].name} has none. Give every row one."
+        )
+    in_order: list[Entry] = []
+    for version in dict.fromkeys(entry.version for entry in entries):
+        rows = [row for row, entry in enumerate(entries) if entry.version == version]
+        _refuse_repeats(own := [entries[row] for row in rows])
+        in_order += _in_test_order(own, numbers["position"][rows].tolist())
+    # Blocks may alternate along a string of answers, unless each numbers its own positions.
+    positions = np.nan_to_num(numbers["position"]) if "position" in found else np.arange(len(entries))
+    is_one_run = len(set(positions.tolist())) == len(entries)
+    order = dict.fromkeys(entries[row].name for row in positions.argsort()) if is_one_run else ()
+    return Key(tuple(in_order), notes=notes, order=tuple(order))
+
+
+def keyed(place: str, name: str, key: str, version: str = "") -> Entry:
+    """The entry of an item of which only the key is known."""
+    return _entry(place, {"item": name, "key": key, "version": version}, np.nan, np.nan)
+
+
+def _entry(place: str, cells: Mapping[str, str], n_options: float, points: float) -> Entry:
+    name = cells["item"]
+    if not name:
+        raise InputError(f"{place}, column item: the item has no name. Give its column in the responses.")
+    options = tuple(option.strip() for option in cells.get("options", "").split("/") if option.strip())
+    is_listed = canonical(cells["key"]) in map(canonical, options)
+    if options:
+        keys = (cells["key"],) if is_listed else tuple(filter(None, map(str.strip, cells["key"].split("/"))))
+    else:
+        keys = split_keys(cells["key"])
+    if not keys:
+        raise InputError(f"{place}, column key: item {name} has no key. Give one, or X to annul the item.")
+    if options and not 2 <= len(set(map(canonical, options))) == len(options) <= MAX_OPTIONS:
+        raise InputError(
+            f"{place}, column options: item {name} needs 2 to {MAX_OPTIONS} different options, "
+            f"written like F/G/H/J, but has {cells['options']}."
+        )
+    if not np.isnan(n_options) and n_options not in range(2, MAX_OPTIONS + 1):
+        raise InputError(
+            f"{place}, column n_options: item {name} has {n_options:g} options, "
+            f"but must have a whole number from 2 to {MAX_OPTIONS}."
+        )
+    entry = Entry(
+        place,
+        name,
+        keys,
+        options,
+        n_options=None if np.isnan(n_options) else int(n_options),
+        block=cells.get("block", ""),
+        points=1.0 if np.isnan(points) else points,
+        text=cells["key"],
+        version=canonical(cells.get("version", "")),
+    )
+    return entry.as_scored() if fold(cells["key"]) == SCORED and not is_listed else entry
+
+
+def _refuse_repeats(entries: Sequence[Entry]) -> None:
+    first: dict[str, Entry] = {}
+    for entry in entries:
+        if (earlier := first.setdefault(entry.name, entry)) is not entry:
+            raise InputError(
+                f"{entry.place}: item {entry.name} is already on {earlier.place}. "
+                "Give each item one row; write two keys as A/B."
+            )
+
+
+def _in_test_order(entries: Sequence[Entry], positions: Sequence[float]) -> tuple[Entry, ...]:
+    """Blocks in the order that the key first names them, and items by position within each."""
+    blocks: dict[str, dict[float, Entry]] = {}
+    is_numbered, has_blocks = not np.isnan(positions).all(), any(entry.block for entry in entries)
+    for row, entry in enumerate(entries):
+        position = positions[row] if is_numbered else row
+        if np.isnan(position) or (has_blocks and not entry.block):
+            column = "position" if np.isnan(position) else "block"
+            raise InputError(
+                f"{entry.place}, column {column}: item {entry.name} has no {column}. "
+                "Give every item one, or none."
+            )
+        block = blocks.setdefault(fold(entry.block), {})
+        if position in block:
+            raise InputError(
+                f"{entry.place}, column position: items {block[position].name} and {entry.name} "
+                f"are both at position {position:g} of one block. Number them apart."
+            )
+        block[position] = replace(entry, block=next(iter(block.values()), entry).block)
+    return tuple(block[position] for block in blocks.values() for position in sorted(block))

@@ -1,0 +1,114 @@
+"""Each form in which a key may be given."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias, runtime_checkable
+
+import numpy as np
+import polars as pl
+
+from nedelsky.data.items import Codes, Item
+from nedelsky.data.reading.iteman import is_control_file, read_control_file
+from nedelsky.data.reading.key import ANNULLED, COLUMNS, Key, key_of_table, keyed
+from nedelsky.data.reading.labels import USUAL, Entry, canonical, split_keys
+from nedelsky.errors import InputError
+from nedelsky.readers import Table, is_frame, read_file, read_frame
+from nedelsky.text import fold
+
+# `Any` stands for a frame of any library.
+KeySource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Sequence[Item] | Sequence[str | int] | Any
+
+
+@runtime_checkable
+class Fitted(Protocol):
+    """What reading needs of a fit."""
+
+    @property
+    def test(self) -> Sequence[Item]: ...
+
+    @property
+    def codes(self) -> Codes: ...
+
+
+def read_key(source: KeySource | None) -> Key:
+    if source is None:
+        return Key(named=False, given=False)
+    if isinstance(source, Fitted):
+        return replace(_from_items(source.test), order=source.codes.positions, saved=source.codes)
+    if isinstance(source, str) and _is_key_string(source):
+        return _from_string(source)
+    if isinstance(source, str | os.PathLike):
+        return _from_file(read_file(Path(source), COLUMNS))
+    if is_frame(source):
+        return key_of_table(read_frame(source, "the key"))
+    if hasattr(source, "items"):  # A mapping, or a pandas Series indexed by item.
+        return _from_mapping(dict(source.items()))
+    if isinstance(source, Iterable):
+        keys: list[Any] = list(source)
+        return _from_items(keys) if all(isinstance(key, Item) for key in keys) else _from_sequence(keys)
+    raise InputError(f"The key must be a file, a frame, a mapping or a sequence of keys, not {source!r}.")
+
+
+def _is_key_string(text: str) -> bool:
+    """Whether this is `BDAC` or `B, D, A/C`. A file of that name comes first."""
+    mark = "(?:10|[0-9A-JTNXY])"
+    spaced = rf"{mark}(?:(?:/|[\s,;]+){mark})*"
+    is_keys = re.fullmatch(f"[0-9A-JTNXY]+|{spaced}", text.strip(), flags=re.IGNORECASE)
+    # Unlike Path.is_file, this takes a name too long for the file system, as a long key is.
+    return bool(is_keys) and not os.path.isfile(text)  # noqa: PTH113
+
+
+def _from_string(text: str) -> Key:
+    return _from_sequence(re.findall(r"[^\s,;]+" if re.search(r"[\s,;]", text.strip()) else r"\S", text))
+
+
+def _from_items(items: Sequence[Item]) -> Key:
+    entries = (
+        Entry(
+            "the model's key",
+            item.name,
+            tuple(item.options[key] for key in item.keys),
+            options=item.options,
+            block=item.block,
+            points=item.points,
+            scored=item.scored,
+            lacks=item.lacks,
+        )
+        for item in items
+    )
+    return Key(tuple(entries))
+
+
+def _from_sequence(keys: Sequence[Any]) -> Key:
+    return replace(_from_mapping(dict(enumerate(keys, start=1))), named=False, order=())
+
+
+def _from_mapping(keys: Mapping[Any, Any]) -> Key:
+    def spell(key: Any) -> str | None:
+        if isinstance(key, Iterable) and not isinstance(key, str):
+            return "/".join(map(str, key))
+        return None if key is None else str(key)
+
+    columns = (pl.Series(list(text), dtype=pl.String) for text in (map(str, keys), map(spell, keys.values())))
+    return key_of_table(Table("the key", ("item", "key"), tuple(columns), np.arange(1, len(keys) + 1)))
+
+
+def _from_file(table: Table) -> Key:
+    """A table with a header; the keys alone; a row of keys under their items; or Iteman's control file."""
+    if table.first_of("item", "key") is not None:
+        return key_of_table(table)
+    whole = table.headless()
+    rows = list(zip(*(whole.text(column) for column in range(len(whole.header))), strict=True))
+    text = " ".join(cell for row in rows for cell in row)
+    if 1 in (len(rows), len(rows[0])) and _is_key_string(text):
+        return _from_string(text)
+    if is_control_file(rows):
+        return replace(key_of_table(read_control_file(whole)), is_control_file=True)
+    if len(rows) == 2:
+        keys = [(name, key) for name, key in zip(*rows, strict=True) if name and key and fold(key) != "key"]
+        if keys and all(set(split_keys(canonical(key))) <= USUAL | ANNULLED for _, key in keys):
+            return Key(tuple(keyed(table.place(0), name, key) for name, key in keys), notes=table.notes)
+    return key_of_table(table)

@@ -1,0 +1,48 @@
+"""Each layout rearranges a table that it recognises. The result is a plain sheet: a column for each item."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from nedelsky.data.reading.layouts.base import Sheet
+from nedelsky.data.reading.layouts.canvas import canvas
+from nedelsky.data.reading.layouts.enem import enem
+from nedelsky.data.reading.layouts.gradescope import gradescope
+from nedelsky.data.reading.layouts.long import long
+from nedelsky.data.reading.layouts.moodle import moodle
+from nedelsky.data.reading.layouts.plain import key_rows, named, unheaded
+from nedelsky.data.reading.layouts.spss import spss
+from nedelsky.data.reading.layouts.strings import strings
+from nedelsky.data.reading.layouts.version_map import read_version_map
+from nedelsky.data.reading.layouts.versions import merge_versions
+from nedelsky.data.reading.layouts.zipgrade import zipgrade
+from nedelsky.data.reading.sources import require_rows
+
+__all__ = ["LANDMARKS", "Sheet", "plain_sheet"]
+
+LAYOUTS: tuple[Callable[[Sheet], Sheet | None], ...] = (
+    zipgrade,
+    gradescope,
+    moodle,
+    canvas,
+    enem,
+    spss,
+    long,
+    unheaded,
+    strings,
+)
+LANDMARKS = (
+    *("Stu1", "Question 1 Student Response(s)", "Response 1", "n correct"),
+    *("NU_INSCRICAO", "NU_SEQUENCIAL", "person_id", "item_id", "resp"),
+)
+"""Column names that tell a layout's header from a title."""
+
+
+def plain_sheet(sheet: Sheet) -> Sheet:
+    """The sheet with a column for each item, and a key that names those columns."""
+    if (source := sheet.options.get("version_map")) is not None:
+        sheet = sheet.coded(versions=read_version_map(source))
+    if sheet.table.header_row is None and sheet.table.first_of(sheet.options.get("id") or "id") is not None:
+        sheet = replace(sheet, table=sheet.table.without_empty_rows())
+    sheet = key_rows(next(filter(None, (layout(sheet) for layout in LAYOUTS)), sheet))
+    require_rows(sheet.table)
+    return named(merge_versions(sheet))

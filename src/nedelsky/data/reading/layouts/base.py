@@ -1,0 +1,67 @@
+"""What a layout takes and gives."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Unpack
+
+from nedelsky.data.items import Codes
+from nedelsky.data.reading.key import Key
+from nedelsky.data.reading.options import ReadingOptions
+from nedelsky.data.reading.roles import find_roles
+from nedelsky.readers import Table
+from nedelsky.text import fold
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """A table, and all that is known of how to read it.
+
+    Attributes:
+        key: The one that the user gave.
+        own_key: The one that the file holds.
+        aliases: Other names, folded, by which a key may know a column.
+        version: The name of the column of versions, if the layout has its own.
+    """
+
+    table: Table
+    key: Key
+    options: ReadingOptions
+    codes: Codes
+    own_key: Key = field(default_factory=Key)
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    version: str | None = None
+
+    @property
+    def version_column(self) -> int | None:
+        return self.table.first_of(*filter(None, [self.version, "version", self.options.get("booklet")]))
+
+    @property
+    def free_columns(self) -> list[int]:
+        """Those that have a name and no role, and so could be items."""
+        taken = {*find_roles(self.table, self.options).owners, self.version_column}
+        return [column for column, name in enumerate(self.table.header) if name and column not in taken]
+
+    @property
+    def has_keyed_columns(self) -> bool:
+        """Whether the key or the version map names columns that the table has."""
+        names = [*self.key.names, *(placement.question for placement in self.codes.versions)]
+        return not set(map(fold, names)).isdisjoint(map(fold, self.table.header))
+
+    def implying(self, **implied: Unpack[ReadingOptions]) -> "Sheet":
+        """With these options, where the user gave none."""
+        given: Any = {name: value for name, value in self.options.items() if value is not None}
+        return replace(self, options={**implied, **given})
+
+    def coded(self, **changes: Any) -> "Sheet":
+        return replace(self, codes=replace(self.codes, **changes))
+
+    def noting(self, *notes: str) -> "Sheet":
+        return replace(self, table=self.table.noting(*notes))
+
+
+def numbered(table: Table, pattern: str) -> dict[int, int]:
+    """The columns whose names match, by the number that stands in place of #."""
+    regex = re.compile(re.escape(fold(pattern)).replace(r"\#", r"(\d{1,5})"))
+    found = ((regex.fullmatch(fold(name)), column) for column, name in enumerate(table.header))
+    return {int(match[1]): column for match, column in found if match}

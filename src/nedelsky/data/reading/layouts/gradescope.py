@@ -1,0 +1,24 @@
+"""Gradescope's export of bubble sheets."""
+
+from nedelsky.data.reading.layouts.base import Sheet, numbered
+from nedelsky.data.reading.layouts.bubbles import Bubbles, scanned
+
+
+def gradescope(sheet: Sheet) -> Sheet | None:
+    table = sheet.table
+    answers, keys, scores, weights = (
+        numbered(table, f"Question # {name}")
+        for name in ("Student Response(s)", "Correct Response", "Score", "Weight")
+    )
+    if not answers:
+        return None
+    absent = (table.text(table.find("Status")).str.to_lowercase() == "missing").to_numpy()
+    return scanned(
+        sheet,
+        "Gradescope",
+        {number: Bubbles(column, keys.get(number), scores.get(number)) for number, column in answers.items()},
+        ids=table.first_of("Student ID", "SID"),
+        version=table.find("Version"),
+        absent=absent,
+        spare=list(weights.values()),
+    )

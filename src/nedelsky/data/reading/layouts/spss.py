@@ -1,0 +1,87 @@
+"""What an SPSS file says of its items: their options, the starred key, and the kinds of missing value."""
+
+import re
+from dataclasses import replace
+
+from nedelsky.data.items import MAX_OPTIONS, Cell
+from nedelsky.data.reading.codes import PRESETS, SAID, meanings
+from nedelsky.data.reading.key import Key
+from nedelsky.data.reading.labels import USUAL, Entry, canonical
+from nedelsky.data.reading.layouts.base import Sheet
+from nedelsky.errors import InputError
+from nedelsky.readers import Written
+from nedelsky.readers.spss import LabelledTable, Variable
+from nedelsky.text import fold
+
+_KINDS = {
+    Cell.NOT_REACHED: "not.?reached",
+    Cell.NOT_ADMINISTERED: "not.?(admin|applic|presented)|^n/?a$",
+    Cell.OMITTED: "omit|no.?(response|answer)|skipped",
+    Cell.MULTIPLE: "multiple|invalid",
+}
+
+
+def spss(sheet: Sheet) -> Sheet | None:
+    table, key = sheet.table, sheet.key
+    if not isinstance(table, LabelledTable):
+        return None
+    free = sheet.free_columns
+    starred = [at for at in free if any("*" in label for label in table.variables[at].labels.values())]
+    items = {table.find(name) for name in key.names} if key.named else set(starred or free)
+    by_value = any(text.isdigit() for entry in key.entries for text in map(canonical, entry.keys))
+    columns, entries = list(table.columns), []
+    for column, variable in enumerate(table.variables):
+        if column in items:
+            options = _options(variable, by_value=by_value)
+            columns[column] = _recoded(sheet, column, variable, options)
+            keys = tuple(label for value, label in options.items() if "*" in variable.label(value))
+            if keys and 2 <= len(options) <= MAX_OPTIONS:
+                entries.append(
+                    Entry(
+                        table.source, table.header[column], keys, tuple(options.values()), text="/".join(keys)
+                    )
+                )
+        elif variable.missing:
+            columns[column] = table.written(column).mapped(variable.unless_missing)
+    return replace(sheet, table=replace(table, columns=tuple(columns)), own_key=Key(tuple(entries)))
+
+
+def _kind(label: str) -> Cell | None:
+    return next((kind for kind, words in _KINDS.items() if re.search(words, label, re.IGNORECASE)), None)
+
+
+def _options(variable: Variable, *, by_value: bool) -> dict[str, str]:
+    """Each option's value and its name, which is its label if the labels are such as A and B."""
+    labels = {
+        canonical(str(value)): label.replace("*", "").strip()
+        for value, label in sorted(variable.labels.items())
+        if not variable.is_missing(str(value)) and not _kind(label)
+    }
+    is_lettered = set(map(canonical, labels.values())) <= USUAL and len(
+        set(map(fold, labels.values()))
+    ) == len(labels)
+    return labels if is_lettered and not by_value else {value: value for value in labels}
+
+
+def _recoded(sheet: Sheet, column: int, variable: Variable, options: dict[str, str]) -> Written:
+    """A declared code keeps the meaning that the user gave it."""
+    written, declared = sheet.table.written(column), meanings(sheet.codes)
+    preset = meanings(PRESETS[sheet.codes.preset]) if sheet.codes.preset else {}
+
+    def recode(text: str) -> str:
+        value, label = canonical(text), variable.label(text)
+        if value in declared or value in options or not value:
+            return text if value in declared else options.get(value, text)
+        if kind := _kind(label) or preset.get(value):
+            return SAID[kind]
+        if variable.is_missing(text):
+            row = written.where([each == text for each in written.texts])[0]
+            raise InputError(
+                f"{sheet.table.place(row, column)}: {value} is a missing value, but its label does not say "
+                "of "
+                f"what kind. Declare it with --omitted {value}, --not-reached {value} or --not-administered "
+                f"{value}."
+            )
+        return text
+
+    return written.mapped(recode)

@@ -1,0 +1,131 @@
+"""Moves each version's answers and keys to the items, and the options, that they belong to."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from nedelsky.arrays import Ints
+from nedelsky.data.items import Placement
+from nedelsky.data.reading.key import Key
+from nedelsky.data.reading.labels import Entry, canonical, marks_in
+from nedelsky.data.reading.layouts.base import Sheet
+from nedelsky.errors import InputError
+from nedelsky.readers import Table, Written
+from nedelsky.text import Finder, natural
+
+
+def unshuffled(sheet: Sheet, placements: Sequence[Placement], people: Mapping[str, Ints]) -> Sheet:
+    """`people` are the rows of each version. The versions become booklets, each with its own order."""
+    table = sheet.table
+    if sheet.options.get("design") is not None:
+        raise InputError("The versions already give each person's order of items. Leave out --design.")
+    columns = {
+        each: at
+        for each in placements
+        if each.version in people and (at := table.find(each.question)) is not None
+    }
+    written = {at: table.written(at) for at in set(columns.values())}
+    own_key = _merged(sheet.own_key, list(columns), sheet, strict=not sheet.key.given)
+    key = _merged(sheet.key, list(columns), sheet, strict=True)
+    if key.given and not key.named:
+        key = _named(key, placements)
+    scored = {entry.name for entry in (*own_key.entries, *key.entries) if entry.scored}
+
+    # A saved model may have items of versions that nobody took this time.
+    keyed = set(key.names)
+    homes = defaultdict(list, {each.item: list[Placement]() for each in placements if each.item in keyed})
+    for each in columns:
+        homes[each.item].append(each._replace(options=()) if each.item in scored else each)
+    sources = {(each.version, each.item): at for each, at in columns.items()}
+
+    def gathered(own: Sequence[Placement]) -> Written:
+        texts, codes, rows = list[str](), [np.zeros(0, np.uint32)], [np.zeros(0, np.uint32)]
+        for each in own:
+            column = written[sources[each.version, each.item]]
+            codes.append(column.codes[people[each.version]].astype(np.uint32) + len(texts))
+            rows.append(people[each.version].astype(np.uint32))
+            texts += [_relabelled(text, each.options) for text in column.texts]
+        return Written.among(texts, np.concatenate(codes), np.concatenate(rows))
+
+    versions = np.zeros(len(table), np.uint16)
+    for number, rows in enumerate(people.values(), start=1):
+        versions[rows] = number
+    labels = ["absent", *people]
+
+    def origin(line: int, name: str) -> str | None:
+        row = int(np.searchsorted(table.lines, line))
+        at = sources.get((labels[versions[row]], name))
+        return None if at is None else table.place(row, at)
+
+    version = sheet.version_column
+    booklet = "version" if version is None else table.header[version]
+    new = {booklet: Written.among(labels, versions), **{item: gathered(own) for item, own in homes.items()}}
+    order = [(each.version, each.item) for each in sorted(columns, key=columns.__getitem__)]
+    design = pl.DataFrame(order, ["booklet", "item"], orient="row")
+    return replace(
+        sheet,
+        table=replace(
+            table.swapping({*written, *([] if version is None else [version])}, new), origin=origin
+        ),
+        key=_sized(key, placements),
+        own_key=_sized(own_key, placements),
+        options={
+            **sheet.options,
+            "booklet": booklet,
+            "design": Table("the versions", ("booklet", "item"), tuple(design), np.arange(len(order))),
+        },
+        aliases={},
+    )
+
+
+def _relabelled(text: str, options: Sequence[str]) -> str:
+    """A version prints its own labels in order, beside the item's `options`. Anything else stays as it is."""
+    labels = dict(zip(sorted(options, key=natural), options, strict=True))
+    marks = [canonical(text)] if canonical(text) in labels else marks_in(text)
+    return ";".join(labels[mark] for mark in marks) if marks and labels.keys() >= set(marks) else text
+
+
+def _merged(key: Key, placements: Sequence[Placement], sheet: Sheet, *, strict: bool) -> Key:
+    """One key from those of the versions. Where they disagree, the map is wrong."""
+    if not key.versions:
+        return key
+    questions = Finder([each.question for each in placements], sheet.aliases)
+    homes = {(each.version, each.question): each for each in placements}
+    items, versions = dict[str, Entry](), key.versions
+    for entry in sorted(key.entries, key=lambda entry: versions.index(entry.version)):
+        if (home := homes.get((entry.version, questions.find(entry.name) or ""))) is None:
+            continue
+        keys = entry.keys if entry.scored else tuple(_relabelled(text, home.options) for text in entry.keys)
+        first = items.setdefault(home.item, replace(entry, name=home.item, keys=keys))
+        if not set(map(canonical, keys)).isdisjoint(map(canonical, first.keys)):
+            items[home.item] = replace(first, keys=tuple(dict.fromkeys((*first.keys, *keys))))
+        elif strict:
+            raise InputError(
+                f"{entry.place}: by the version map, item {home.item} has key {'/'.join(keys)} in version "
+                f"{entry.version} but {'/'.join(first.keys)} in version {first.version}. Correct the map."
+            )
+    return replace(
+        key, entries=tuple(replace(entry, version="", text="/".join(entry.keys)) for entry in items.values())
+    )
+
+
+def _named(key: Key, placements: Sequence[Placement]) -> Key:
+    """A bare list of keys follows the items' names in their natural order."""
+    names = sorted({each.item for each in placements}, key=natural)
+    if len(names) != len(key.entries):
+        raise InputError(
+            f"The key has {len(key.entries):,} answers, but the version map has {len(names):,} items."
+        )
+    return key.calling(names)
+
+
+def _sized(key: Key, placements: Sequence[Placement]) -> Key:
+    """An order of options also says how many there are."""
+    sizes = {each.item: len(each.options) for each in placements if each.options}
+    entries = (
+        e if e.options or e.n_options else replace(e, n_options=sizes.get(e.name)) for e in key.entries
+    )
+    return replace(key, entries=tuple(entries))

@@ -1,0 +1,117 @@
+"""Puts the versions of an exam in the same terms by a map, or else keeps their items apart."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from nedelsky.arrays import Ints
+from nedelsky.data.items import Placement
+from nedelsky.data.passages import members
+from nedelsky.data.reading.key import Key
+from nedelsky.data.reading.labels import canonical
+from nedelsky.data.reading.layouts.base import Sheet
+from nedelsky.data.reading.layouts.own_key import reconciled
+from nedelsky.data.reading.layouts.unshuffle import unshuffled
+from nedelsky.data.reading.roles import find_roles
+from nedelsky.errors import InputError
+from nedelsky.readers import ABSENT
+from nedelsky.text import Finder, listed
+
+
+def merge_versions(sheet: Sheet) -> Sheet:
+    """The sheet with one column for each item, and one key."""
+    table, column = sheet.table, sheet.version_column
+    keys = sheet.key if sheet.key.versions else sheet.own_key
+    known = list(dict.fromkeys(each.version for each in sheet.codes.versions)) or keys.versions
+    if column is None and len(known) > 1:
+        raise InputError(
+            f"The exam has the versions {listed(known)}, but {table.source} has no column version to say who "
+            "had which. Name that column with --booklet."
+        )
+    if not known:
+        _refuse_mixing(sheet, column)
+        return reconciled(sheet)
+
+    people = {known[0]: np.arange(len(table))} if column is None else _people(sheet, column)
+    apart = [
+        Placement(e.version, e.name, f"{e.version}:{e.name}") for e in keys.entries if e.version in people
+    ]
+    placements = list(_resolved(sheet, sheet.codes.versions or apart, people))
+    if column is not None:
+        _refuse_strangers(sheet, column, placements, people, known)
+    people = {version: people[version] for version in known if version in people}
+    if not sheet.codes.versions and len(people) == 1:
+        return reconciled(replace(sheet, key=_only(sheet.key, people), own_key=_only(sheet.own_key, people)))
+    if not sheet.codes.versions:
+        if sheet.key.given and not sheet.key.versions:
+            raise _one_key(sheet, people)
+        sheet = sheet.coded(versions=tuple(apart)).noting(
+            f"With no --version-map, the versions {listed(list(people))} are kept apart: each has items of "
+            "its "
+            "own. Their abilities are comparable only if the versions were handed out at random."
+        )
+    return reconciled(unshuffled(sheet, placements, people))
+
+
+def _people(sheet: Sheet, column: int) -> dict[str, Ints]:
+    return members(sheet.table.written(column).mapped(canonical).series(len(sheet.table)))
+
+
+def _only(key: Key, versions: Collection[str]) -> Key:
+    own = (replace(entry, version="") for entry in key.entries if entry.version in ("", *versions))
+    return replace(key, entries=tuple(own))
+
+
+def _resolved(
+    sheet: Sheet, placements: Sequence[Placement], versions: Collection[str]
+) -> Iterator[Placement]:
+    """With the sheet's name for each question and the key's for each item. A number stands for either."""
+    table = sheet.table
+    questions = Finder([table.header[column] for column in sheet.free_columns], sheet.aliases)
+    items = Finder([] if sheet.key.versions else sheet.key.names, {})
+    for version, question, item, options in placements:
+        if (name := questions.find(question)) is None and version in versions:
+            raise InputError(
+                f"Version {version} has a question {question}, but {table.source} has no column for it. "
+                f"Its columns are {listed(table.header, 8)}."
+            )
+        yield Placement(version, name or question, items.find(item) or item, options)
+
+
+def _refuse_mixing(sheet: Sheet, column: int | None) -> None:
+    if column is None or column in find_roles(sheet.table, sheet.options).owners:
+        return
+    if len(versions := [version for version in _people(sheet, column) if version]) > 1:
+        advice = (
+            f"If each column is the same item in all of them, say --ignore {sheet.table.header[column]!r}."
+        )
+        raise InputError(f"{_one_key(sheet, versions)} {advice}")
+
+
+def _one_key(sheet: Sheet, versions: Collection[str]) -> InputError:
+    return InputError(
+        f"{sheet.table.source} has the versions {listed(list(versions))}, but the key is for one. Give a "
+        "--version-map to analyse them together, or a key with a column version to keep them apart."
+    )
+
+
+def _refuse_strangers(
+    sheet: Sheet,
+    column: int,
+    placements: Sequence[Placement],
+    people: Mapping[str, Ints],
+    known: Sequence[str],
+) -> None:
+    """Only someone with no answers can do without a known version."""
+    table = sheet.table
+    questions = {at for each in placements if (at := table.find(each.question)) is not None}
+    for version in sorted(people.keys() - set(known)):
+        texts = (table.raw(at)[people[version]].str.strip_chars() for at in questions)
+        marked = sum((~text.is_in(["", ABSENT]).to_numpy() for text in texts), np.zeros(len(people[version])))
+        if marked.any() or people.keys().isdisjoint(known):
+            raise InputError(
+                f"{table.place(people[version][marked.argmax()], column)}: the version is "
+                f"{version or 'missing'}, "
+                f"but the key or the version map has only {listed(known, 8)}."
+            )

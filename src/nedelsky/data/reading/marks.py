@@ -1,0 +1,151 @@
+"""From the text in a cell to an option or a `Cell`."""
+
+from collections.abc import Mapping, Sequence, Set
+from typing import NamedTuple
+
+import numpy as np
+
+from nedelsky.arrays import Bools, Ints
+from nedelsky.data.items import Cell, Item
+from nedelsky.data.reading.codes import NOTHING, flag
+from nedelsky.data.reading.labels import canonical, marks_in, position, span
+from nedelsky.data.slots import SPARSE, Slots
+from nedelsky.errors import InputError
+from nedelsky.readers import Table, Written
+from nedelsky.text import listed, shortened
+from nedelsky.threads import in_parallel, runs
+
+# Stand-ins, below every `Cell`, for cells that need a second look.
+_EMPTY, _STRAY, _UNKNOWN = -5, -6, -7
+
+
+class Answered(NamedTuple):
+    """One item's column: its number in the table, its cells, and the codes that hold for it."""
+
+    column: int
+    written: Written
+    codes: Mapping[str, Cell]
+
+    @property
+    def texts(self) -> dict[str, str]:
+        """What people wrote, apart from codes and blanks, by its canonical form."""
+        texts = {canonical(text): text.strip() for text in sorted(self.written.texts)}
+        return {form: text for form, text in texts.items() if form not in self.codes and form not in NOTHING}
+
+    @property
+    def used(self) -> set[str]:
+        return set(self.texts)
+
+
+class Marks(NamedTuple):
+    """`empty` cells had no text, and are `Cell.OMITTED` until they are classified.
+
+    `recorded` is `Responses.marks`.
+    """
+
+    slots: Slots
+    empty: Bools
+    recorded: Ints
+    notes: list[str]
+
+
+def decode(table: Table, answered: Sequence[Answered], items: Sequence[Item], *, compact: bool) -> Marks:
+    """With `compact`, sheets from a large bank are never laid out in full."""
+    anywhere = {canonical(option) for item in items if not item.scored for option in item.options}
+    lookups, recorded = [], [np.zeros((0, 3), int)]
+    for number, (item, (_, written, codes)) in enumerate(zip(items, answered, strict=True)):
+        if clash := next((label for label in map(canonical, item.options) if label in codes), None):
+            raise InputError(
+                f"{table.source}, column {item.name}: {flag(codes[clash])} {clash} is also one of the "
+                f"item's options, {span(item.options)}. Correct the code or the key's n_options."
+            )
+        read = [_meaning(text, item, codes, set() if item.scored else anywhere) for text in written.texts]
+        cells, bits = np.array(read, int).reshape(-1, 2).T
+        lookups.append(cells.astype(np.int8))
+        if bits.any():
+            persons, options = written.where(bits), bits.take(written.codes)
+            recorded.append(np.column_stack([persons, np.full(len(persons), number), options[options > 0]]))
+
+    def holding(kind: int) -> dict[int, Ints]:
+        """The rows that have this stand-in, for each item that has any. The earliest comes first."""
+        rows = {n: answered[n].written.where(own == kind) for n, own in enumerate(lookups) if kind in own}
+        return dict(sorted(rows.items(), key=lambda each: int(each[1].min())))
+
+    for number, rows in holding(_UNKNOWN).items():
+        raise _undeclared(table, int(rows.min()), answered[number].column, items[number])
+    notes = []
+    if strays := holding(_STRAY):
+        number, rows = next(iter(strays.items()))
+        notes.append(
+            "Marks for an option that the item does not have count as multiple marks: "
+            f"{sum(map(len, strays.values())):,} in {listed([items[n].name for n in sorted(strays)])}. "
+            f"The first is in {table.place(rows.min(), answered[number].column)}."
+        )
+    lookups = [np.where(own == _STRAY, np.int8(Cell.MULTIPLE), own) for own in lookups]
+    slots = _assembled([each.written for each in answered], lookups, len(table), compact)
+    empty = slots.answers == _EMPTY
+    np.copyto(slots.answers, Cell.OMITTED.value, where=empty)
+    marks = np.concatenate(recorded)
+    return Marks(slots, empty, marks[np.argsort(marks[:, 0], kind="stable")], notes)
+
+
+def _assembled(columns: Sequence[Written], lookups: Sequence[Ints], n_persons: int, compact: bool) -> Slots:
+    sizes = [len(column.codes) for column in columns]
+    if compact and sum(sizes) <= SPARSE * n_persons * len(columns):
+        persons = np.concatenate(
+            [np.arange(n_persons) if each.rows is None else each.rows for each in columns]
+        )
+        cells = np.concatenate([own.take(each.codes) for own, each in zip(lookups, columns, strict=True)])
+        order, items = (
+            np.argsort(persons, kind="stable"),
+            np.arange(len(columns), dtype=np.uint16).repeat(sizes),
+        )
+        return Slots.of_list(persons[order], items[order], cells[order], n_persons, len(columns))
+    by_item, cells = (
+        np.empty((len(columns), n_persons), np.int8),
+        np.empty((n_persons, len(columns)), np.int8),
+    )
+
+    def look_up(item: int) -> None:
+        _, codes, rows = columns[item]
+        if rows is not None:
+            by_item[item] = Cell.NOT_ADMINISTERED
+        by_item[item, slice(None) if rows is None else rows] = lookups[item].take(codes)
+
+    list(in_parallel(look_up, range(len(columns))))
+    list(in_parallel(lambda persons: np.copyto(cells[persons], by_item[:, persons].T), runs(*cells.shape)))
+    return Slots(cells, None)
+
+
+def _meaning(text: str, item: Item, codes: Mapping[str, Cell], anywhere: Set[str]) -> tuple[int, int]:
+    """The cell and, if it is a multiple mark that names the item's options, a bit for each of them."""
+    if (option := position(text, item.options)) is not None:
+        return option, 0
+    text = canonical(text)
+    if text and text in codes:
+        return codes[text], 0
+    if text in NOTHING:
+        return _EMPTY, 0
+    if text in anywhere:
+        return _STRAY, 0
+    marks = marks_in(text)
+    if not (1 < len(marks) == len(set(marks)) and anywhere >= set(marks)):
+        return _UNKNOWN, 0
+    options = [option for mark in marks if (option := position(mark, item.options)) is not None]
+    return Cell.MULTIPLE, sum(1 << option for option in options) if len(options) == len(marks) else 0
+
+
+def _undeclared(table: Table, row: int, column: int, item: Item) -> InputError:
+    shown = shortened(table.text(column)[row], 30)
+    code = canonical(shown) if canonical(shown).isdigit() else shown
+    argument = code if code.isalnum() else repr(code)
+    otherwise = (
+        "A scored item can only be right or wrong."
+        if item.scored
+        else "If it is an option, give the key a column n_options or options."
+    )
+    return InputError(
+        f"{table.place(row, column)}: {argument} is not one of the options {span(item.options)}. "
+        f"If it is a code, declare it with --omitted {argument}, --not-reached {argument}, "
+        f"--multiple {argument} or --not-administered {argument}. {otherwise}"
+    )

@@ -1,0 +1,78 @@
+"""Which columns of a sheet describe the person, rather than hold answers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from nedelsky.data.reading.options import ReadingOptions
+from nedelsky.errors import InputError
+from nedelsky.readers import Table
+from nedelsky.text import fold, listed
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Column numbers. `single` has the roles that one column plays, such as the group."""
+
+    single: Mapping[str, int]
+    covariates: Sequence[int] = ()
+    replicates: Sequence[int] = ()
+    ignored: Sequence[int] = ()
+
+    @property
+    def owners(self) -> dict[int, str]:
+        """What each of the columns is, for a message."""
+        return (
+            dict.fromkeys(self.ignored, "ignored")
+            | dict.fromkeys(self.covariates, "a covariate")
+            | dict.fromkeys(self.replicates, "a replicate weight")
+            | {column: f"the {role}" for role, column in self.single.items()}
+        )
+
+
+def find_roles(table: Table, options: ReadingOptions) -> Roles:
+    """A column called `id` is the identifier unless another is named."""
+    single = {
+        role: _column(table, role, name)
+        for role in ("id", "group", "booklet", "cluster", "weight")
+        if (name := options.get(role)) is not None
+    }
+    if "id" not in single and (column := table.find("id")) is not None:
+        single["id"] = column
+    covariates = [_column(table, "covariates", name) for name in _names(options.get("covariates"))]
+    replicates = _replicates(table, _names(options.get("replicates")), single)
+    ignored = [_column(table, "ignore", name) for name in _names(options.get("ignore"))]
+    return Roles(single, list(dict.fromkeys(covariates)), list(dict.fromkeys(replicates)), ignored)
+
+
+def _names(given: str | Sequence[str] | None) -> list[str]:
+    if given is None:
+        return []
+    return [given] if isinstance(given, str) else list(given)
+
+
+def _column(table: Table, option: str, name: object) -> int:
+    if not isinstance(name, str):
+        raise InputError(f"{option} takes the name of a column, not {type(name).__name__}.")
+    if (column := table.find(name)) is None:
+        raise InputError(
+            f"{table.source} has no column {name}, which --{option} names. "
+            f"Its columns are {listed(table.header, 8)}."
+        )
+    return column
+
+
+def _replicates(table: Table, names: Sequence[str], single: Mapping[str, int]) -> list[int]:
+    """One replicate is never enough, so a lone name is a prefix. The full weight may share it."""
+    if len(names) != 1:
+        return [_column(table, "replicates", name) for name in names]
+    columns = [
+        column
+        for column, name in enumerate(table.header)
+        if fold(name).startswith(fold(names[0])) and column not in single.values()
+    ]
+    if len(columns) < 2:
+        raise InputError(
+            f"{table.source} needs two or more columns of replicate weights that start with {names[0]}, "
+            f"but has {len(columns)}. Correct --replicates. Its columns are {listed(table.header, 8)}."
+        )
+    return columns

@@ -1,0 +1,54 @@
+"""Recognises cells that come already scored, as 0 and 1."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+
+from nedelsky.data.reading.labels import Entry, canonical
+from nedelsky.data.reading.marks import Answered
+from nedelsky.errors import InputError
+from nedelsky.readers import Table
+
+BINARY = {"0", "1"}
+
+
+def recognise_scored(
+    table: Table, has_key: bool, entries: list[Entry], answered: Sequence[Answered]
+) -> tuple[list[Entry], list[str]]:
+    """The entries, and a note if they are scored without a key having said so."""
+    if has_key and not _looks_scored(entries, answered):
+        return entries, []
+    for each in answered:
+        if others := each.used - BINARY:
+            row = int(each.written.where([canonical(text) in others for text in each.written.texts]).min())
+            raise InputError(
+                f"{table.place(row, each.column)}: {table.text(each.column)[row][:30]} is not 0 or 1, as "
+                "every cell "
+                "must be without a key. Give a --key; or, if the column is not an item, name it with --id, "
+                "--group or --ignore; or declare the code with --omitted or --not-reached."
+            )
+    advice = (
+        "If 0 and 1 are options that people chose, give the key a column options with 0/1."
+        if has_key
+        else "If one of them is not an item, name it with --ignore, --group or --covariate."
+    )
+    note = f"{taken_as_scored([entry.name for entry in entries])} {advice}"
+    return [entry.as_scored() for entry in entries], [note]
+
+
+def _looks_scored(entries: Sequence[Entry], answered: Sequence[Answered]) -> bool:
+    """Whether this is a key of all 1s, silent about other options, for cells of 0 and 1."""
+    return (
+        all(
+            tuple(map(canonical, entry.keys)) == ("1",) and not entry.options and entry.n_options in (None, 2)
+            for entry in entries
+        )
+        and set[str]().union(*(each.used for each in answered)) == BINARY
+    )
+
+
+def taken_as_scored(names: Sequence[str]) -> str:
+    """A note that shortens numbered runs, so that a column such as sex stands out however long the test."""
+    runs = (list(run) for _, run in groupby(names, lambda name: re.sub(r"\d+", "#", name)))
+    shown = ", ".join(f"{run[0]} to {run[-1]}" if len(run) > 2 else ", ".join(run) for run in runs)
+    return f"Taken as items already scored 0/1 ({len(names):,} in all): {shown}."

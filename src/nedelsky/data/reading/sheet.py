@@ -1,0 +1,149 @@
+"""The one path from a table of text, wherever it came from, to the parts of `Responses`."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from nedelsky.arrays import Floats, Ints
+from nedelsky.data.items import MAX_ITEMS, Codes, Item, Section
+from nedelsky.data.reading.blanks import classify_blanks, refuse_booklets
+from nedelsky.data.reading.codes import declare, meanings, with_preset
+from nedelsky.data.reading.crosses import Crosses, choose_survivors
+from nedelsky.data.reading.design import apply_design, read_design
+from nedelsky.data.reading.elements import read_elements
+from nedelsky.data.reading.key import Key, is_annulled
+from nedelsky.data.reading.labels import Entry, settle_items, with_texts_as_options
+from nedelsky.data.reading.layouts import Sheet, plain_sheet
+from nedelsky.data.reading.marks import Answered, decode
+from nedelsky.data.reading.options import ReadingOptions, check_names
+from nedelsky.data.reading.persons import read_people
+from nedelsky.data.reading.roles import Roles, find_roles
+from nedelsky.data.reading.scored import recognise_scored
+from nedelsky.errors import InputError
+from nedelsky.readers import Table
+from nedelsky.text import listed
+from nedelsky.threads import in_parallel
+
+
+class Parts(NamedTuple):
+    """The fields of `Responses`."""
+
+    items: tuple[Item, ...]
+    answers: Ints
+    persons: pl.DataFrame
+    codes: Codes
+    notes: tuple[str, ...]
+    covariates: pl.DataFrame | None
+    replicates: Floats | None
+    design: tuple[Section, ...]
+    marks: Ints
+    crossed: Ints | None
+    shown: Ints | None
+
+
+def interpret(table: Table, key: Key, options: ReadingOptions) -> Parts:
+    check_names(options)
+    sheet = plain_sheet(Sheet(table, key, options, declare(options, key.saved or Codes())))
+    table, key, options, codes = sheet.table, sheet.key, sheet.options, sheet.codes
+    roles = find_roles(table, options)
+    entries = [entry for entry in key.entries if not is_annulled(entry)]
+    answered = _answered(table, entries, roles, codes)
+    entries, scored_notes = recognise_scored(table, key.given, entries, answered)
+    entries = [
+        with_texts_as_options(entry, each.texts) for entry, each in zip(entries, answered, strict=True)
+    ]
+    used, crosses = [each.used for each in answered], None
+    if (source := options.get("crossed")) is not None:
+        crosses = Crosses.read(source, table, roles.single.get("id"), entries, meanings(codes))
+        used = [labels | crosses.labels(entry.name) for entry, labels in zip(entries, used, strict=True)]
+    items = settle_items(entries, used)
+    # An item on which every option earns credit is annulled in all but name.
+    answered = [each for each, item in zip(answered, items, strict=True) if item.distractors]
+    if not (items := [item for item in items if item.distractors]):
+        raise InputError("The key has no item to score: it is empty, or every item is annulled.")
+
+    names = [*table.header, *key.names]
+    if (source := options.get("elements")) is not None:
+        items = read_elements(source, items, names)
+    design = () if (source := options.get("design")) is None else read_design(source, items, names)
+
+    (cells, shown), empty, marks, mark_notes = decode(table, answered, items, compact=not (design or crosses))
+    crossed = None if crosses is None else crosses.masks(items)
+    if crossed is not None:
+        marks = choose_survivors(cells, empty, marks, crossed, items)
+    people = read_people(table, roles)
+
+    def place(row: int, item: int | None) -> str:
+        return table.place(row, None if item is None else answered[item].column)
+
+    passages = apply_design(cells, empty, people.persons, design, place) if design else []
+    if (kind := meanings(codes).get("")) is not None:
+        cells[empty] = kind
+    elif empty.any():
+        classify_blanks(cells, empty, items, codes.blank, passages, shown)
+        if codes.blank is None and not design and shown is None:
+            refuse_booklets(
+                table.source, cells, empty, items, people.persons.get_column("booklet", default=None)
+            )
+    notes = (
+        *table.notes,
+        *key.notes,
+        *scored_notes,
+        *_left_out(table, key, items, roles),
+        *(crosses.table.notes if crosses else ()),
+        *mark_notes,
+        *people.notes,
+    )
+    return Parts(
+        tuple(items),
+        cells,
+        people.persons,
+        codes,
+        notes,
+        people.covariates,
+        people.replicates,
+        design,
+        marks,
+        crossed,
+        shown,
+    )
+
+
+def _answered(table: Table, entries: Sequence[Entry], roles: Roles, codes: Codes) -> list[Answered]:
+    if len(entries) > MAX_ITEMS:
+        raise InputError(f"The test has {len(entries):,} items, and the limit is {MAX_ITEMS:,}.")
+    owners, columns, declared = roles.owners, [], meanings(codes)
+    for entry in entries:
+        if (column := table.find(entry.name)) is None:
+            raise InputError(
+                f"{entry.place}: item {entry.name} has no column in {table.source}, whose columns are "
+                f"{listed(table.header, 8)}. Correct the name in one of the two."
+            )
+        if column in owners:
+            raise InputError(
+                f"{entry.place}: item {entry.name} is column {table.header[column]} of {table.source}, "
+                f"which is already {owners[column]}. Give each its own column."
+            )
+        owners[column] = f"item {entry.name}"
+        columns.append(column)
+    return [
+        Answered(column, written, with_preset(declared, codes.preset, entry, written.texts))
+        for entry, column, written in zip(entries, columns, in_parallel(table.written, columns), strict=True)
+    ]
+
+
+def _left_out(table: Table, key: Key, items: Sequence[Item], roles: Roles) -> list[str]:
+    notes = []
+    scored = {item.name for item in items}
+    if annulled := [name for name in key.names if name not in scored]:
+        notes.append(f"Annulled, and left out of scores: {', '.join(annulled)}.")
+    known = {*roles.owners, *map(table.find, key.names)}
+    ignored = [
+        name or f"column {column + 1}"
+        for column, name in enumerate(table.header)
+        if column not in known and (name or (table.text(column) != "").any())
+    ]
+    if ignored:
+        notes.append(f"{table.source}: ignored columns that the key does not name: {listed(ignored, 8)}.")
+    return notes
