@@ -28,7 +28,7 @@ def held_out(data: nd.Responses, *, after_omit: bool) -> float:
     fold, total = np.arange(data.n_persons) % 3, 0.0
     for number in range(3):
         fit = nd.fit(data.take(fold != number), se=False, after_omit=after_omit)
-        total += logliks(fit, data.take(fold == number), right_wrong=False).sum()
+        total += logliks(fit, data.take(fold == number)).sum()
     return float(1000 * total / (data.cells != nd.Cell.NOT_ADMINISTERED).sum())
 
 

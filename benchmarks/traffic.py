@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import cloudpickle  # type: ignore[import-untyped]
+import cloudpickle
 from distributed import Client, LocalCluster
 
 import nedelsky as nd
@@ -17,7 +17,7 @@ def main() -> None:
         "| People | Blanks | Rounds | Most sent, KB | Most returned, KB | Total a worker, MB "
         "|\n|--:|---|--:|--:|--:|--:|"
     )
-    cluster: Any = LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address="127.0.0.1:0")  # type: ignore[no-untyped-call]
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address="127.0.0.1:0")
     with cluster, Metered(cluster) as client:
         for n_persons, blanks in ((100_000, None), (400_000, None), (100_000, "unsure")):
             exam = nd.simulate(n_persons, N_ITEMS, seed=1, blanks=blanks)
@@ -35,16 +35,16 @@ def main() -> None:
             )
 
 
-class Metered(Client):
+class Metered(Client):  # type: ignore[misc]
     sent: list[int]
     returned: list[int]
 
-    def submit(self, *task: Any, **options: Any) -> Any:  # type: ignore[override]
+    def submit(self, *task: Any, **options: Any) -> Any:
         self.sent.append(len(cloudpickle.dumps(task)))
-        return super().submit(*task, **options)  # type: ignore[no-untyped-call]
+        return super().submit(*task, **options)
 
-    def gather(self, futures: Any) -> Any:  # type: ignore[override]
-        results = super().gather(futures)  # type: ignore[no-untyped-call]
+    def gather(self, futures: Any) -> Any:
+        results = super().gather(futures)
         self.returned += [len(cloudpickle.dumps(result)) for result in results]
         return results
 

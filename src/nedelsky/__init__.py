@@ -3,7 +3,7 @@
 >>> import nedelsky as nd
 >>> fit = nd.fit(nd.simulate(500, 20, seed=1).responses)
 >>> fit.scores().columns
-['id', 'n_correct', 'theta', 'theta_se', 'loglik', 'flags']
+['id', 'n_correct', 'theta', 'theta_se', 'theta_inferred', 'theta_inferred_se', 'loglik', 'flags']
 """
 
 import lazy_loader

@@ -54,7 +54,7 @@ class Workers:
             ) from error
         self._client: Any = scheduler
         if is_ours := not isinstance(scheduler, Client):
-            self._client = Client(scheduler, set_as_default=False)  # type: ignore[no-untyped-call]
+            self._client = Client(scheduler, set_as_default=False)
         self._sizes, self._session, self._homes = sizes, uuid4().hex, dict[int, str]()
         weakref.finalize(self, _release, self._client, self._session, is_ours)
 
@@ -73,13 +73,15 @@ class Workers:
     def _run(
         self, recipe: Recipe[Any], work: Callable[[Any], Any], combine: Callable[[Any], Result]
     ) -> list[Result]:
-        job = _Job(self._session, recipe, work, combine)
-        futures = [
-            self._client.submit(
-                job, numbers, workers=[home], allow_other_workers=True, key=f"nedelsky-{uuid4().hex}"
-            )
-            for home, numbers in self._shares().items()
-        ]
+        from dask.config import set as configured
+
+        job, shares = _Job(self._session, recipe, work, combine), self._shares()
+        # A job may hold an array of counts, which is large and is meant to be sent.
+        with configured({"distributed.admin.large-graph-warning-threshold": "1 GB"}):
+            futures = [
+                self._client.submit(job, own, workers=[home], allow_other_workers=True, key=uuid4().hex)
+                for home, own in shares.items()
+            ]
         results: list[Result] = self._client.gather(futures)
         return results
 
