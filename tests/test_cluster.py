@@ -148,5 +148,7 @@ def test_a_workers_refusal_names_its_file(cluster, tmp_path):
     )
     with pytest.raises(nd.InputError, match=r"part-1\.parquet row 3, column q3"):
         nd.fit(nd.scan(folder, EXAM.key), scheduler=cluster[0])
+    with pytest.raises(nd.InputError, match="No Dask scheduler answers"):
+        nd.fit(nd.scan(folder, EXAM.key), scheduler="tcp://127.0.0.1:port")
     with pytest.raises(nd.InputError, match="must be in one Parquet file"):
         nd.fit(nd.scan(partitioned(SHEET, folder), EXAM.key, cluster="w"), scheduler=cluster[0])

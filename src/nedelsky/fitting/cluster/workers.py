@@ -46,15 +46,7 @@ class Workers:
     """A cluster's workers, each with its share of the partitions."""
 
     def __init__(self, scheduler: Any, sizes: Sequence[int]) -> None:
-        try:
-            from distributed import Client
-        except ImportError as error:
-            raise InputError(
-                'A cluster needs Dask. Install this package with its extra: pip install ".[cluster]".'
-            ) from error
-        self._client: Any = scheduler
-        if is_ours := not isinstance(scheduler, Client):
-            self._client = Client(scheduler, set_as_default=False)
+        self._client, is_ours = _connected(scheduler)
         self._sizes, self._session, self._homes = sizes, uuid4().hex, dict[int, str]()
         weakref.finalize(self, _release, self._client, self._session, is_ours)
 
@@ -104,6 +96,24 @@ class Workers:
             shares[self._homes[number]].append(number)
             loads[self._homes[number]] += self._sizes[number]
         return {home: sorted(numbers) for home, numbers in shares.items() if numbers}
+
+
+def _connected(scheduler: Any) -> tuple[Any, bool]:
+    """A client, and whether it is ours to close."""
+    try:
+        from distributed import Client
+        from distributed.comm import get_address_host_port
+    except ImportError as error:
+        raise InputError('A cluster needs Dask. Install it with: pip install ".[cluster]".') from error
+    if isinstance(scheduler, Client):
+        return scheduler, False
+    try:
+        get_address_host_port(getattr(scheduler, "scheduler_address", str(scheduler)))
+        return Client(scheduler, set_as_default=False), True
+    except (ValueError, OSError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {scheduler}. Give the address that `dask scheduler` printed."
+        ) from error
 
 
 @dataclass(frozen=True)
