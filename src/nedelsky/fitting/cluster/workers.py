@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 
 PATIENCE = 60
 
-# In a worker: for each client's session, what has been made, by its recipe's name and its partition.
+# In a worker: for each `Workers` that owns some, what has been made, by its recipe's name and its partition.
 _made: dict[str, dict[tuple[str, int], Any]] = defaultdict(dict)
 
 
@@ -33,10 +33,10 @@ class Recipe(Generic[Value]):
     source: "Recipe[Any] | None" = None
     name: str = field(default_factory=lambda: uuid4().hex)
 
-    def value(self, session: str, number: int) -> Value:
-        made = _made[session]
+    def value(self, owner: str, number: int) -> Value:
+        made = _made[owner]
         if (self.name, number) not in made:
-            sources = () if self.source is None else (self.source.value(session, number),)
+            sources = () if self.source is None else (self.source.value(owner, number),)
             made[self.name, number] = self.make(number, *sources)
         value: Value = made[self.name, number]
         return value
@@ -47,8 +47,8 @@ class Workers:
 
     def __init__(self, scheduler: Any, sizes: Sequence[int]) -> None:
         self._client, is_ours = _connected(scheduler)
-        self._sizes, self._session, self._homes = sizes, uuid4().hex, dict[int, str]()
-        weakref.finalize(self, _release, self._client, self._session, is_ours)
+        self._sizes, self._owner, self._homes = sizes, uuid4().hex, dict[int, str]()
+        weakref.finalize(self, _release, self._client, self._owner, is_ours)
 
     def each(self, recipe: Recipe[Value], work: Callable[[Value], Result]) -> list[Result]:
         """`work` on each partition's value, in order."""
@@ -67,7 +67,7 @@ class Workers:
     ) -> list[Result]:
         from dask.config import set as configured
 
-        job, shares = _Job(self._session, recipe, work, combine), self._shares()
+        job, shares = _Job(self._owner, recipe, work, combine), self._shares()
         # A job may hold an array of counts, which is large and is meant to be sent.
         with configured({"distributed.admin.large-graph-warning-threshold": "1 GB"}):
             futures = [
@@ -118,16 +118,14 @@ def _connected(scheduler: Any) -> tuple[Any, bool]:
 
 @dataclass(frozen=True)
 class _Job:
-    session: str
+    owner: str
     recipe: Recipe[Any]
     work: Callable[[Any], Any]
     combine: Callable[[Any], Any]
 
     @serial_blas()
     def __call__(self, numbers: Sequence[int]) -> Any:
-        return self.combine(
-            (number, self.work(self.recipe.value(self.session, number))) for number in numbers
-        )
+        return self.combine((number, self.work(self.recipe.value(self.owner, number))) for number in numbers)
 
 
 def _added(results: Iterable[tuple[int, Sums]]) -> Sums:
@@ -137,13 +135,13 @@ def _added(results: Iterable[tuple[int, Sums]]) -> Sums:
     return cast(Sums, total)
 
 
-def _forget(session: str) -> None:
-    _made.pop(session, None)
+def _forget(owner: str) -> None:
+    _made.pop(owner, None)
 
 
-def _release(client: Any, session: str, is_ours: bool) -> None:
+def _release(client: Any, owner: str, is_ours: bool) -> None:
     if client.status == "running":
         with suppress(OSError):
-            client.run(_forget, session, on_error="ignore")
+            client.run(_forget, owner, on_error="ignore")
     if is_ours:
         client.close()
