@@ -1,4 +1,4 @@
-"""Names for the array types that pass between modules, and one operation that NumPy does slowly."""
+"""Names for the array types that pass between modules, and two ways of picking their rows."""
 
 from typing import Any, TypeAlias
 
@@ -25,3 +25,8 @@ def distinct_rows(matrix: Bools | Ints) -> tuple[Ints, Ints]:
     is_first = np.r_[True, (ordered[:, 1:] != ordered[:, :-1]).any(0)]
     which[order] = is_first.cumsum() - 1
     return order[is_first], which
+
+
+def chosen(chances: Floats | float, n_persons: int, first: int = 0) -> Bools:
+    """A random choice that is always the same, however the people are split up. These start at `first`."""
+    return np.asarray(np.random.Generator(np.random.PCG64(0).advance(first)).random(n_persons) < chances)

@@ -10,6 +10,7 @@ import polars as pl
 from nedelsky import progress
 from nedelsky.analysis.checks.items import ItemFit, item_fit
 from nedelsky.analysis.dif import Dif, dif
+from nedelsky.arrays import chosen
 from nedelsky.classical.faults import faults
 from nedelsky.classical.findings import Finding, with_flags, worst_first
 from nedelsky.data.items import MAX_OPTIONS
@@ -56,11 +57,11 @@ class Review:
         share = ENOUGH_ANSWERS / max(np.median(self.fit.classical.totals[:, :MAX_OPTIONS].sum(1)), 1)
         if share > 0.5:
             return self.fit
-        chosen = np.random.default_rng(0).random(data.n_persons) < share
+        kept = chosen(share, data.n_persons)
         if "group" in data.persons.columns:
             counts = pl.col("weight") > 0 if "weight" in data.persons.columns else pl.col("id").is_not_null()
-            chosen |= data.persons.select(counts.cum_sum().over("group") <= 30).to_series().to_numpy()
-        return replace(self.fit, data=data.take(chosen))
+            kept |= data.persons.select(counts.cum_sum().over("group") <= 30).to_series().to_numpy()
+        return replace(self.fit, data=data.take(kept))
 
     @cached_property
     def item_fit(self) -> ItemFit:

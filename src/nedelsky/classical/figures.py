@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from nedelsky.arrays import Floats, Ints
-from nedelsky.classical.tally import KINDS, each_chunk, is_key, places, tally
+from nedelsky.classical.tally import is_key, tally
 from nedelsky.data import Cell, Responses
-from nedelsky.data.slots import Slots
+from nedelsky.data.slots import KINDS, Slots
 
 BANDS, PERSONS_A_BAND = 5, 8
 FEWEST = 4
@@ -44,7 +44,7 @@ class Classical:
 
         def moments(persons: slice, slots: Slots) -> Floats:
             """The count of each kind of cell, and the sum and the sum of squares of its rest scores."""
-            at = places(slots)
+            at = slots.places()
             own, lengths = margins.take(at), reached.take(at).sum(1, keepdims=True)
             total = own.sum(1, keepdims=True)
             standing[persons] = (total / lengths.clip(1))[:, 0]
@@ -52,7 +52,7 @@ class Classical:
             at, rest = at[counted].ravel(), ((total - own) / (lengths - 1).clip(1))[counted].ravel()
             return np.array([np.bincount(at, each, keys.size) for each in (None, rest, rest**2)], float)
 
-        counts, sums, squares = np.reshape(sum(each_chunk(data, moments)), (3, *keys.shape)) * reached
+        counts, sums, squares = np.reshape(sum(data.slots.each_chunk(moments)), (3, *keys.shape)) * reached
         mean, square = (
             each.sum(1, keepdims=True) / counts.sum(1, keepdims=True).clip(1) for each in (sums, squares)
         )

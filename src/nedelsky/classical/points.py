@@ -6,9 +6,8 @@ import numpy as np
 import polars as pl
 
 from nedelsky.arrays import Floats
-from nedelsky.classical.tally import KINDS, each_chunk, places
 from nedelsky.data import Cell, Item, Responses
-from nedelsky.data.slots import Slots
+from nedelsky.data.slots import KINDS, Slots
 from nedelsky.errors import InputError
 
 GUESSING = "guessing"
@@ -61,11 +60,11 @@ class MarkScheme:
         available[:, Cell.NOT_ADMINISTERED] = 0.0
 
         def add_up(_: slice, slots: Slots) -> Floats:
-            at = places(slots)
+            at = slots.places()
             return np.stack([worth.take(at).sum(1), available.take(at).sum(1)])
 
         # Adding 0 turns the -0.0 that rounding can leave into 0.0.
-        points, most = np.hstack(list(each_chunk(data, add_up))).round(DECIMALS) + 0.0
+        points, most = np.hstack(list(data.slots.each_chunk(add_up))).round(DECIMALS) + 0.0
         table = pl.DataFrame({"points": points, "max_points": most})
         if self.pass_mark is None:
             return table

@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from nedelsky.arrays import Bools, Floats, Ints
-from nedelsky.data.items import MAX_OPTIONS, Cell, Codes, Item, Section
+from nedelsky.data.items import Cell, Codes, Item, Section
 from nedelsky.data.matching import Match
 from nedelsky.data.passages import Passage, find_passages
 from nedelsky.data.reading.key_forms import KeySource, read_key
@@ -20,12 +20,11 @@ from nedelsky.data.reading.layouts import LANDMARKS
 from nedelsky.data.reading.matrix import interpret_matrix
 from nedelsky.data.reading.options import ReadingOptions, TableSource
 from nedelsky.data.reading.sheet import interpret
-from nedelsky.data.slots import Slots
+from nedelsky.data.slots import KINDS, Slots
 from nedelsky.errors import InputError
 from nedelsky.forks import fork_safe
 from nedelsky.readers import read_file, read_frame
 from nedelsky.text import counted
-from nedelsky.threads import in_parallel, runs
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -155,19 +154,11 @@ class Responses:
 
     def counts(self) -> Ints:
         """Items by kinds of cell, unweighted: `counts()[item, option]` or `counts()[item, Cell.OMITTED]`."""
-        width = MAX_OPTIONS + len(Cell)
-        size = self.n_items * width
-
-        def count(persons: slice) -> Ints:
-            part = self.slots.take(persons)
-            return np.bincount(
-                (part.answers + (part.items.astype(np.intp) * width + len(Cell))).ravel(), minlength=size
-            )
-
-        counts = sum(
-            in_parallel(count, runs(self.n_persons, self.answers.shape[1], 4 * size)), np.zeros(size, int)
+        size = self.n_items * KINDS
+        parts = self.slots.each_chunk(
+            lambda _, part: np.bincount(part.places().ravel(), minlength=size), 4 * size
         )
-        counts = np.roll(counts.reshape(self.n_items, width), -len(Cell), axis=1)
+        counts = sum(parts, np.zeros(size, int)).reshape(self.n_items, KINDS)
         counts[:, Cell.NOT_ADMINISTERED] += self.n_persons - counts.sum(1)
         return counts
 

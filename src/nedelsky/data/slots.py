@@ -1,11 +1,18 @@
 """Sheets from a large bank, which hold only the items that each person was given."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from nedelsky.arrays import Ints, distinct_rows
-from nedelsky.data.items import Cell
+from nedelsky.data.items import MAX_OPTIONS, Cell
+from nedelsky.threads import in_parallel, runs
+
+Result = TypeVar("Result")
+
+KINDS = MAX_OPTIONS + len(Cell)
+"""The columns of `Responses.counts`."""
 
 # Sheets are kept in slots if nobody was given more than this share of the items,
 SPARSE = 1 / 8
@@ -54,6 +61,16 @@ class Slots(NamedTuple):
 
     def take(self, persons: slice | Ints) -> "Slots":
         return Slots(self.answers[persons], None if self.shown is None else self.shown[persons])
+
+    def each_chunk(self, use: Callable[[slice, "Slots"], Result], least: int = 0) -> Iterator[Result]:
+        """`use(persons, slots)` for runs of people, in order, each with at least `least` cells."""
+        n_persons, width = self.answers.shape
+        return in_parallel(lambda persons: use(persons, self.take(persons)), runs(n_persons, width, least))
+
+    def places(self, classes: Ints | int = 0, n_classes: int = 1) -> Ints:
+        """Each cell's place in a flat array of items by classes by kinds."""
+        kinds = self.answers + np.int8(KINDS) * (self.answers < 0)
+        return np.asarray((self.items.astype(np.intp) * n_classes + classes) * KINDS + kinds)
 
     def slot_of(self, persons: Ints, items: Ints) -> Ints:
         return items if self.shown is None else (self.shown[persons] == items[:, None]).argmax(1)

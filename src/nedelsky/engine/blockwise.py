@@ -109,6 +109,13 @@ class Corrected:
         """See `Dense.sandwich`."""
         return Bordered(self._pattern, squares + self.square(_roots(priors, self._pattern.size)))
 
+    def calibrated_sandwich(
+        self, squares: Floats, simple: Floats | float, priors: Sequence[Prior]
+    ) -> Bordered:
+        """`sandwich`, then `Bordered.calibrated` by the `simple` squares of independent people."""
+        pattern, of_priors = self._pattern, self.sandwich(0.0, priors).entries
+        return Bordered(pattern, squares + of_priors).calibrated(self, Bordered(pattern, simple + of_priors))
+
 
 def _lost(times_information: Callable[[Floats], Floats], terms: Sequence[Blocks], pattern: Pattern) -> Blocks:
     """What to add to each item's block of `terms`, which take abilities as known, to get the observed one.

@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from nedelsky.arrays import Bools, Floats, Ints, distinct_rows
+from nedelsky.arrays import Bools, Floats, Ints, chosen, distinct_rows
 from nedelsky.engine import kernels
 from nedelsky.threads import in_parallel
 
@@ -99,11 +99,6 @@ class Shard:
 
 def _totals(sheet: Ints, weights: Floats) -> Floats:
     return np.asarray(np.bincount(sheet, weights), float)
-
-
-def chosen(chances: Floats | float, n_persons: int, first: int = 0) -> Bools:
-    """A random choice that is always the same, however the people are split up. These start at `first`."""
-    return np.asarray(np.random.Generator(np.random.PCG64(0).advance(first)).random(n_persons) < chances)
 
 
 class People(Protocol):

@@ -9,7 +9,7 @@ import numpy as np
 
 from nedelsky import progress
 from nedelsky.arrays import Floats, Ints
-from nedelsky.engine.blockwise import Bordered, Corrected
+from nedelsky.engine.blockwise import Corrected
 from nedelsky.engine.covariance import Covariance, Dense, Widened, assemble
 from nedelsky.engine.information import information
 from nedelsky.engine.likelihood import Evaluation
@@ -87,10 +87,9 @@ def errors(estimate: Estimate, survey: Survey, *, shrink: bool) -> Errors:
         return Errors(Widened(inverse.sandwich(0.0, priors), departures), survey.form, notes + remarks)
     work = partial(_squares, here, survey.units, survey.leveraged, survey.weights.sum(), inverse)
     squares, simple = estimate.sheets.total(work)
-    spread = inverse.sandwich(squares, priors)
-    if isinstance(spread, Bordered):
-        return Errors(spread.calibrated(inverse, inverse.sandwich(simple, priors)), survey.form, notes)
-    return Errors(spread, survey.form, notes)
+    if isinstance(inverse, Corrected):
+        return Errors(inverse.calibrated_sandwich(squares, simple, priors), survey.form, notes)
+    return Errors(inverse.sandwich(squares, priors), survey.form, notes)
 
 
 def _squares(
@@ -107,10 +106,8 @@ def _squares(
     totals = gradient_totals(here, sheets, here.gradient / everyone)
     if isinstance(inverse, Dense):
         return sum_squares(units[own], weights[own], totals, inverse.square), 0.0
-    real, independent = (
-        sketched(units[own], weights[own]),
-        sketched(np.arange(len(sheets.weights)), np.sqrt(sheets.weights)),
-    )
+    real = sketched(units[own], weights[own])
+    independent = sketched(np.arange(len(sheets.weights)), np.sqrt(sheets.weights))
     return sum_squares(*real, totals, inverse.square), sum_squares(*independent, totals, inverse.square)
 
 

@@ -53,8 +53,7 @@ def read_delimited(path: Path, expected: Collection[str]) -> Table:
         if "".join(records.cells(row)[named:]).strip():
             raise InputError(
                 f"{source} row {lines[row]} has {records.widths[row]} cells, but the header names {named} "
-                "columns. "
-                "Name every column, and put quotes around a cell that holds the separator."
+                "columns. Name every column, and put quotes around a cell that holds the separator."
             )
     table = Table.under(source, Row(top + 1, header), _columns(records), lines[1:], *notes, *skipped)
     if len(short := lines[records.widths < len(header)]) and len(short := short[np.isin(short, table.lines)]):

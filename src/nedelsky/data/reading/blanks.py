@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nedelsky.arrays import Bools, Ints
+from nedelsky.arrays import Bools, Ints, chosen
 from nedelsky.data.items import Cell, Item
 from nedelsky.data.passages import Passage, marked, members, reach
 from nedelsky.errors import InputError
@@ -77,7 +77,7 @@ def refuse_booklets(
     source: str, cells: Ints, empty: Bools, items: Sequence[Item], booklets: pl.Series | None
 ) -> None:
     """Stop if the classified `empty` cells look absent by design."""
-    some = np.random.default_rng(0).random(len(cells)) < _ENOUGH / len(cells)
+    some = chosen(_ENOUGH / len(cells), len(cells))
     pattern = _booklet_pattern(cells[some], empty[some], items)
     if not pattern and booklets is not None:
         pattern = _unused_in_a_booklet(cells, empty, items, booklets)

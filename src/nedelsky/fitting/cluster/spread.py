@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nedelsky.arrays import Floats, Ints
+from nedelsky.arrays import Floats, Ints, chosen
 from nedelsky.data import Item, Responses
-from nedelsky.engine.sheets import People, Sheets, Sums, chosen
+from nedelsky.engine.sheets import People, Sheets, Sums
 from nedelsky.errors import InputError
 from nedelsky.fitting.cluster.partitions import Partitions, Summary, common_items, outline, refuse_booklets
 from nedelsky.fitting.cluster.workers import Recipe, Workers

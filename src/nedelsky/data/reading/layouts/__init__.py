@@ -41,7 +41,7 @@ def plain_sheet(sheet: Sheet) -> Sheet:
     """The sheet with a column for each item, and a key that names those columns."""
     if (source := sheet.options.get("version_map")) is not None:
         sheet = sheet.coded(versions=read_version_map(source))
-    if sheet.table.header_row is None and sheet.table.first_of(sheet.options.get("id") or "id") is not None:
+    if sheet.table.header_row is None and sheet.table.find(sheet.options.get("id") or "id") is not None:
         sheet = replace(sheet, table=sheet.table.without_empty_rows())
     sheet = key_rows(next(filter(None, (layout(sheet) for layout in LAYOUTS)), sheet))
     require_rows(sheet.table)

@@ -80,12 +80,9 @@ def _numbered(table: Table, column: int) -> tuple[list[str], Ints, Ints]:
 def _people(sheet: Sheet, persons: Ints, firsts: Ints) -> Table:
     """A row for each person, with the columns that describe them."""
     table = sheet.table
-    columns = sorted(find_roles(table, sheet.options).owners)
-    for column in (
-        set(columns)
-        - {table.find(sheet.options.get("id") or "")}
-        - set(find_roles(table, sheet.options).ignored)
-    ):
+    roles = find_roles(table, sheet.options)
+    columns = sorted(roles.owners)
+    for column in set(columns) - {table.find(sheet.options.get("id") or "")} - set(roles.ignored):
         text = table.text(column)
         if len(others := (text != text.gather(firsts[persons])).arg_true()):
             raise InputError(
@@ -100,7 +97,7 @@ def _people(sheet: Sheet, persons: Ints, firsts: Ints) -> Table:
 def _with_design(sheet: Sheet, item: int) -> Sheet:
     """Booklets with positions, as dexter writes them, say in what order people met the items."""
     table = sheet.table
-    booklet = table.first_of(sheet.options.get("booklet") or "booklet_id")
+    booklet = table.find(sheet.options.get("booklet") or "booklet_id")
     if booklet is None or (position := table.first_of("item_position", "position")) is None:
         return sheet
     columns = {"booklet": booklet, "position": position, "item": item}

@@ -16,7 +16,7 @@ KEY_ID = r"(?i)^\s*(answer[ _]?)?key\s*$"
 def key_rows(sheet: Sheet) -> Sheet:
     """A row whose id is KEY is no person. Each version may have one."""
     table = sheet.table
-    column = table.first_of(sheet.options.get("id") or "id") or 0
+    column = table.find(sheet.options.get("id") or "id") or 0
     if not table.header or not (is_key := table.raw(column).str.contains(KEY_ID).to_numpy()).any():
         return sheet
     keys, version = table.filter(is_key), sheet.version_column

@@ -78,9 +78,8 @@ def _recoded(sheet: Sheet, column: int, variable: Variable, options: dict[str, s
             row = written.where([each == text for each in written.texts])[0]
             raise InputError(
                 f"{sheet.table.place(row, column)}: {value} is a missing value, but its label does not say "
-                "of "
-                f"what kind. Declare it with --omitted {value}, --not-reached {value} or --not-administered "
-                f"{value}."
+                f"of what kind. Declare it with --omitted {value}, --not-reached {value} or "
+                f"--not-administered {value}."
             )
         return text
 

@@ -48,8 +48,7 @@ def merge_versions(sheet: Sheet) -> Sheet:
             raise _one_key(sheet, people)
         sheet = sheet.coded(versions=tuple(apart)).noting(
             f"With no --version-map, the versions {listed(list(people))} are kept apart: each has items of "
-            "its "
-            "own. Their abilities are comparable only if the versions were handed out at random."
+            "its own. Their abilities are comparable only if the versions were handed out at random."
         )
     return reconciled(unshuffled(sheet, placements, people))
 
