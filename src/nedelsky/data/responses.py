@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data.items import Cell, Codes, Item, Section
 from nedelsky.data.matching import Match
-from nedelsky.data.passages import Passage, find_passages
+from nedelsky.data.passages import Passage, find_passages, marked
 from nedelsky.data.reading.key_forms import KeySource, read_key
 from nedelsky.data.reading.layouts import LANDMARKS
 from nedelsky.data.reading.matrix import interpret_matrix
@@ -133,6 +133,17 @@ class Responses:
     def correct(self) -> Bools:
         """Persons by items: whether the cell is a key."""
         return self.keyed(Slots(self.cells, None))
+
+    @cached_property
+    def present(self) -> Bools:
+        """Whether each person marked anything. The others were absent, however their blanks are written."""
+        present = np.concatenate(list(self.slots.each_chunk(lambda _, part: marked(part.answers).any(1))))
+        return present if self.crossed is None else present | self.crossed.any(1)
+
+    @cached_property
+    def declared_absent(self) -> Bools:
+        """Whether each person was given no item at all, as a file says of those whom it knows were absent."""
+        return np.asarray((self.answers == Cell.NOT_ADMINISTERED.value).all(1))
 
     def keyed(self, slots: Slots) -> Bools:
         """Whether each of these cells is a key."""
