@@ -142,6 +142,23 @@ def test_useless_covariates_are_named(calibrated, column, message):
         nd.regress(calibrated, replace(data, covariates=covariates))
 
 
+def test_missing_covariates_get_a_term_and_leave_the_slopes_alone(calibrated):
+    data, _ = explained(1, 6000)
+    gone = pl.int_range(pl.len()) % 4 == 0
+    holed = replace(data, covariates=data.covariates.select(pl.when(~gone).then("age")))
+    regression = nd.regress(calibrated, holed)
+    complete = nd.regress(calibrated, holed.take(np.arange(6000) % 4 > 0))
+    assert rows(regression)["age"] == pytest.approx(rows(complete)["age"], abs=5e-4)
+    assert rows(regression)["age=missing"] == pytest.approx(0, abs=0.1)
+
+    covariates = data.covariates.select(pl.when(~gone).then("sex"), old=pl.when(pl.col("age") > 40).then(1.0))
+    regression = nd.regress(calibrated, replace(data, covariates=covariates))
+    assert list(rows(regression))[1:4] == ["sex=m", "sex=missing", "old=missing"]
+    values = nd.plausible_values(regression, 2)
+    assert values.means("sex")["sex", "n"].row(-1) == (None, 1500)
+    assert values.means("old")["old"].to_list() == [1.0, None]
+
+
 def test_plausible_values_have_each_persons_posterior_mean_and_variance(calibrated):
     data = replace(calibrated.data.take(range(3000)), covariates=None)
     regression, theta = nd.regress(calibrated, data), np.linspace(-7, 7, 701)

@@ -45,7 +45,7 @@ class PlausibleValues:
         data = self.regression.data
         column = _column(data, by)
         labels = sorted_labels(column)
-        levels = column.replace_strict(labels, range(len(labels))).cast(pl.Int64).to_numpy()
+        levels = column.replace_strict(labels, range(len(labels)), return_dtype=pl.Int64).to_numpy()
         survey, sample = Survey.of(data, replication=self.regression.replication), Sample.of(data, levels)
         analyses = [_analysis(draw, sample, survey) for draw in self.values.T]
         estimates, variances = (np.array(each) for each in zip(*analyses, strict=True))

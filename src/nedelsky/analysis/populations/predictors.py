@@ -13,6 +13,7 @@ from nedelsky.fitting.groups import group_labels, group_numbers, person_weights
 from nedelsky.text import listed
 
 MOST_CATEGORIES = 200
+MISSING = "missing"
 # A column is redundant if those before it leave less than this share of its variance.
 REDUNDANT = 1e-9
 
@@ -42,20 +43,32 @@ class Predictors:
 
 
 def _terms(column: pl.Series, weights: Floats) -> Iterator[tuple[str, Floats, float]]:
-    """Each term's name, values and unit. The first category in sorted order is the reference."""
-    levels = column.filter(weights > 0).unique().sort()
-    if len(levels) == 1:
-        raise InputError(f"The covariate {column.name} is the same for everyone. Drop it.")
-    if column.dtype.is_numeric():
-        yield column.name, column.to_numpy(), float(np.sqrt(np.cov(column, aweights=weights, ddof=0)))
-        return
-    if len(levels) > MOST_CATEGORIES:
+    """Each term's name, values and unit. The first category in sorted order is the reference.
+
+    People without a value get a term of their own, so that the other terms rest on those who have one.
+    """
+    column = column.fill_nan(None) if column.dtype.is_float() else column
+    is_missing = column.is_null().to_numpy()
+    levels, has_missing = column.filter(weights > 0).drop_nulls().unique().sort(), weights @ is_missing > 0
+    if len(levels) + has_missing == 1:
+        fault = "missing" if has_missing else "the same"
+        raise InputError(f"The covariate {column.name} is {fault} for everyone. Drop it.")
+    if column.dtype.is_numeric() and len(levels) > 1:
+        values = column.cast(pl.Float64).to_numpy()
+        known, known_weights = values[~is_missing], weights[~is_missing]
+        filled = np.where(is_missing, np.average(known, weights=known_weights), values)
+        yield column.name, filled, float(np.sqrt(np.cov(known, aweights=known_weights, ddof=0)))
+    elif len(levels) > MOST_CATEGORIES:
         raise InputError(
             f"The covariate {column.name} has {len(levels):,} categories, and the most is {MOST_CATEGORIES}. "
             "Merge some, or name it with --cluster if they are a sample, as schools are."
         )
-    for level in levels[1:]:
-        yield f"{column.name}={level}", (column == level).to_numpy(), 1.0
+    else:
+        for level in levels[1:]:
+            yield f"{column.name}={level}", column.eq_missing(level).to_numpy(), 1.0
+    if has_missing:
+        is_taken = column.dtype == pl.String and MISSING in levels
+        yield f"{column.name}={f'({MISSING})' if is_taken else MISSING}", is_missing.astype(float), 1.0
 
 
 def _check_independent(names: list[str], values: Floats, weights: Floats, data: Responses) -> None:
