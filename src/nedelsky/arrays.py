@@ -1,6 +1,6 @@
 """Names for the array types that pass between modules, and two ways of picking their rows."""
 
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Cells: TypeAlias = NDArray[np.int8]
 Bools: TypeAlias = NDArray[np.bool_]
+Array = TypeVar("Array", Floats, Ints)
 
 
 def distinct_rows(matrix: Bools | Ints) -> tuple[Ints, Ints]:

@@ -3,7 +3,7 @@
 The first trait is ability. A second, the propensity to leave items blank, may be correlated with it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,10 +59,14 @@ def start(n_groups: int, n_traits: int) -> Parameters:
     return {name: np.zeros((n_groups, n_traits - (name == FISHER_Z))) for name in NAMES}
 
 
-def reference(parameters: Parameters, *, of_ability: bool = True) -> dict[str, Bools]:
-    """The first group sets the scales: its means and SDs stay fixed."""
+def fixed(parameters: Parameters, references: Sequence[int], *, anchored: bool) -> dict[str, Bools]:
+    """The reference groups set the scales: their means and SDs stay fixed.
+
+    If the fit is `anchored`, known items set the first one's scale of ability instead.
+    """
     fixed = np.zeros(parameters[MEAN].shape, bool)
-    fixed[0], fixed[0, 0] = True, of_ability
+    fixed[list(references)] = True
+    fixed[references[0], 0] = not anchored
     return dict.fromkeys((MEAN, LOG_SD), fixed)
 
 

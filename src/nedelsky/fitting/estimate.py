@@ -116,12 +116,12 @@ class Estimate:
         return replace(found, converged=False)
 
     def _standardised(self) -> "Estimate":
-        """The same estimates, on the scale where the first group's posteriors have mean 0 and SD 1.
+        """The same estimates, on the scale where the reference group's posteriors have mean 0 and SD 1.
 
         Maximum likelihood gives that scale by itself. But when items outnumber people, their priors outweigh
         the population's and drag the origin along.
         """
-        theta, weights = self.grid.nodes[0], self.evaluation.people[0]
+        theta, weights = self.grid.nodes[0], self.evaluation.people[self.structure.references[0]]
         mean = np.average(theta, weights=weights)
         sd = np.sqrt(np.average((theta - mean) ** 2, weights=weights))
         return replace(self, evaluation=self.at(self.structure.reframed(self.x, mean, sd)))

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from nedelsky.arrays import Ints
 from nedelsky.data import Responses
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.errors import InputError, choose
 from nedelsky.fitting import tables, uncertainty
 from nedelsky.fitting.cluster import Partitions, Spread
 from nedelsky.fitting.estimate import estimate
+from nedelsky.fitting.linking import Linking, count_answers
 from nedelsky.fitting.local import Local
 from nedelsky.fitting.notes import caveats, substitutions
 from nedelsky.fitting.result import Fit
@@ -73,14 +76,20 @@ def fit(
     source = _source(data, scheduler, needs_sheets=bool(replication) or estimator != "direct")
     outline, survey, counts = source.outline, source.survey(se, replication), source.counts()
     bank = Bank(item_model, outline.items)
-    if not counts[:, :MAX_OPTIONS].any():
+    answered = counts[:, :MAX_OPTIONS].sum(1)
+    if not answered.any():
         raise InputError("Nobody answered any item, so there is nothing to fit.")
 
     labels, groups, weights = survey.labels, survey.groups, survey.weights
     structure = Structure.starting(
         bank, rule, outline, counts, len(labels) or 1, source.census(rule, bank, counts)
     )
-    answers = float(np.percentile(counts[:, :MAX_OPTIONS].sum(1), 25)) + 1
+    by_group = (
+        source.total(partial(count_answers, labels=labels)) if len(labels) > 1 else answered[None] * 1.0
+    )
+    linking = Linking.of(by_group, survey.sizes)
+    structure = replace(structure, references=linking.references)
+    answers = float(np.percentile(answered, 25)) + 1
     if anchor_items and anchor is None:
         raise InputError("--anchor-item names items of an earlier exam. Give its model.json with --anchor.")
     anchors, link = None, {}
@@ -97,13 +106,24 @@ def fit(
         common = Anchors.of(anchor, model, outline.items, anchor_items)
         free = estimate(structure, source.sheets(structure, survey), answers, shrink=priors)
         structure, anchors, link["link_error"] = anchored(common, free, counts)
+        is_anchor = np.isin([item.name for item in bank.items], anchors.filter(status="anchor")["item"])
+        linking = Linking.of(by_group, survey.sizes, is_anchor)
+        structure = replace(structure, references=linking.references)
         found = estimate(structure, free.sheets, answers, shrink=priors)
     structure = found.structure
     spread, form, remarks = uncertainty.errors(found, survey, shrink=priors)
 
     layout, x = structure.layout, found.evaluation.table.x
-    items, options, elements = tables.item_tables(bank, counts, layout, x, spread)
-    remarks = [*remarks, *caveats(items, options, len(weights), priors=priors, converged=found.converged)]
+    items, options, elements = tables.item_tables(
+        bank, counts - source.total(_absentees_counts), layout, x, spread
+    )
+    remarks = [
+        *remarks,
+        *caveats(items, options, int(survey.present.sum()), priors=priors, converged=found.converged),
+    ]
+    remarks += linking.notes(labels, by_group, anchored=anchor is not None)
+    # People of whom nothing is known have no say in the prior that everyone is scored against.
+    group_weights = np.bincount(groups, weights * survey.enrolled) * by_group.any(1)
     return Fit(
         model=model,
         missing=missing,
@@ -112,7 +132,7 @@ def fit(
         codes=outline.codes,
         parameters=layout.named(x),
         group_names=tuple(labels),
-        group_shares=np.bincount(groups, weights) / weights.sum(),
+        group_shares=group_weights / group_weights.sum(),
         grid=found.evaluation.table.grid,
         sections=tuple(p.section for p in outline.passages) if HAZARD in layout.positions else (),
         loglik=found.evaluation.loglik,
@@ -122,7 +142,7 @@ def fit(
         figures=tables.test_figures(layout, x, spread) | link,
         item_estimates=items,
         options=options,
-        groups=tables.group_table(survey, layout, x, spread) if labels else None,
+        groups=tables.group_table(survey, linking.unlinked, layout, x, spread) if labels else None,
         elements=elements,
         caveats=(*substitutions(bank), *remarks, *structure.notes),
         se=form,
@@ -134,6 +154,10 @@ def fit(
         spread=source if isinstance(source, Spread) else None,
         anchor=anchor,
     )
+
+
+def _absentees_counts(data: Responses) -> Ints:
+    return data.take(~data.present).counts()
 
 
 def _source(data: Responses | Partitions, scheduler: Any, *, needs_sheets: bool) -> Local | Spread:

@@ -8,6 +8,9 @@ import polars as pl
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
 
+# A group of this effective size fixes the origin of the scale to a fifth of an SD.
+CARRIES_SCALE = 30
+
 
 def group_labels(data: Responses) -> list[str]:
     """Empty if the data name no groups."""
@@ -34,3 +37,22 @@ def person_weights(data: Responses) -> Floats:
         return np.ones(data.n_persons)
     weights = data.persons["weight"].to_numpy()
     return np.asarray(weights / weights[weights > 0].mean())
+
+
+def effective_sizes(groups: Ints, weights: Floats) -> Floats:
+    """For each group, the number of equally weighted people who would tell as much (Kish, 1965)."""
+    totals, squares = np.bincount(groups, weights), np.bincount(groups, weights**2)
+    return np.asarray(totals**2 / np.where(squares > 0, squares, 1.0))
+
+
+def first_large_enough(sizes: Floats) -> int:
+    """The first group that can carry a scale: one of `CARRIES_SCALE` people, or of half the largest's."""
+    return int(np.argmax(sizes >= min(CARRIES_SCALE, sizes.max() / 2)))
+
+
+def reference_group(data: Responses) -> str | None:
+    """The group that sets the scale and that the others are compared with. None if there are no groups."""
+    if not (labels := group_labels(data)):
+        return None
+    sizes = effective_sizes(group_numbers(data, labels), person_weights(data) * data.present)
+    return labels[first_large_enough(sizes)]

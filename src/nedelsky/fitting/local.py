@@ -1,8 +1,9 @@
 """Sheets in this process, as `fit` sees them. `cluster.Spread` is the same for sheets on other machines."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from nedelsky.arrays import Ints
+from nedelsky.arrays import Array, Ints
 from nedelsky.data import Responses
 from nedelsky.engine.sheets import People
 from nedelsky.fitting.structure import Structure
@@ -22,6 +23,10 @@ class Local:
 
     def counts(self) -> Ints:
         return self.outline.counts()
+
+    def total(self, count: Callable[[Responses], Array]) -> Array:
+        """The sum of `count` over sets of sheets that make up everyone."""
+        return count(self.outline)
 
     def census(self, rule: Rule, bank: Bank, counts: Ints) -> Census:
         return rule.census(bank, self.outline, counts)

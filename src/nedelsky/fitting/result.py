@@ -78,6 +78,18 @@ class Fit(Calibration):
         return with_flags(table, list(faults(self.classical)))
 
     @property
+    def reference_group(self) -> str | None:
+        """The group that sets the scale, and so has mean 0. None without groups, or on an anchor's scale."""
+        if self.groups is None or self.anchors is not None:
+            return None
+        return str(self.groups.filter(mean=0.0)["group"][0])
+
+    @property
+    def unlinked_groups(self) -> tuple[str, ...]:
+        """The groups that common items do not put on the reported scale. They have no mean or SD."""
+        return () if self.groups is None else tuple(self.groups.filter(pl.col("mean").is_null())["group"])
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """The caveats, after the notes on reading. Those can name people, so they are not saved."""
         sheets = self.spread or self.data

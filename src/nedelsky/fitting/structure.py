@@ -34,6 +34,7 @@ class Structure:
         parameters: Their shapes, and the values from which to start.
         notes: The parts that the sheets could not support.
         held: Masks of the items' parameters that keep their values, and so set the scale of ability.
+        references: The groups whose means and SDs are held. See `Linking`.
     """
 
     bank: Bank
@@ -42,6 +43,7 @@ class Structure:
     parameters: Parameters
     notes: tuple[str, ...] = ()
     held: Mapping[str, Bools] = field(default_factory=dict)
+    references: tuple[int, ...] = (0,)
 
     @classmethod
     def starting(
@@ -65,7 +67,7 @@ class Structure:
     @cached_property
     def layout(self) -> Layout:
         owned = [*self.bank.owned, *self.rule.owned]
-        reference = population.reference(self.parameters, of_ability=not self.held)
+        reference = population.fixed(self.parameters, self.references, anchored=bool(self.held))
         fixed = {**reference, **shrinkage.fixed(self.bank), **self.held}
         for name, mask in self.rule.fixed(self.parameters).items():
             fixed[name] = fixed.get(name, False) | mask

@@ -10,7 +10,13 @@ import polars as pl
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.errors import InputError, choose
-from nedelsky.fitting.groups import group_labels, group_numbers, person_weights
+from nedelsky.fitting.groups import (
+    effective_sizes,
+    first_large_enough,
+    group_labels,
+    group_numbers,
+    person_weights,
+)
 from nedelsky.fitting.replication import Replicates
 from nedelsky.text import listed
 
@@ -33,6 +39,7 @@ class Survey:
         form: One of `FORMS`, or None for no standard errors.
         labels: The groups' names; empty if there are none.
         groups, weights: One for each person.
+        present, enrolled: Whether each person marked anything, and was given anything.
         units: The independent draw that brought each person in: their cluster, or themselves.
         is_simple: Whether the people were drawn one at a time, with equal chances.
         is_named: Whether the user named the form.
@@ -42,6 +49,8 @@ class Survey:
     labels: list[str]
     groups: Ints
     weights: Floats
+    present: Bools
+    enrolled: Bools
     units: Ints
     replicates: Replicates | None
     is_simple: bool
@@ -72,7 +81,16 @@ class Survey:
         units = clusters if clusters is not None and form in (CLUSTER, REPLICATES) else np.arange(len(groups))
         replicates = given if form == REPLICATES else None
         survey = cls(
-            form, labels, groups, weights, units, replicates, suited == OBSERVED, isinstance(se, str)
+            form,
+            labels,
+            groups,
+            weights,
+            present=data.present,
+            enrolled=~data.declared_absent,
+            units=units,
+            replicates=replicates,
+            is_simple=suited == OBSERVED,
+            is_named=isinstance(se, str),
         )
         survey._check()
         return survey
@@ -91,6 +109,16 @@ class Survey:
                     f"Replicate {number} gives group {names} no weight, so it cannot be refitted. "
                     "Merge that group with another, or delete its rows."
                 )
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """Each group's effective number of people who sat the exam."""
+        return effective_sizes(self.groups, self.weights * self.present)
+
+    @property
+    def reference(self) -> int:
+        """The group that sets the scale."""
+        return first_large_enough(self.sizes)
 
     @property
     def is_robust(self) -> bool:
@@ -118,8 +146,8 @@ class Survey:
 
     @property
     def unmeasured(self) -> Bools:
-        """The groups that get no standard errors. Each is measured against the first."""
-        return np.asarray(self.lone | self.lone[0])
+        """The groups that get no standard errors. Each is measured against the reference."""
+        return np.asarray(self.lone | self.lone[self.reference])
 
     @cached_property
     def leveraged(self) -> Floats:

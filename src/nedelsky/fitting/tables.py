@@ -52,7 +52,7 @@ class ItemTables(NamedTuple):
 
 
 def item_tables(bank: Bank, counts: Ints, layout: Layout, x: Floats, spread: Covariance | None) -> ItemTables:
-    """`counts` is `Responses.counts()`."""
+    """`counts` is `Responses.counts()` of those who sat the exam."""
     of_items, of_distractors, of_elements = (
         _figures(bank, level, layout, x, spread) for level in Figures._fields
     )
@@ -107,19 +107,26 @@ def _describe(family: Family, level: str, gathered: Floats) -> Values:
     return figures
 
 
-def group_table(survey: Survey, layout: Layout, x: Floats, spread: Covariance | None) -> pl.DataFrame:
-    """Each group's mean and SD of ability, on the scale of the scores, and those of its propensity."""
+def group_table(
+    survey: Survey, unlinked: Bools, layout: Layout, x: Floats, spread: Covariance | None
+) -> pl.DataFrame:
+    """Each group's mean and SD of ability, on the scale of the scores, and those of its propensity.
+
+    What the design cannot identify is null: every figure of an `unlinked` group, and one person's SD.
+    """
     at = layout.positions
     estimates = _abilities(layout, x, spread)
     for name, (parameter, figure) in OF_PROPENSITY.items():
         if at[FISHER_Z].size and layout.free[index := at[parameter][:, -1]].any():
             estimates |= _carried(figure, name, index, layout, x, spread)
-    estimates |= {
-        n: np.where(survey.unmeasured, np.nan, v) for n, v in estimates.items() if n.endswith("_se")
-    }
-    return pl.DataFrame(
-        {"group": survey.labels, "n": np.bincount(survey.groups), **estimates}, nan_to_null=True
-    )
+    is_one_person = survey.sizes < 1 + 1e-9
+    for name, values in estimates.items():
+        unknown = (
+            unlinked | (is_one_person & ("mean" not in name)) | (survey.unmeasured & name.endswith("_se"))
+        )
+        estimates[name] = np.where(unknown, np.nan, values)
+    sizes = np.bincount(survey.groups, survey.enrolled).astype(int)
+    return pl.DataFrame({"group": survey.labels, "n": sizes, **estimates}, nan_to_null=True)
 
 
 def _abilities(layout: Layout, x: Floats, spread: Covariance | None) -> dict[str, Floats]:

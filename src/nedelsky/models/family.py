@@ -3,15 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar, cast
+from typing import cast
 
 import numpy as np
 
-from nedelsky.arrays import Floats, Ints
+from nedelsky.arrays import Array, Floats, Ints
 from nedelsky.engine.factors import Curves
 from nedelsky.models.base import ItemModel, Shape, Values
 
-Array = TypeVar("Array", Floats, Ints)
 STEP = 2e-4
 
 

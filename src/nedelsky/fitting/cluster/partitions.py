@@ -68,10 +68,16 @@ def scan(
 
 
 class Summary(NamedTuple):
-    """What the client learns of one file. `persons` has only their groups, weights and clusters."""
+    """What the client learns of one file.
+
+    Attributes:
+        persons: Only their groups, weights and clusters.
+        attendance: One cell that stands for each sheet: an answer, an omit, or not administered.
+    """
 
     items: tuple[Item, ...]
     persons: pl.DataFrame
+    attendance: Ints
     notes: tuple[str, ...]
 
     @classmethod
@@ -80,7 +86,10 @@ class Summary(NamedTuple):
         persons = data.persons.drop("id", "booklet", strict=False).with_columns(
             pl.col(pl.String).cast(pl.Categorical)
         )
-        return cls(data.items, persons if persons.width else pl.DataFrame(height=data.n_persons), data.notes)
+        if not persons.width:
+            persons = pl.DataFrame(height=data.n_persons)
+        attendance = np.select([data.present, data.declared_absent], [0, Cell.NOT_ADMINISTERED], Cell.OMITTED)
+        return cls(data.items, persons, attendance.astype(np.int8), data.notes)
 
 
 def common_items(summaries: Sequence[Summary], files: Sequence[Path]) -> tuple[Item, ...]:

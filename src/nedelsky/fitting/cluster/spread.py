@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nedelsky.arrays import Floats, Ints, chosen
+from nedelsky.arrays import Array, Floats, Ints, chosen
 from nedelsky.data import Item, Responses
 from nedelsky.engine.sheets import People, Sheets, Sums
 from nedelsky.errors import InputError
@@ -77,6 +77,7 @@ class Spread:
         summaries = self._workers.each(read, Summary.of)
         self._firsts = np.cumsum([0, *(summary.persons.height for summary in summaries)])
         self._persons = pl.concat(summary.persons for summary in summaries).cast({pl.Categorical: pl.String})
+        self._attendance = np.concatenate([summary.attendance for summary in summaries])
         items = common_items(summaries, files)
         self._parts = Recipe(partial(Part.of, items, self._firsts), read)
 
@@ -92,9 +93,7 @@ class Spread:
         self.notes = (*notes[:MOST_NOTES], *more)
 
     def survey(self, se: bool | str, replication: str | None) -> Survey:
-        survey = Survey.of(
-            Responses((), np.zeros((self._firsts[-1], 0), np.int8), self._persons), se, replication
-        )
+        survey = Survey.of(Responses((), self._attendance[:, None], self._persons), se, replication)
         in_files = (len(np.unique(units)) for units in np.split(survey.units, self._firsts[1:-1]))
         if survey.form == CLUSTER and sum(in_files) > survey.units.max() + 1:
             raise InputError("With --scheduler, all the people of a --cluster must be in one Parquet file.")
@@ -102,6 +101,10 @@ class Spread:
 
     def counts(self) -> Ints:
         return np.asarray(np.sum(self._counts, axis=0))
+
+    def total(self, count: Callable[[Responses], Array]) -> Array:
+        """The sum of `count` over the files."""
+        return self._workers.total(self._parts, lambda part: (count(part.data),))[0]
 
     def census(self, rule: Rule, bank: Bank, counts: Ints) -> Census:
         return self._workers.total(
