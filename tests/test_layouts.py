@@ -214,8 +214,7 @@ def test_spss_says_which_values_are_missing(tmp_path):
         nd.read(path)
     for options in ({"codes": "timss"}, {"not_reached": 96}):
         assert nd.read(path, **options).cells.tolist() == [[0, 5], [STOP, STOP], [OMIT, 1]]
-    with pytest.raises(nd.InputError, match="column age: the covariate is missing"):
-        nd.read(path, codes="timss", covariates="age")
+    assert nd.read(path, codes="timss", covariates="age").covariates["age"].to_list() == [9, 10, None]
 
 
 @pytest.mark.parametrize(

@@ -185,6 +185,34 @@ def test_heavy_omitting_and_quitting_are_not_a_booklet_pattern(n_persons, seed):
     assert np.array_equal(data.cells < 0, omits | stopped)
 
 
+@pytest.mark.parametrize("lacking", [ITEM >= 12, ITEM < 6, ITEM % 3 == 1])
+def test_a_small_booklet_is_noticed(lacking):
+    rng = np.random.default_rng(3)
+    blank = (lacking & (np.arange(1000)[:, None] < 25)) | (rng.random((1000, 20)) < 0.03)
+    with pytest.raises(InputError, match=r"the same 25 of 1,000 people.*--blank not-administered"):
+        Responses.from_frame(*with_blanks(blank, rng))
+
+
+@pytest.mark.parametrize("blank", [-1, np.nan])
+def test_an_array_in_booklets_must_be_explained_too(blank):
+    choices = np.random.default_rng(4).integers(4, size=(60, 20))
+    booklets = np.arange(60) % 2
+    lacking = np.where(booklets[:, None], ITEM < 7, ITEM >= 13)
+    with pytest.raises(InputError, match="different booklets"):
+        Responses.from_array(np.where(lacking, blank, choices), [0] * 20)
+    data = Responses.from_array(np.where(lacking, blank, choices), [0] * 20, blank="not-administered")
+    assert np.array_equal(data.cells == ABSENT, lacking)
+    with pytest.raises(InputError, match="booklet 0 have nothing"):
+        Responses.from_array(np.where(lacking & (ITEM > 9), -1, choices), [0] * 20, booklet=booklets)
+
+
+def test_blanks_written_as_such_may_be_stops_or_the_parts_of_a_question():
+    choices = np.random.default_rng(4).integers(4, size=(60, 20))
+    choices[:20, 13:] = choices[20:40, 3:6] = -1
+    cells = Responses.from_array(choices, [0] * 20).cells
+    assert ((cells == STOP).sum(), (cells == OMIT).sum()) == (140, 60)
+
+
 @pytest.mark.parametrize("both", ["A/B", "AB", "B; A", "A or B"])
 def test_two_keys_both_earn_credit(both):
     data = Responses.from_frame(sheet("A|C", "B|C", "C|A"), key(both, "C"))
@@ -254,8 +282,17 @@ def test_people_stay_in_input_order_with_their_ids_as_text():
     assert "repeated id 007 (row 4)" in data.notes[0]
 
 
-def test_groups_that_differ_only_in_case_are_pointed_out():
-    assert "NL and nl" in Responses.from_frame(sheet("A", "B", g=["nl", "NL"]), "A", group="g").notes[0]
+@pytest.mark.parametrize("role", ["group", "booklet", "cluster"])
+def test_labels_that_differ_only_in_spelling_are_one(role):
+    typed = ["Form A", "form  a", "Form A", "1", "1.0", "1", "1.10", "1.1"]
+    data = Responses.from_frame(sheet(*"ABABABAB", g=typed), "A", **{role: "g"})
+    assert data.persons[role].to_list() == ["Form A"] * 3 + ["1"] * 3 + ["1.10", "1.1"]
+    assert "Form A and form  a" in data.notes[0]
+
+
+def test_labels_that_only_case_tells_apart_could_be_either():
+    with pytest.raises(InputError, match=r"AA and Aa and aa differ only in case.*different names"):
+        Responses.from_frame(sheet("A", "B", "A", g=["AA", "Aa", "aa"]), "A", group="g")
 
 
 def test_weights_may_have_a_decimal_comma():

@@ -14,8 +14,13 @@ CROSSES = pl.DataFrame({"id": list("gfedcba"), "q": [None, "B", "a;c", "ACD", "D
 
 def test_a_file_without_a_key_says_what_it_took():
     frame = pl.DataFrame({"sex": [0, 1], "q1": [1, 0], "q2": [None, 1], "q3": [0, 1]})
-    assert "sex, q1 to q3" in nd.Responses.from_frame(frame).notes[0]
+    for name in ("sex", "urban"):
+        with pytest.raises(nd.InputError, match=f"column {name} holds 0 and 1.*--ignore.*--key"):
+            nd.Responses.from_frame(frame.rename({"sex": name}))
+    worded = frame.rename({"sex": "verbs", "q1": "nouns", "q2": "sums"})
+    assert nd.Responses.from_frame(worded).n_items == 4
     data = nd.Responses.from_frame(frame, ignore="sex")
+    assert "q1 to q3" in data.notes[0]
     assert data.correct.tolist() == [[True, False, False], [False, True, True]]
     with pytest.raises(nd.InputError, match="row 1, column age: 17"):
         nd.Responses.from_frame(frame.with_columns(age=17))

@@ -58,10 +58,24 @@ def test_replicates_without_the_full_weight_are_noted():
     assert "no --weight" in nd.Responses.from_frame(SHEET, KEY, replicates="W_FSTR").notes[-1]
 
 
+@pytest.mark.parametrize("scheme", ["fay", "jackknife", "bootstrap"])
+def test_replicates_of_unequal_weights_need_the_weight(scheme):
+    rng = np.random.default_rng(0)
+    factors = {
+        "fay": rng.choice([0.5, 1.5], (200, 40)),
+        "jackknife": 1 + np.eye(40)[np.arange(200) % 40] * rng.choice([-1, 1], (200, 1)),
+        "bootstrap": rng.poisson(1, (200, 40)),
+    }[scheme]
+    choices, weights = rng.integers(2, size=(200, 3)), rng.lognormal(0, 0.5, (200, 1))
+    assert "weigh everyone equally" in nd.Responses.from_array(choices, replicates=factors).notes[0]
+    with pytest.raises(nd.InputError, match="unequal weights, but no weight"):
+        nd.Responses.from_array(choices, replicates=factors * weights)
+
+
 @pytest.mark.parametrize(
     ("column", "options", "message"),
     [
-        (["1", "NA", "2"], {"covariates": "x"}, "row 2, column x: the covariate is missing"),
+        (["", "NA", None], {"covariates": "x"}, "column x: the covariate is missing for everyone"),
         (["a", "b", None], {"cluster": "x"}, "row 3, column x: the cluster is missing"),
         ([1, -1, 1], {"replicates": ["W_FSTR1", "x"]}, "row 2, column x: '-1' is not"),
         ([0, 0, 0], {"replicates": ["W_FSTR1", "x"]}, "column x: every weight is 0"),
@@ -86,7 +100,6 @@ def test_a_slip_does_not_turn_a_quantity_into_categories():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"covariates": {"age": [1, np.nan, 2]}}, "row 2, column age: the covariate is missing"),
         ({"covariates": {"age": [1, 2]}}, "one age for each of the 3"),
         ({"covariates": [1, 2, 3]}, "must be a frame"),
         ({"replicates": [1, 2, 3]}, "two or more columns"),

@@ -77,6 +77,12 @@ class Reading:
     covariate: Annotated[
         list[str] | None, _reading("COL", "A column on which to regress ability. May be repeated.")
     ] = None
+    missing_code: Annotated[
+        list[str] | None,
+        _reading(
+            "COL=CODE", "A covariate's codes for a missing value: books=8/9, or age=none. May be repeated."
+        ),
+    ] = None
     replicates: Annotated[
         list[str] | None, _reading("PREFIX", "The replicate weights: their prefix, or each column in turn.")
     ] = None
@@ -107,7 +113,8 @@ class Reading:
 
     @property
     def options(self) -> dict[str, Any]:
-        return {name + "s" * (name == "covariate"): value for name, value in vars(self).items()}
+        plural = {"covariate": "covariates", "missing_code": "missing_codes"}
+        return {plural.get(name, name): value for name, value in vars(self).items()}
 
     def read(self, responses: Path, key: "str | nd.Fit | None") -> "nd.Responses":
         return nd.read(responses, key, **self.options)

@@ -27,6 +27,7 @@ class Item:
         keys: Positions in `options`.
         scored: Whether its cells come already scored, so that its options are just 0 and 1.
         lacks: For each option, the content elements that it lacks, if those were given.
+        n_options: Of a scored item, how many options the question offered. None is a constructed response.
     """
 
     name: str
@@ -36,6 +37,7 @@ class Item:
     points: float = 1.0
     scored: bool = False
     lacks: tuple[tuple[str, ...], ...] = ()
+    n_options: int | None = None
 
     @property
     def elements(self) -> tuple[str, ...]:
@@ -47,8 +49,10 @@ class Item:
 
     @property
     def blind_chance(self) -> float:
-        """The chance that an option picked at random is right."""
-        return 0.0 if self.scored else len(self.keys) / len(self.options)
+        """The chance that an option picked at random is right. A constructed response has none to pick."""
+        if self.scored:
+            return 1 / self.n_options if self.n_options else 0.0
+        return len(self.keys) / len(self.options)
 
 
 class Placement(NamedTuple):

@@ -18,7 +18,7 @@ from nedelsky.data.passages import Passage, find_passages, marked
 from nedelsky.data.reading.key_forms import KeySource, read_key
 from nedelsky.data.reading.layouts import LANDMARKS
 from nedelsky.data.reading.matrix import interpret_matrix
-from nedelsky.data.reading.options import ReadingOptions, TableSource
+from nedelsky.data.reading.options import MissingCodes, ReadingOptions, TableSource
 from nedelsky.data.reading.sheet import interpret
 from nedelsky.data.slots import KINDS, Slots
 from nedelsky.errors import InputError
@@ -39,6 +39,7 @@ class Responses:
         codes: The codes that were declared when reading.
         notes: What was left out or repaired when reading.
         covariates: One row a person, if any were named: numbers as Float64, and anything else as text.
+            A missing value is null.
         replicates: Persons by replicate weights, if any were named.
         design: Each booklet's blocks and order, where those are not the key's.
         marks: The multiple marks whose options are known, by person: (person, item, a bit for each option).
@@ -80,6 +81,7 @@ class Responses:
         cluster: ArrayLike | None = None,
         ids: ArrayLike | None = None,
         covariates: Any = None,
+        missing_codes: MissingCodes = None,
         replicates: ArrayLike | None = None,
         design: TableSource | None = None,
         elements: TableSource | None = None,
@@ -91,18 +93,31 @@ class Responses:
         Args:
             choices: Persons by items: an option from 0, or -1 or NaN for a blank.
             key: For each item its right option, a list of them, or "scored". None means all are scored.
-            n_options: One number for all items, or one an item. The default is 4.
+            n_options: One number for all items, or one an item. The default is 4. A scored item has the
+                number that its question offered, or None; beside raw items, one number is theirs alone.
             group, weight, booklet, cluster, ids: One value a person.
             covariates: A frame, or a mapping from each name to one value a person.
+            missing_codes: As for `read`.
             replicates: Persons by replicate weights.
             design, elements: As for `read`. The items are i1, i2 and so on, padded with zeros to one width.
             crossed: Persons by items by options: whether the option was crossed out.
-            blank: Blanks are "unanswered" unless this says "not-administered".
+            blank: "unanswered" or "not-administered". Left out, blanks are unanswered, but those in a
+                booklet pattern are refused.
         """
         about = {"id": ids, "group": group, "booklet": booklet, "cluster": cluster, "weight": weight}
         return cls(
             *interpret_matrix(
-                choices, key, n_options, blank, about, covariates, replicates, design, elements, crossed
+                choices,
+                key,
+                n_options,
+                blank,
+                about,
+                covariates,
+                missing_codes,
+                replicates,
+                design,
+                elements,
+                crossed,
             )
         )._compacted()
 

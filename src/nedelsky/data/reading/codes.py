@@ -61,6 +61,12 @@ def meanings(codes: Codes) -> dict[str, Cell]:
     return kinds
 
 
+def item_codes(codes: Codes) -> set[str]:
+    """Every text that was declared as a code, by itself or with a survey's, in canonical form."""
+    preset = meanings(PRESETS[codes.preset]) if codes.preset else {}
+    return {*meanings(codes), *preset} - {*SAID.values(), ""}
+
+
 def with_preset(
     declared: Mapping[str, Cell], preset: str | None, entry: Entry, texts: Collection[str]
 ) -> Mapping[str, Cell]:
@@ -70,7 +76,7 @@ def with_preset(
     usual, texts = meanings(PRESETS[preset]), set(map(canonical, texts))
     if preset == "timss":
         # An item with six options or more has the two-digit codes, and 6 is one of its options.
-        size = entry.n_options or len(entry.options)
+        size = len(entry.options) or entry.n_options or 0
         if size > 5 or (not size and not {"90", "96", "99"}.isdisjoint(texts)):
             usual = {text: kind for text, kind in usual.items() if len(text) == 2}
         elif not size and {"5", "6"} <= texts and {"7", "9"}.isdisjoint(texts):

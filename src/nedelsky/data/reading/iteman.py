@@ -32,7 +32,8 @@ def read_control_file(table: Table) -> Table:
         .then(pl.lit(SCORED))
         .otherwise(pl.lit("X"))
     ).to_series()
-    sizes = pl.select(pl.when(keys != "X").then(size)).to_series()
+    # For a scored item, Iteman's number is that of its scores, and not of options to guess among.
+    sizes = pl.select(pl.when(~keys.is_in(["X", SCORED])).then(size)).to_series()
     note = (
         f"{table.source} has no header, so it was read as an Iteman control file: item, key, number of "
         "options."

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nedelsky.data.items import MAX_OPTIONS, SCORED, Codes
+from nedelsky.data.reading.codes import NOTHING
 from nedelsky.data.reading.labels import Entry, canonical, split_keys
 from nedelsky.data.reading.numbers import read_numbers
 from nedelsky.data.reading.sources import require_rows
@@ -71,8 +72,9 @@ def key_of_table(table: Table) -> Key:
     require_rows(table)
     text = {name: table.text(column).to_list() for name, column in found.items()}
     numbers = {
-        name: read_numbers(table, found[name]) if name in found else np.full(len(table), np.nan)
-        for name in ("n_options", "position", "points")
+        name: read_numbers(table, found[name], nothing) if name in found else np.full(len(table), np.nan)
+        # R writes NA where a constructed response has no number of options.
+        for name, nothing in (("n_options", NOTHING), ("position", {""}), ("points", {""}))
     }
     entries = [
         _entry(
@@ -140,7 +142,11 @@ def _entry(place: str, cells: Mapping[str, str], n_options: float, points: float
         text=cells["key"],
         version=canonical(cells.get("version", "")),
     )
-    return entry.as_scored() if fold(cells["key"]) == SCORED and not is_listed else entry
+    if fold(cells["key"]) != SCORED or is_listed:
+        return entry
+    # The options 0/1 describe the cells, and any others the question.
+    n_listed = None if set(map(canonical, options)) <= {"0", "1"} else len(options)
+    return entry.as_scored(entry.n_options or n_listed)
 
 
 def _refuse_repeats(entries: Sequence[Entry]) -> None:

@@ -72,6 +72,7 @@ def _from_items(items: Sequence[Item]) -> Key:
             item.name,
             tuple(item.options[key] for key in item.keys),
             options=item.options,
+            n_options=item.n_options,
             block=item.block,
             points=item.points,
             scored=item.scored,

@@ -37,8 +37,9 @@ class Entry:
     text: str = ""
     version: str = ""
 
-    def as_scored(self) -> "Entry":
-        return replace(self, keys=("1",), options=("0", "1"), n_options=None, scored=True)
+    def as_scored(self, n_options: int | None = None) -> "Entry":
+        """With cells of 0 and 1. `n_options` is how many the question offered, if it was multiple-choice."""
+        return replace(self, keys=("1",), options=("0", "1"), n_options=n_options, scored=True)
 
 
 @lru_cache(maxsize=4096)
@@ -181,11 +182,18 @@ def _item(entry: Entry, options: tuple[str, ...]) -> Item:
                 f"{entry.place}: item {entry.name} has key {key}, but its options are {span(options)}. {fix}"
             )
         keys.add(option)
-    if entry.n_options not in (None, len(options)):
+    if not entry.scored and entry.n_options not in (None, len(options)):
         raise InputError(
             f"{entry.place}: item {entry.name} has n_options {entry.n_options}, "
             f"but its options are {span(options)}. Correct n_options."
         )
     return Item(
-        entry.name, options, tuple(sorted(keys)), entry.block, entry.points, entry.scored, entry.lacks
+        entry.name,
+        options,
+        tuple(sorted(keys)),
+        entry.block,
+        entry.points,
+        entry.scored,
+        entry.lacks,
+        n_options=entry.n_options if entry.scored else None,
     )

@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 from nedelsky.arrays import Cells, Floats, Ints
 from nedelsky.data.items import MAX_OPTIONS, SCORED, Codes, Item
 from nedelsky.data.reading.blanks import check_blank, classify_blanks
+from nedelsky.data.reading.booklets import refuse_booklets
 from nedelsky.data.reading.crosses import choose_survivors, masks_of_array
 from nedelsky.data.reading.design import apply_design, read_design
 from nedelsky.data.reading.elements import read_elements
-from nedelsky.data.reading.options import TableSource
-from nedelsky.data.reading.persons import People, read_people
+from nedelsky.data.reading.options import MissingCodes, TableSource
+from nedelsky.data.reading.persons import People, equal_weights, read_people
 from nedelsky.data.reading.roles import Roles
 from nedelsky.data.reading.scored import taken_as_scored
 from nedelsky.data.reading.sheet import Parts
@@ -33,29 +34,26 @@ def interpret_matrix(
     blank: str | None,
     about: Mapping[str, ArrayLike | None],
     covariates: Any,
+    missing_codes: MissingCodes,
     replicates: ArrayLike | None,
     design: TableSource | None,
     elements: TableSource | None,
     crossed: ArrayLike | None,
 ) -> Parts:
     check_blank(blank)
-    matrix = _matrix(choices)
+    matrix, has_nans = _matrix(choices)
     n_persons, n_items = matrix.shape
-    sizes = np.asarray(_USUAL_OPTIONS if n_options is None else n_options)
-    if sizes.shape not in ((), (n_items,)) or not np.isin(sizes, range(2, MAX_OPTIONS + 1)).all():
-        raise InputError(
-            f"n_options must be one number from 2 to {MAX_OPTIONS}, or one for each of {n_items} items."
-        )
-    sizes = np.broadcast_to(sizes, n_items).astype(np.int64)
     keys = [SCORED] * n_items if key is None else list(key) if isinstance(key, Iterable) else [key]
-    is_inferred = (n_options is None or bool((sizes == 2).all())) and _looks_scored(matrix, keys)
-    items = _items([SCORED] * len(keys) if is_inferred else keys, sizes)
+    sizes = _sizes(n_options, keys, n_items)
+    is_inferred = set(sizes) <= {None, 2} and _looks_scored(matrix, keys)
+    # Beside a key of all 1s, a 2 counts the cells' values, and not options to guess among.
+    items = _items([SCORED] * len(keys), [None] * n_items) if is_inferred else _items(keys, sizes)
     if elements is not None:
         items = tuple(read_elements(elements, items))
     cells, has_blanks = _narrow(matrix, items)
     masks = None if crossed is None else masks_of_array(crossed, n_persons, items)
     marks: Ints = np.zeros((0, 3), int)
-    people = _people(n_persons, about, covariates)
+    people = _people(n_persons, about, covariates, missing_codes, has_design=design is not None)
     weights = None if replicates is None else _replicates(n_persons, replicates)
     sections = () if design is None else read_design(design, items)
     if has_blanks or sections:
@@ -64,12 +62,41 @@ def interpret_matrix(
             marks = choose_survivors(cells, empty, marks, masks, items)
         passages = apply_design(cells, empty, people.persons, sections, _place) if sections else []
         classify_blanks(cells, empty, items, blank, passages)
+        if blank is None and not sections:
+            booklets = people.persons.get_column("booklet", default=None)
+            # A NaN only lacks a value, as an empty cell does. A -1 says that there is a blank.
+            refuse_booklets("choices", cells, empty, items, booklets, lenient=not has_nans)
     codes, notes = Codes(blank=blank), tuple(people.notes)
+    if weights is not None and "weight" not in people.persons.columns:
+        notes += (equal_weights(weights),)
     if is_inferred:
         notes += (taken_as_scored([item.name for item in items]),)
     return Parts(
         items, cells, people.persons, codes, notes, people.covariates, weights, sections, marks, masks, None
     )
+
+
+def _is_scored(key: object) -> bool:
+    return isinstance(key, str) and key == SCORED
+
+
+def _sizes(n_options: ArrayLike | None, keys: Sequence[Any], n_items: int) -> list[int | None]:
+    """Each item's number of options, or None where none is given."""
+    error = InputError(
+        f"n_options must be one number from 2 to {MAX_OPTIONS}, or one for each of {n_items} items."
+    )
+    try:
+        given = np.asarray(np.nan if n_options is None else n_options, float)
+    except (TypeError, ValueError):
+        raise error from None
+    is_valid = np.isnan(given) | np.isin(given, range(2, MAX_OPTIONS + 1))
+    if given.shape not in ((), (n_items,)) or not is_valid.all():
+        raise error
+    sizes = [None if np.isnan(size) else int(size) for size in np.broadcast_to(given, n_items)]
+    is_scored = list(map(_is_scored, keys))
+    if given.ndim or all(is_scored) or len(keys) != n_items:
+        return sizes
+    return [None if scored else size for scored, size in zip(is_scored, sizes, strict=True)]
 
 
 def _looks_scored(matrix: NDArray[Any], keys: Sequence[Any]) -> bool:
@@ -81,7 +108,8 @@ def _place(row: int, item: int | None) -> str:
     return f"choices[{row}]" if item is None else f"choices[{row}, {item}]"
 
 
-def _matrix(choices: ArrayLike) -> NDArray[Any]:
+def _matrix(choices: ArrayLike) -> tuple[NDArray[Any], bool]:
+    """With -1 for every blank, and whether any was a NaN or masked."""
     try:
         matrix = np.asarray(choices)
     except ValueError as error:
@@ -96,21 +124,24 @@ def _matrix(choices: ArrayLike) -> NDArray[Any]:
         )
     if isinstance(choices, np.ma.MaskedArray):
         matrix = np.where(np.ma.getmaskarray(choices), np.nan, matrix)
-    return np.where(np.isnan(matrix), -1, matrix) if matrix.dtype.kind == "f" else matrix
+    if matrix.dtype.kind == "f" and (is_nan := np.isnan(matrix)).any():
+        return np.where(is_nan, -1, matrix), True
+    return matrix, False
 
 
-def _items(keys: Sequence[Any], sizes: Ints) -> tuple[Item, ...]:
+def _items(keys: Sequence[Any], sizes: Sequence[int | None]) -> tuple[Item, ...]:
     if len(keys) != len(sizes):
         raise InputError(
             f"key has {len(keys)} entries, but choices has {len(sizes)} columns. Give one an item."
         )
     labels = tuple(map(str, range(MAX_OPTIONS)))
     items = []
-    for column, (given, size) in enumerate(zip(keys, sizes.tolist(), strict=True)):
+    for column, (given, stated) in enumerate(zip(keys, sizes, strict=True)):
         name = f"i{column + 1:0{len(str(len(keys)))}}"
-        if isinstance(given, str) and given == SCORED:
-            items.append(Item(name, labels[:2], (1,), scored=True))
+        if _is_scored(given):
+            items.append(Item(name, labels[:2], (1,), scored=True, n_options=stated))
             continue
+        size = stated or _USUAL_OPTIONS
         right = set(given) if isinstance(given, Iterable) else {given}
         if not right or not right < set(range(size)):
             raise InputError(
@@ -147,9 +178,16 @@ def _narrow(matrix: NDArray[Any], items: Sequence[Item]) -> tuple[Cells, bool]:
     return cells, has_blanks
 
 
-def _people(n_persons: int, about: Mapping[str, ArrayLike | None], covariates: Any) -> People:
+def _people(
+    n_persons: int,
+    about: Mapping[str, ArrayLike | None],
+    covariates: Any,
+    missing_codes: MissingCodes,
+    *,
+    has_design: bool,
+) -> People:
     given = {
-        role: _text(np.asarray(values), role, n_persons)
+        role: _text(np.asanyarray(values), role, n_persons)
         for role, values in about.items()
         if values is not None
     }
@@ -161,7 +199,7 @@ def _people(n_persons: int, about: Mapping[str, ArrayLike | None], covariates: A
         np.arange(1, n_persons + 1),
     )
     roles = Roles({role: column for column, role in enumerate(given)}, range(len(given), len(table.header)))
-    return read_people(table, roles)
+    return read_people(table, roles, missing_codes, has_design=has_design)
 
 
 def _covariates(n_persons: int, covariates: Any) -> dict[str, pl.Series]:
@@ -172,7 +210,7 @@ def _covariates(n_persons: int, covariates: Any) -> dict[str, pl.Series]:
         covariates = {name: table.raw(column) for column, name in enumerate(table.header)}
     if not isinstance(covariates, Mapping):
         raise InputError("covariates must be a frame, or a mapping from each name to one value a person.")
-    return {str(name): _text(np.asarray(values), name, n_persons) for name, values in covariates.items()}
+    return {str(name): _text(np.asanyarray(values), name, n_persons) for name, values in covariates.items()}
 
 
 def _replicates(n_persons: int, replicates: ArrayLike) -> Floats:
@@ -199,9 +237,10 @@ def _text(values: NDArray[Any], name: str, n_persons: int) -> pl.Series:
     if values.shape != (n_persons,):
         raise InputError(f"Give one {name} for each of the {n_persons} people, not shape {values.shape}.")
     if values.dtype.kind in "iuf":
-        return number_text(values)
-    # Only NaN differs from itself.
-    return pl.Series(
-        [None if value is None or value != value else str(value) for value in values.tolist()],
-        dtype=pl.String,
-    )
+        return number_text(np.asarray(values)).scatter(np.flatnonzero(np.ma.getmaskarray(values)), None)
+    return pl.Series([None if _is_null(value) else str(value) for value in values.tolist()], dtype=pl.String)
+
+
+def _is_null(value: object) -> bool:
+    """Whether it is None, NaN or one of pandas's missing values."""
+    return not isinstance(value, str) and str(value) in ("None", "nan", "<NA>", "NaT")

@@ -1,5 +1,7 @@
 """Columns of numbers, as people type them."""
 
+from collections.abc import Collection
+
 import numpy as np
 import polars as pl
 
@@ -18,11 +20,13 @@ def as_numbers(text: pl.Series) -> Floats:
     return text.cast(pl.Float64, strict=False).to_numpy()
 
 
-def read_numbers(table: Table, column: int) -> Floats:
-    """A column of finite numbers of 0 or more, with NaN for an empty cell."""
+def read_numbers(table: Table, column: int, nothing: Collection[str] = ("",)) -> Floats:
+    """A column of finite numbers of 0 or more, with NaN for a cell that says `nothing`."""
     text = table.text(column)
     numbers = as_numbers(text)
-    bad = np.flatnonzero((text != "").to_numpy() & ~(np.isfinite(numbers) & (numbers >= 0)))
+    bad = np.flatnonzero(
+        ~text.str.to_uppercase().is_in(list(nothing)).to_numpy() & ~(np.isfinite(numbers) & (numbers >= 0))
+    )
     if len(bad):
         raise InputError(
             f"{table.place(bad[0], column)}: {text[int(bad[0])]!r} is not a plain number of 0 or more. "

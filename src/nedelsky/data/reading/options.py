@@ -7,6 +7,7 @@ from typing import Any, TypeAlias, TypedDict
 from nedelsky.errors import choose
 
 Code: TypeAlias = str | int | Sequence[str | int] | None
+MissingCodes: TypeAlias = Mapping[str, Code | float | Sequence[float]] | str | Sequence[str] | None
 # `Any` stands for a frame of any library.
 TableSource: TypeAlias = str | os.PathLike[str] | Any
 
@@ -21,6 +22,8 @@ class ReadingOptions(TypedDict, total=False):
             blanks in a booklet pattern are refused.
         id, group, weight, booklet, cluster: The names of those columns. One called `id` needs no naming.
         covariates: The names of the columns that describe each person.
+        missing_codes: For a covariate or the weight, the codes that stand for a missing value, in place of
+            those that would be inferred: `{"books": [8, 9], "age": []}`, or `["books=8/9", "age=none"]`.
         replicates: The names of the columns of replicate weights, or the one prefix that they share.
         design: A file or frame with the columns `booklet,block,position,item`. It needs `booklet`.
         ignore: The names of columns that are not items, where no key names the items.
@@ -45,6 +48,7 @@ class ReadingOptions(TypedDict, total=False):
     booklet: str | None
     cluster: str | None
     covariates: str | Sequence[str] | None
+    missing_codes: MissingCodes
     replicates: str | Sequence[str] | None
     design: TableSource | None
     ignore: str | Sequence[str] | None

@@ -7,15 +7,20 @@ import numpy as np
 import polars as pl
 
 from nedelsky.arrays import Floats
-from nedelsky.data.reading.codes import NOTHING
-from nedelsky.data.reading.numbers import as_numbers, read_numbers
-from nedelsky.data.reading.roles import Roles
+from nedelsky.data.reading.covariates import holds, read_covariate
+from nedelsky.data.reading.numbers import read_numbers
+from nedelsky.data.reading.options import MissingCodes
+from nedelsky.data.reading.roles import Roles, stated_codes
+from nedelsky.data.reading.sentinels import find_sentinels, spelled
+from nedelsky.data.reading.spellings import one_spelling
 from nedelsky.errors import InputError
 from nedelsky.readers import Table
-from nedelsky.text import fold, listed
+from nedelsky.text import listed
 
-# A covariate with more different numbers than this is a quantity, even if some cell is a word.
-_MOST_LEVELS = 10
+# Weights are unequal if they vary this many times more than the replicates' scatter explains,
+_BEYOND_SCATTER = 4
+# and if their SD is over this share of their mean.
+_SLIGHT = 0.02
 
 
 class People(NamedTuple):
@@ -31,8 +36,17 @@ def row_numbers(n_persons: int) -> pl.Series:
     return pl.int_range(1, n_persons + 1, eager=True).cast(pl.String).alias("id")
 
 
-def read_people(table: Table, roles: Roles) -> People:
+def read_people(
+    table: Table,
+    roles: Roles,
+    missing_codes: MissingCodes = None,
+    item_codes: Collection[str] = (),
+    *,
+    has_design: bool = False,
+) -> People:
+    """`item_codes` are those declared for the items. A design settles how its booklets are spelt."""
     single, notes = roles.single, []
+    stated = stated_codes(table, missing_codes)
     persons = {"id": table.text(single["id"]) if "id" in single else row_numbers(len(table))}
     if "id" in single:
         notes += _doubtful_ids(table, persons["id"])
@@ -42,55 +56,89 @@ def read_people(table: Table, roles: Roles) -> People:
             "were not counted as people. To keep a wholly blank sheet, add an id column."
         )
     for role in ("group", "booklet", "cluster"):
-        if role in single:
-            persons[role] = _complete(table, single[role], role)
-            notes += _near_twins(role, persons[role])
-    if "weight" in single:
-        persons["weight"] = pl.Series(_weights(table, single["weight"]))
-    elif roles.replicates:
-        notes.append("There are replicate weights but no --weight, so the estimates weigh everyone equally.")
-    covariates = {table.header[column]: _covariate(table, column) for column in roles.covariates}
-    return People(
-        pl.DataFrame(persons),
-        pl.DataFrame(covariates) if covariates else None,
-        np.array([_weights(table, column) for column in roles.replicates]).T if roles.replicates else None,
-        notes,
-    )
+        if (column := single.get(role)) is None:
+            continue
+        persons[role] = _complete(table, column, role, stated.get(column, ()))
+        if role != "booklet" or not has_design:
+            persons[role], respelt = one_spelling(table, column, f"{role}s")
+            notes += respelt
+        if role == "group" and column not in stated:
+            notes += _unknown_group(persons[role], table.header[column])
+    if (column := single.get("weight")) is not None:
+        weights = _weights(table, column, stated.get(column, ()))
+        if column not in stated:
+            _refuse_coded_weights(table, column, weights)
+        persons["weight"] = pl.Series(weights)
+    replicates = None
+    if roles.replicates:
+        replicates = np.array([_weights(table, at, stated.get(at, ())) for at in roles.replicates]).T
+        if "weight" not in single:
+            notes.append(equal_weights(replicates))
+    covariates = {}
+    for column in roles.covariates:
+        covariates[table.header[column]], remarks = read_covariate(
+            table, column, stated.get(column), item_codes
+        )
+        notes += remarks
+    return People(pl.DataFrame(persons), pl.DataFrame(covariates) if covariates else None, replicates, notes)
 
 
-def _complete(table: Table, column: int, role: str, nothing: Collection[str] = ()) -> pl.Series:
+def equal_weights(replicates: Floats) -> str:
+    """The note for replicates that come with no weight. Raises if they show that there is one.
+
+    A person's replicates scatter around their weight, so with equal weights the people's means differ no more
+    than that scatter explains.
+    """
+    means = replicates.mean(axis=1)
+    scatter = replicates.var(axis=1, ddof=1).mean() / replicates.shape[1]
+    if means.var() > max(_BEYOND_SCATTER * scatter, (_SLIGHT * means.mean()) ** 2):
+        raise InputError(
+            f"The replicate weights average from {means.min():.3g} to {means.max():.3g} a person, so people "
+            "have unequal weights, but no weight was given. Name the full sample's weight with --weight."
+        )
+    return "There are replicate weights but no --weight, so the estimates weigh everyone equally."
+
+
+def _complete(table: Table, column: int, role: str, codes: Collection[str]) -> pl.Series:
     text = table.text(column)
-    absent = text.str.to_uppercase().is_in(list(nothing)) if nothing else text == ""
+    absent = (text == "").to_numpy() | holds(text, codes)
     if absent.any():
         raise InputError(
-            f"{table.place(absent.arg_true()[0], column)}: the {role} is missing. "
-            "Fill it in, or delete the row."
+            f"{table.place(absent.argmax(), column)}: the {role} is missing. Fill it in, or delete the row."
         )
     return text
 
 
-def _weights(table: Table, column: int) -> Floats:
-    _complete(table, column, "weight")
+def _weights(table: Table, column: int, codes: Collection[str]) -> Floats:
+    _complete(table, column, "weight", codes)
     weights = read_numbers(table, column)
     if not weights.any():
         raise InputError(f"{table.source}, column {table.header[column]}: every weight is 0.")
     return weights
 
 
-def _covariate(table: Table, column: int) -> pl.Series:
-    text = _complete(table, column, "covariate", NOTHING)
-    numbers = as_numbers(text)
-    is_number = np.isfinite(numbers)
-    if is_number.all():
-        return pl.Series(numbers)
-    # Taken as text, one slip would turn a quantity into hundreds of categories.
-    if len(np.unique(numbers[is_number])) > _MOST_LEVELS:
-        row = int(is_number.argmin())
+def _refuse_coded_weights(table: Table, column: int, weights: Floats) -> None:
+    """Nobody can be counted without a weight. One of 9 is ordinary, and so is a stratum's shared 98."""
+    sure, doubtful = find_sentinels(weights[weights > 0])
+    nines = [code for code in doubtful if code == weights.max() and set(spelled(code)) <= set("9.")]
+    if codes := [code for code in (*sure, *nines) if code > 9 and spelled(code).startswith("9")]:
+        row = int(np.isin(weights, codes).argmax())
         raise InputError(
-            f"{table.place(row, column)}: {text[row]!r} is not a number, but others in this covariate are. "
-            "Write the whole column like -1234.5, or give every category a name."
+            f"{table.place(row, column)}: the weight {spelled(weights[row])} stands apart from the others, "
+            "like a code for a missing value. If it is one, fill in the weight or delete the row; "
+            f"if it is real, say --missing-code {table.header[column]}=none."
         )
-    return text
+
+
+def _unknown_group(groups: pl.Series, name: str) -> list[str]:
+    """A group is a label, so a code is not read as a number. Its people stay out of the real groups."""
+    numbers = groups.cast(pl.Float64, strict=False)
+    if numbers.has_nulls() or not (codes := find_sentinels(numbers.to_numpy(), name).sure):
+        return []
+    return [
+        f"In column {name}, {listed(list(map(spelled, codes)))} looks like a code for a missing value. "
+        "The people who have it form a group of their own."
+    ]
 
 
 def _doubtful_ids(table: Table, ids: pl.Series) -> list[str]:
@@ -108,17 +156,3 @@ def _doubtful_ids(table: Table, ids: pl.Series) -> list[str]:
         ]
         notes.append(f"{table.source}: repeated id {listed(names)}. Each row is kept as a person of its own.")
     return notes
-
-
-def _near_twins(role: str, names: pl.Series) -> list[str]:
-    first: dict[str, str] = {}
-    twins = [
-        f"{first[fold(name)]} and {name}"
-        for name in names.unique().sort()
-        if first.setdefault(fold(name), name) != name
-    ]
-    return (
-        [f"These {role}s differ only in case or spacing, and are kept apart: {listed(twins)}."]
-        if twins
-        else []
-    )

@@ -1,9 +1,10 @@
 """Which columns of a sheet describe the person, rather than hold answers."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from nedelsky.data.reading.options import ReadingOptions
+from nedelsky.data.reading.options import MissingCodes, ReadingOptions
 from nedelsky.errors import InputError
 from nedelsky.readers import Table
 from nedelsky.text import fold, listed
@@ -42,6 +43,33 @@ def find_roles(table: Table, options: ReadingOptions) -> Roles:
     replicates = _replicates(table, _names(options.get("replicates")), single)
     ignored = [_column(table, "ignore", name) for name in _names(options.get("ignore"))]
     return Roles(single, list(dict.fromkeys(covariates)), list(dict.fromkeys(replicates)), ignored)
+
+
+def stated_codes(table: Table, given: MissingCodes) -> dict[int, list[str]]:
+    """For each column that the option `missing_codes` names, its codes for a missing value."""
+    if isinstance(given, Mapping):
+        pairs = list(given.items())
+    else:
+        pairs = []
+        for setting in _several(given):
+            name, _, text = str(setting).rpartition("=")
+            if not name:
+                raise InputError(
+                    f"--missing-code is {setting}, but must name a column and its codes, "
+                    "as in books=9, books=8/9 or age=none."
+                )
+            pairs.append((name, [] if fold(text) == "none" else re.split("[/,;]", text)))
+    stated: dict[int, list[str]] = {}
+    for name, codes in pairs:
+        texts = [str(code).strip() for code in _several(codes)]
+        stated.setdefault(_column(table, "missing-code", name), []).extend(texts)
+    return stated
+
+
+def _several(given: object) -> list[object]:
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return list(given)
+    return [] if given is None else [given]
 
 
 def _names(given: str | Sequence[str] | None) -> list[str]:

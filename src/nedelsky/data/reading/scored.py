@@ -8,8 +8,21 @@ from nedelsky.data.reading.labels import Entry, canonical
 from nedelsky.data.reading.marks import Answered
 from nedelsky.errors import InputError
 from nedelsky.readers import Table
+from nedelsky.text import fold, listed
 
 BINARY = {"0", "1"}
+_ABOUT_A_PERSON = {
+    "sex",
+    "gender",
+    "female",
+    "male",
+    "girl",
+    "boy",
+    "group",
+    "treatment",
+    "treated",
+    "passed",
+}
 
 
 def recognise_scored(
@@ -27,6 +40,8 @@ def recognise_scored(
                 "must be without a key. Give a --key; or, if the column is not an item, name it with --id, "
                 "--group or --ignore; or declare the code with --omitted or --not-reached."
             )
+    if not has_key:
+        _refuse_strangers(table, entries, answered)
     advice = (
         "If 0 and 1 are options that people chose, give the key a column options with 0/1."
         if has_key
@@ -34,6 +49,23 @@ def recognise_scored(
     )
     note = f"{taken_as_scored([entry.name for entry in entries])} {advice}"
     return [entry.as_scored() for entry in entries], [note]
+
+
+def _refuse_strangers(table: Table, entries: Sequence[Entry], answered: Sequence[Answered]) -> None:
+    """Stop at a 0/1 column that is not named like an item: it describes people, or alone has no number."""
+    # A long file has said which are its items.
+    names = [entry.name for entry, each in zip(entries, answered, strict=True) if each.written.rows is None]
+    unnumbered = {name for name in names if not re.search(r"\d", name)}
+    are_numbered = len(names) - len(unnumbered) >= max(3, 2 * len(unnumbered))
+    strangers = [
+        name for name in names if fold(name) in _ABOUT_A_PERSON or (are_numbered and name in unnumbered)
+    ]
+    if strangers:
+        raise InputError(
+            f"{table.source}: column {listed(strangers)} holds 0 and 1, but is not named like an item. If it "
+            "describes people, name it with --ignore, --group or --covariate; if it is an item, give a --key "
+            "that lists every item as scored."
+        )
 
 
 def _looks_scored(entries: Sequence[Entry], answered: Sequence[Answered]) -> bool:
@@ -48,7 +80,7 @@ def _looks_scored(entries: Sequence[Entry], answered: Sequence[Answered]) -> boo
 
 
 def taken_as_scored(names: Sequence[str]) -> str:
-    """A note that shortens numbered runs, so that a column such as sex stands out however long the test."""
+    """A note that shortens numbered runs, so that an odd column stands out however long the test."""
     runs = (list(run) for _, run in groupby(names, lambda name: re.sub(r"\d+", "#", name)))
     shown = ", ".join(f"{run[0]} to {run[-1]}" if len(run) > 2 else ", ".join(run) for run in runs)
     return f"Taken as items already scored 0/1 ({len(names):,} in all): {shown}."

@@ -7,8 +7,9 @@ import polars as pl
 
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data.items import MAX_ITEMS, Codes, Item, Section
-from nedelsky.data.reading.blanks import classify_blanks, refuse_booklets
-from nedelsky.data.reading.codes import declare, meanings, with_preset
+from nedelsky.data.reading.blanks import classify_blanks
+from nedelsky.data.reading.booklets import refuse_booklets
+from nedelsky.data.reading.codes import declare, item_codes, meanings, with_preset
 from nedelsky.data.reading.crosses import Crosses, choose_survivors
 from nedelsky.data.reading.design import apply_design, read_design
 from nedelsky.data.reading.elements import read_elements
@@ -72,7 +73,9 @@ def interpret(table: Table, key: Key, options: ReadingOptions) -> Parts:
     crossed = None if crosses is None else crosses.masks(items)
     if crossed is not None:
         marks = choose_survivors(cells, empty, marks, crossed, items)
-    people = read_people(table, roles)
+    people = read_people(
+        table, roles, options.get("missing_codes"), item_codes(codes), has_design=bool(design)
+    )
 
     def place(row: int, item: int | None) -> str:
         return table.place(row, None if item is None else answered[item].column)

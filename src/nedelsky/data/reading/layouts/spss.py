@@ -5,9 +5,13 @@ from dataclasses import replace
 
 from nedelsky.data.items import MAX_OPTIONS, Cell
 from nedelsky.data.reading.codes import PRESETS, SAID, meanings
+from nedelsky.data.reading.covariates import either_reading
 from nedelsky.data.reading.key import Key
 from nedelsky.data.reading.labels import USUAL, Entry, canonical
 from nedelsky.data.reading.layouts.base import Sheet
+from nedelsky.data.reading.numbers import as_numbers
+from nedelsky.data.reading.roles import find_roles, stated_codes
+from nedelsky.data.reading.sentinels import find_sentinels, spelled
 from nedelsky.errors import InputError
 from nedelsky.readers import Written
 from nedelsky.readers.spss import LabelledTable, Variable
@@ -19,13 +23,18 @@ _KINDS = {
     Cell.OMITTED: "omit|no.?(response|answer)|skipped",
     Cell.MULTIPLE: "multiple|invalid",
 }
+_NO_VALUE = re.compile(
+    r"(logically )?not.?(reached|admin|applic|stated)|omit|no.?(response|answer)|invalid|missing|refus"
+    r"|do(n.?t| not) know|valid skip|n/?a$",
+    re.IGNORECASE,
+)
 
 
 def spss(sheet: Sheet) -> Sheet | None:
     table, key = sheet.table, sheet.key
     if not isinstance(table, LabelledTable):
         return None
-    free = sheet.free_columns
+    free, roles = sheet.free_columns, find_roles(table, sheet.options)
     starred = [at for at in free if any("*" in label for label in table.variables[at].labels.values())]
     items = {table.find(name) for name in key.names} if key.named else set(starred or free)
     by_value = any(text.isdigit() for entry in key.entries for text in map(canonical, entry.keys))
@@ -41,9 +50,28 @@ def spss(sheet: Sheet) -> Sheet | None:
                         table.source, table.header[column], keys, tuple(options.values()), text="/".join(keys)
                     )
                 )
+        elif column in roles.covariates:
+            columns[column] = _covariate(sheet, column, variable)
         elif variable.missing:
             columns[column] = table.written(column).mapped(variable.unless_missing)
     return replace(sheet, table=replace(table, columns=tuple(columns)), own_key=Key(tuple(entries)))
+
+
+def _covariate(sheet: Sheet, column: int, variable: Variable) -> Written:
+    """Empty where the file declares a value missing, or labels it so. Other labels speak for a real value."""
+    table = sheet.table
+    written = table.written(column).mapped(
+        lambda text: "" if _NO_VALUE.match(variable.label(text)) else variable.unless_missing(text)
+    )
+    if column not in stated_codes(table, sheet.options.get("missing_codes")):
+        numbers = as_numbers(written.series(len(table)))
+        codes = list(map(spelled, find_sentinels(numbers, table.header[column]).sure))
+        if labelled := [code for code in codes if variable.label(code)]:
+            row = int((numbers == float(labelled[0])).argmax())
+            others = [code for code in codes if code not in labelled]
+            why = f" (its label is {variable.label(labelled[0])!r})"
+            raise either_reading(table, column, row, labelled, others, why)
+    return written
 
 
 def _kind(label: str) -> Cell | None:
