@@ -1,9 +1,10 @@
-"""Tail chances, and allowing for the number of tests."""
+"""Tail chances, allowing for the number of tests, and verdicts."""
 
 import numpy as np
-from scipy.special import gammaincc
+import polars as pl
+from scipy.special import chdtri, gammaincc
 
-from nedelsky.arrays import Floats
+from nedelsky.arrays import Bools, Floats
 
 LEVEL = 0.05
 # A gamma distribution with this skewness is normal for all purposes.
@@ -16,6 +17,16 @@ def holm(p: Floats) -> Floats:
     adjusted = np.full(len(p), np.nan)
     adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1.0)
     return adjusted
+
+
+def critical(p: Floats, df: Floats | float = 1.0) -> Floats:
+    """The chi-square that the first of these tests must reach under Holm's adjustment."""
+    return np.asarray(chdtri(df, LEVEL / max(np.isfinite(p).sum(), 1)))
+
+
+def verdicts(p: Floats, found: Bools, has_power: Bools) -> pl.Series:
+    """True where a fault was `found`, and false where a test ran that could have found one. Else null."""
+    return pl.Series(found).scatter(np.flatnonzero(np.isnan(p) | ~(found | has_power)), None)
 
 
 def upper_tail(z: Floats, skewness: Floats) -> Floats:

@@ -17,11 +17,13 @@ class Sample:
     Attributes:
         weights, groups: One for each person.
         units: The independent draw that brought each person in. None spans two groups.
+        shifts: Persons by replicates, if there are replicate weights: see `replicate_shifts`.
     """
 
     weights: Floats
     groups: Ints
     units: Ints
+    shifts: Floats | None = None
 
     @classmethod
     def of(cls, data: Responses, groups: Ints | None = None) -> "Sample":
@@ -30,7 +32,8 @@ class Sample:
         if "cluster" in data.persons.columns:
             clusters = data.persons["cluster"].rank("dense").to_numpy().astype(int)
             units = np.unique(clusters * (groups.max() + 1) + groups, return_inverse=True)[1]
-        return cls(person_weights(data), groups, units)
+        shifts = None if data.replicates is None else replicate_shifts(data)
+        return cls(person_weights(data), groups, units, shifts)
 
     @cached_property
     def _group_of_unit(self) -> Ints:
@@ -46,11 +49,37 @@ class Sample:
     def errors(self, influence: Floats, persons: Ints | slice = slice(None)) -> Floats:
         """Each group's SE of a statistic, given its derivative with respect to these people's weights."""
         draws, groups = self.weights[persons] * influence, self.groups[persons]
+        if self.shifts is not None:
+            n_groups = len(self._correction)
+            moves = [np.bincount(groups, draws * shift[persons], n_groups) for shift in self.shifts.T]
+            # A group that is one cluster moves as a whole, which would pass for no error at all.
+            return np.where(np.isnan(self._correction), np.nan, np.linalg.norm(moves, axis=0))
         if len(self._group_of_unit) < len(self.units):
             draws = np.bincount(self.units[persons], draws, len(self._group_of_unit)).astype(float)
             groups = self._group_of_unit
         variances: Floats = self._correction * np.bincount(groups, draws**2, len(self._correction))
         return np.sqrt(variances)
+
+
+def counted_sheets(data: Responses) -> Responses:
+    """The sheets without absentees and people of no weight, unless that would leave nobody."""
+    counts = data.present & (person_weights(data) > 0)
+    return data if counts.all() or not counts.any() else data.take(counts)
+
+
+def replicate_shifts(data: Responses) -> Floats:
+    """Persons by replicates: the relative change of each weight, times the root of the scheme's multiplier.
+
+    The scheme need not be named. Each is built to give independent people their own variance, so its
+    multiplier is the one under which a person's squared changes add up to 1.
+    """
+    assert data.replicates is not None
+    weights = person_weights(data)
+    scaled = data.replicates * ratio(weights.sum(), data.replicates.sum(0))
+    shifts = np.asfortranarray(np.nan_to_num(ratio(scaled, weights[:, None]) - 1))
+    squares = np.square(shifts).sum(1)
+    # Weighting by the squares themselves passes over people whom no replicate moves.
+    return np.asarray(shifts * np.sqrt(np.nan_to_num(ratio(weights @ squares, weights @ squares**2))))
 
 
 def ratio(top: Floats | Ints, bottom: Floats | Ints) -> Floats:
