@@ -112,7 +112,7 @@ def size(n_persons: int, blanks: str | None, replications: int) -> list[str]:
         if "p_adjusted" in rows.columns:
             cells[-1] += f" ({sum((table['p_adjusted'] < LEVEL).any() for table in each)})"
         elif name == "person_fit":
-            cells[-1] += f" ({rows['aberrant'].to_numpy().mean():.2%})"
+            cells[-1] += f" ({rows['aberrant'].fill_null(False).to_numpy().mean():.2%})"
     return cells
 
 
@@ -125,7 +125,11 @@ def power(fault: str, n_persons: int, replications: int) -> list[str]:
         fit = nd.fit(plant(exam), se=False)
         for name in aimed:
             test, verdict = TESTS[name]
-            rows = test(fit).select(verdict, pl.col("p").fill_null(1.0) < LEVEL).to_numpy()
+            rows = (
+                test(fit)
+                .select(pl.col(verdict).fill_null(False), pl.col("p").fill_null(1.0) < LEVEL)
+                .to_numpy()
+            )
             if name == "person_fit":
                 found[name].append(rows[: exam.n_aberrant].mean(0))
             else:

@@ -254,7 +254,7 @@ def test_a_saved_model_finds_an_aberrant_new_sheet(tmp_path):
     sheets = edited(fit.data.take([0, 1, 2]), np.array([fit.data.cells[0], odd, [-1] * 30]))
     saved = nd.load(tmp_path / "model.json")
     table = nd.person_fit(saved, sheets)
-    assert table["aberrant"].to_list() == [False, True, False]
+    assert table["aberrant"].to_list() == [False, True, None]
     assert table["lz"].to_list()[::2] == [pytest.approx(nd.person_fit(fit)["lz"][0]), None]
     with pytest.raises(nd.InputError, match="holds no answer sheets"):
         nd.check(saved)

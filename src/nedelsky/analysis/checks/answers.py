@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 
 from nedelsky import population
+from nedelsky.analysis.clusters import tested_clusters
+from nedelsky.analysis.sampling import counted_sheets
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Cell, Responses
 from nedelsky.engine.grid import Grid
@@ -37,13 +39,13 @@ def without_blanks(fit: Fit) -> Fit:
 
 
 def refitted(fit: Fit) -> Fit:
-    """That model at its own optimum.
+    """That model at its own optimum, for the people who sat the exam.
 
     The other blank rules bend the curves to suit the blanks, so an item that is often skipped would seem to
     misfit the answers that it did get.
     """
-    data, bare = sheets_of(fit), without_blanks(fit)
-    if bare.model == fit.model and (fit.missing == "ignore" or not _has_blanks(data)):
+    data, bare = counted_sheets(sheets_of(fit)), without_blanks(fit)
+    if data is fit.data and bare.model == fit.model and (fit.missing == "ignore" or not _has_blanks(data)):
         return bare
     return fit_model(data, bare.model, "ignore", priors=fit.priors, se=False)
 
@@ -91,6 +93,11 @@ class Answers:
     @property
     def n_rows(self) -> int:
         return self.data.n_items * self.width
+
+    @cached_property
+    def clusters(self) -> Ints | None:
+        """Each person's, if they were sampled in clusters."""
+        return tested_clusters(self.data)
 
     @cached_property
     def names(self) -> pl.Series:

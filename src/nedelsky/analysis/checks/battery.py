@@ -1,10 +1,12 @@
 """Every test of fit at once."""
 
 from dataclasses import dataclass
+from math import comb
 
 import polars as pl
 
 from nedelsky import progress
+from nedelsky.analysis.checks.adaptive import is_adaptive
 from nedelsky.analysis.checks.answers import refitted
 from nedelsky.analysis.checks.items import ItemFit, item_fit
 from nedelsky.analysis.checks.pairs import item_dependence
@@ -13,31 +15,44 @@ from nedelsky.analysis.checks.ratios import option_ratios
 from nedelsky.analysis.checks.slopes import SlopeTests, slope_tests
 from nedelsky.fitting.result import Fit
 
+ADAPTIVE = "not valid where abler people get harder items"
+
 
 @dataclass(frozen=True, eq=False)
 class Checks:
-    """The result of each test, under its function's name."""
+    """The result of each test, under its function's name. If the exam `is_adaptive`, none has a verdict."""
 
     option_ratios: pl.DataFrame
     slope_tests: SlopeTests
     item_fit: ItemFit
     person_fit: pl.DataFrame
     item_dependence: pl.DataFrame
+    is_adaptive: bool = False
 
     @property
     def summary(self) -> pl.DataFrame:
-        """For each test, how many rows it could judge and how many it flagged."""
+        """For each test, how many rows it `tested` and `flagged`, and how many it says nothing about.
+
+        A row is `untested` if it has no p-value, and `inconclusive` if its test was too weak to clear it.
+        Pairs that too few answered to have a row count as untested. Sheets with no answer do not count.
+        """
         verdicts = {
             "option_ratios": (self.option_ratios, "violated"),
             "slope_tests": (self.slope_tests.items, "unequal"),
             "item_fit": (self.item_fit.items, "misfit"),
-            "person_fit": (self.person_fit, "aberrant"),
+            "person_fit": (self.person_fit.filter(pl.col("n_answers") > 0), "aberrant"),
             "item_dependence": (self.item_dependence, "dependent"),
         }
-        rows = [
-            (name, flag, table["p"].count(), table[flag].sum()) for name, (table, flag) in verdicts.items()
-        ]
-        return pl.DataFrame(rows, ["test", "flag", "tested", "flagged"], orient="row")
+        rows = []
+        for name, (table, flag) in verdicts.items():
+            tested = table["p"].count()
+            in_all = comb(self.item_fit.items.height, 2) if name == "item_dependence" else table.height
+            rows.append(
+                (name, flag, tested, table[flag].sum(), in_all - tested, tested - table[flag].count())
+            )
+        columns = ["test", "flag", "tested", "flagged", "untested", "inconclusive"]
+        summary = pl.DataFrame(rows, columns, orient="row")
+        return summary.with_columns(note=pl.lit(ADAPTIVE)) if self.is_adaptive else summary
 
     def tables(self) -> dict[str, pl.DataFrame]:
         """Each table, under the stem of its file's name."""
@@ -54,11 +69,24 @@ class Checks:
 def check(fit: Fit) -> Checks:
     """Run the five tests of fit on the fitted sheets.
 
+    Args:
+        fit: A fit that holds its sheets.
+
+    Returns:
+        Each test's result, and their `summary`.
+
     Example:
         >>> import nedelsky as nd
         >>> check(nd.fit(nd.simulate(500, 20, seed=1).responses)).summary["tested"].to_list()
         [60, 20, 20, 500, 190]
     """
-    fit = refitted(fit)
+    everyone, fit = fit.data, refitted(fit)
     progress.report("Tests of fit", 0.0)
-    return Checks(option_ratios(fit), slope_tests(fit), item_fit(fit), person_fit(fit), item_dependence(fit))
+    return Checks(
+        option_ratios(fit),
+        slope_tests(fit),
+        item_fit(fit),
+        person_fit(fit, everyone),
+        item_dependence(fit),
+        is_adaptive(fit),
+    )

@@ -11,8 +11,9 @@ import numpy as np
 import polars as pl
 from scipy.special import chdtrc
 
+from nedelsky.analysis.checks.adaptive import is_adaptive
 from nedelsky.analysis.checks.answers import RAREST, Answers, refitted, sheets_of
-from nedelsky.analysis.checks.pearson import Bands, pearson
+from nedelsky.analysis.checks.pearson import Bands, design_effect, pearson
 from nedelsky.analysis.checks.rest_scores import RestScores, merged
 from nedelsky.analysis.sampling import ratio
 from nedelsky.arrays import Bools, Floats, Ints
@@ -21,7 +22,7 @@ from nedelsky.engine.likelihood import Evaluation, Table
 from nedelsky.engine.sheets import Sheets, aligned
 from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.result import Fit
-from nedelsky.significance import LEVEL, holm
+from nedelsky.significance import LEVEL, critical, holm, verdicts
 from nedelsky.threads import serial_blas
 
 # An item with n answers has about the cube root of n bands, up to this many.
@@ -30,6 +31,8 @@ MOST_BANDS = 10
 FULL = 0.8
 # The least `rmsd` that matters.
 MATTERS = 0.04
+# A test that would probably miss an `rmsd` of this size clears no item.
+GROSS = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +40,8 @@ class ItemFit:
     """A figure that is undefined is null.
 
     Attributes:
-        items: For each item the test, its effect size `rmsd`, and whether it is a `misfit`.
+        items: For each item the test, its effect size `rmsd`, and whether it is a `misfit`. That is
+            null where there was no test, or one too weak to clear the item.
         shares: The observed and expected share of each option, in each item's bands of rest score.
     """
 
@@ -52,6 +56,12 @@ class ItemFit:
 @serial_blas()
 def item_fit(fit: Fit) -> ItemFit:
     """Compare the options that people chose with the model's predictions, in bands of rest score.
+
+    Args:
+        fit: A fit that holds its sheets.
+
+    Returns:
+        The tables `items` and `shares`.
 
     Example:
         >>> import nedelsky as nd
@@ -86,18 +96,31 @@ def item_fit(fit: Fit) -> ItemFit:
     )
     sizes, observed, expected = map(np.nan_to_num, ratios)
     bands = Bands(sizes, observed, expected, people)
-    chi_square, df = pearson(fit, structure, Evaluation.of(table, sheets), bands)
+    here = Evaluation.of(table, sheets)
+    chi_square, df = pearson(fit, structure, here, bands)
+    p = chdtrc(df, chi_square)
+    if answers.clusters is not None:
+        by_cluster = rest.tally_clusters(band_of, answers.clusters, weights)
+        effect = design_effect(fit, structure, here, bands, by_cluster)
+        p, chi_square = effect.p(p, chi_square, df), chi_square / effect.inflation
+        bands = bands._replace(sizes=sizes / np.nan_to_num(effect.inflation, nan=1.0)[:, None])
+    if is_adaptive(fit):
+        p = np.full_like(p, np.nan)
     return ItemFit(
-        _items(answers, n, bands, chi_square, df),
+        _items(answers, n, bands, chi_square, df, p),
         _shares(answers, heads, members, bands, fit.grid.theta.nodes),
     )
 
 
-def _items(answers: Answers, n: Floats, bands: Bands, chi_square: Floats, df: Floats) -> pl.DataFrame:
+def _items(
+    answers: Answers, n: Floats, bands: Bands, chi_square: Floats, df: Floats, p: Floats
+) -> pl.DataFrame:
     """`rmsd` is an option's root mean square gap between the two shares, less what sampling would give."""
     mass = bands.people.sum(2, keepdims=True)
     gaps = ratio((mass * ((bands.observed - bands.expected) ** 2 - bands.variances)).sum(1), mass.sum(1))
-    p, rmsd = chdtrc(df, chi_square), np.sqrt(gaps.max(1).clip(0))
+    rmsd = np.sqrt(gaps.max(1).clip(0))
+    # A share's variance is at most a quarter, so a gap adds at least this to the statistic.
+    has_power = 4 * GROSS**2 * bands.sizes.sum(1) >= critical(p, df) - df
     # Rounding gives a tie, such as an item of two categories always has, to the key.
     worst = answers.labels(np.arange(len(n)), gaps.round(12).argmax(1))
     table = {
@@ -109,7 +132,7 @@ def _items(answers: Answers, n: Floats, bands: Bands, chi_square: Floats, df: Fl
         "p_adjusted": holm(p),
         "rmsd": rmsd,
         "worst_option": worst.scatter(np.flatnonzero(~(rmsd > 0)), None),
-        "misfit": (holm(p) < LEVEL) & (rmsd >= MATTERS),
+        "misfit": verdicts(p, (holm(p) < LEVEL) & (rmsd >= MATTERS), has_power),
     }
     return pl.DataFrame(table, nan_to_null=True)
 

@@ -4,23 +4,29 @@ Residuals about estimated abilities correlate negatively even when the model hol
 over each person's posterior removes that bias: it adds the covariance of the two chances of a right answer.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 
+from nedelsky.analysis.checks.adaptive import is_adaptive
 from nedelsky.analysis.checks.answers import RAREST, Answers, refitted, sheets_of
+from nedelsky.analysis.clusters import DesignEffect, unshrinking
 from nedelsky.analysis.sampling import ratio
 from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.lanes import WIDTH, kernel, load, splat, store, total
-from nedelsky.engine.sheets import aligned
+from nedelsky.engine.sheets import Sheets, aligned
 from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.result import Fit
-from nedelsky.significance import LEVEL, holm, upper_tail
+from nedelsky.significance import LEVEL, critical, holm, upper_tail, verdicts
 from nedelsky.threads import serial_blas
 
 # A pair is tested if this many people answered both items.
 FEWEST = 20
 # The least `q3` that matters.
 MATTERS = 0.1
+# A test that would probably miss a `q3` of this size clears no pair.
+GROSS = 0.3
 # That covariance is summed over a posterior's first few orthogonal polynomials.
 DEGREE = 3
 
@@ -28,6 +34,12 @@ DEGREE = 3
 @serial_blas()
 def item_dependence(fit: Fit) -> pl.DataFrame:
     """A row for each pair of items that enough people answered: whether they go together beyond ability.
+
+    Args:
+        fit: A fit that holds its sheets.
+
+    Returns:
+        The table. `dependent` is null where there was no test, or one too weak to clear the pair.
 
     Example:
         >>> import nedelsky as nd
@@ -42,7 +54,7 @@ def item_dependence(fit: Fit) -> pl.DataFrame:
     places[first, second] = np.arange(len(n))
     right = np.ascontiguousarray(answers.chances(fit)[:, 0])
 
-    def summed(who: slice, _: Floats, posteriors: Floats) -> Floats:
+    def summed(who: slice | Ints, _: Floats, posteriors: Floats) -> Floats:
         sums = aligned(len(n) + 1, WIDTH)
         items, categories = np.divmod(answers.rows[who], answers.width)
         people = items, categories, answers.lengths[who], answers.weights[who]
@@ -51,11 +63,25 @@ def item_dependence(fit: Fit) -> pl.DataFrame:
 
     structure = fit.structure(answers.data)
     sheets = structure.sheets(group_numbers(answers.data, fit.group_names))
-    sums = np.asarray(sum(sheets.each_chunk(structure.table(fit.grid).prob, summed)))[:-1].T
+    prob = structure.table(fit.grid).prob
+    sums = np.asarray(sum(sheets.each_chunk(prob, summed)))[:-1].T
     product, (variance, third, *squares) = sums[: DEGREE + 1].sum(0), sums[DEGREE + 1 :]
     z, q3 = ratio(product, np.sqrt(variance)), ratio(product, np.sqrt(squares[0] * squares[1])).clip(-1, 1)
     p = upper_tail(z, ratio(third, variance**1.5))
-    adjusted = holm(p)
+    if (clusters := answers.clusters) is not None:
+        rows = np.vstack([sheets.rows(shard.persons) for shard in sheets.shards])
+
+        def of_cluster(number: int) -> Floats:
+            who = np.flatnonzero(clusters == number)
+            own = Sheets(rows[who].__getitem__, answers.weights[who])
+            return np.asarray(sum(own.each_chunk(prob, lambda run, *rest: summed(who[run], *rest))))[:-1].T
+
+        effect = _design_effect(map(of_cluster, range(clusters.max() + 1)), product, variance)
+        p, z = effect.p(p, z**2, sides=1), z / np.sqrt(effect.inflation)
+        variance = variance * effect.inflation
+    if is_adaptive(fit):
+        p = np.full_like(p, np.nan)
+    adjusted, has_power = holm(p), GROSS**2 * squares[0] * squares[1] >= critical(p) * variance
     table = {
         "item": answers.names.gather(first),
         "other_item": answers.names.gather(second),
@@ -64,9 +90,19 @@ def item_dependence(fit: Fit) -> pl.DataFrame:
         "z": z,
         "p": p,
         "p_adjusted": adjusted,
-        "dependent": (adjusted < LEVEL) & (q3 >= MATTERS),
+        "dependent": verdicts(p, (adjusted < LEVEL) & (q3 >= MATTERS), has_power),
     }
     return pl.DataFrame(table, nan_to_null=True)
+
+
+def _design_effect(clusters: Iterable[Floats], product: Floats, variance: Floats) -> DesignEffect:
+    """From each cluster's sums in turn, since a bank has too many pairs to hold them all at once."""
+    scatter, of_shares = np.zeros((2, len(product)))
+    for sums in clusters:
+        share = ratio(sums[DEGREE + 1], variance)
+        scatter += (sums[: DEGREE + 1].sum(0) - share * product) ** 2 * unshrinking(share)
+        of_shares += share**2 * unshrinking(share)
+    return DesignEffect(ratio(scatter, variance), ratio(np.ones(1), of_shares).clip(1))
 
 
 def _pairs(answers: Answers) -> tuple[Ints, Ints, Ints]:

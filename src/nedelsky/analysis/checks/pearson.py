@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from nedelsky.analysis.checks.answers import RAREST
-from nedelsky.analysis.checks.rest_scores import merged
+from nedelsky.analysis.checks.rest_scores import cluster_residuals, merged
+from nedelsky.analysis.clusters import DesignEffect
 from nedelsky.analysis.sampling import ratio
+from nedelsky.analysis.shrunken import posterior_precision
 from nedelsky.arrays import Floats
 from nedelsky.engine.arrow import Arrow
 from nedelsky.engine.likelihood import Evaluation
@@ -14,6 +16,7 @@ from nedelsky.engine.priors import learn
 from nedelsky.fitting.estimate import ROUGH
 from nedelsky.fitting.result import Fit
 from nedelsky.fitting.structure import Structure
+from nedelsky.models.family import Family
 
 # Within a band, the rarest categories are pooled until this many people are expected to choose them.
 SPARSE = 2.0
@@ -56,6 +59,38 @@ def pearson(fit: Fit, structure: Structure, here: Evaluation, bands: Bands) -> t
     mean = np.where(df - trace > FEWEST_DF, df - trace, np.nan)
     scale = (df - 2 * trace + of_square) / mean * (1 + excess.clip(0) / (2 * df.clip(1)))
     return statistic / scale, mean / scale
+
+
+def design_effect(
+    fit: Fit, structure: Structure, here: Evaluation, bands: Bands, counts: Floats
+) -> DesignEffect:
+    """From `counts` by items, clusters, bands and categories.
+
+    Most of a cluster's own effect on an item goes into the item's estimates. So each cluster's standardised
+    residuals are taken less what fitting absorbs of them.
+    """
+    pools = _pools(bands.expected * bands.sizes[..., None])
+    expected = np.einsum("ibpc,ibc->ibp", pools, bands.expected)
+    cells = pools * np.sqrt(_over(np.ones(1), expected))[..., None]
+    scaled = cells * _over(np.sqrt(bands.sizes), counts.sum((1, 3)))[..., None, None]
+    totals = np.einsum("ibpc,igbc->igbp", scaled, cluster_residuals(counts)).reshape(*counts.shape[:2], -1)
+    mean = ((expected > 0).sum(2) - 1.0).clip(0).sum(1)
+    precision = posterior_precision(fit, structure, here)
+    roots = bands.people / np.sqrt(bands.people.sum(2, keepdims=True) + RAREST)
+    for family in fit.bank.families:
+        items, moves = family.items, _moves(fit, family, roots, cells)
+        hat = moves @ precision.covariance(family.gather(structure.layout.positions)) @ moves.mT
+        totals[items] -= totals[items] @ hat
+        mean[items] += np.einsum("ipq,ipq->i", hat, hat) - 2 * np.einsum("ipp->i", hat)
+    return DesignEffect.of(totals, counts.sum((2, 3)), mean.clip(0))
+
+
+def _moves(fit: Fit, family: Family, roots: Floats, cells: Floats) -> Floats:
+    """Items by standardised cells by parameters: the derivatives of the expected counts."""
+    items, curves = family.items, family.curves(family.gather(fit.parameters), fit.grid.theta.nodes)
+    of_shares = (curves.dlog * curves.prob[:, None] @ roots[items, None].mT).swapaxes(1, 3)
+    moves = cells[items, ..., : family.n_categories] @ of_shares
+    return np.asarray(moves.reshape(len(items), -1, of_shares.shape[3]))
 
 
 def _over(top: Floats, bottom: Floats) -> Floats:

@@ -14,17 +14,20 @@ import numpy as np
 import polars as pl
 
 from nedelsky.analysis.blanks.patterns import FALSE_ALARMS
+from nedelsky.analysis.checks.adaptive import is_adaptive
 from nedelsky.analysis.checks.answers import RAREST, Answers, refitted, without_blanks
 from nedelsky.arrays import Floats
 from nedelsky.data import Responses
 from nedelsky.engine.entries import Entries, RowFunctions
 from nedelsky.fitting.result import Fit
-from nedelsky.significance import upper_tail
+from nedelsky.significance import upper_tail, verdicts
 from nedelsky.threads import serial_blas
 
 # The powers of an answer's log-likelihood and of its score whose means are needed.
 MOMENTS = ((2, 0), (1, 1), (0, 2), (3, 0), (2, 1), (1, 2), (0, 3))
 FEWEST_ANSWERS = 2
+# Hardly any pattern of fewer answers than this is rare enough to be flagged, so none is cleared.
+CLEARED_FROM = 10
 # Interpolating on a grid this many times as fine as the fit's is good to about 0.02 in `lz`.
 FINER = 2
 # A variance below this is rounding error.
@@ -38,13 +41,16 @@ def person_fit(fit: Fit, data: Responses | None = None) -> pl.DataFrame:
     Args:
         data: Sheets to judge by the fit's estimates, in place of the fitted ones.
 
+    Returns:
+        The table. `aberrant` is null for a sheet that could not be tested, or is too short to clear.
+
     Example:
         >>> import nedelsky as nd
         >>> person_fit(nd.fit(nd.simulate(500, 20, seed=1).responses)).columns
         ['id', 'n_answers', 'lz', 'p', 'aberrant']
     """
-    fit = without_blanks(fit) if fit.data is None else refitted(fit)
     data = fit.sheets(data)
+    fit = without_blanks(fit) if fit.data is None else refitted(fit)
     answers, structure = Answers.of(data, fit.bank), fit.structure(data)
     theta = replace(fit.grid.theta, size=FINER * fit.grid.size)
     functions = _functions(fit, answers, theta.nodes)
@@ -58,12 +64,14 @@ def person_fit(fit: Fit, data: Responses | None = None) -> pl.DataFrame:
     # The pooled prior, so that equal sheets get equal verdicts.
     chunks = structure.sheets(fit.pooled(data)).each_chunk(structure.table(fit.grid).prob, judged)
     lz, p = np.where(answers.lengths >= FEWEST_ANSWERS, np.hstack(list(chunks)), np.nan)
+    if is_adaptive(replace(fit, data=data)):
+        p = np.full_like(p, np.nan)
     table = {
         "id": data.persons["id"],
         "n_answers": answers.lengths,
         "lz": lz,
         "p": p,
-        "aberrant": p < FALSE_ALARMS,
+        "aberrant": verdicts(p, p < FALSE_ALARMS, answers.lengths >= CLEARED_FROM),
     }
     return pl.DataFrame(table, nan_to_null=True)
 

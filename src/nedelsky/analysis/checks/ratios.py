@@ -9,21 +9,26 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 from scipy.optimize import isotonic_regression
-from scipy.special import xlogy
+from scipy.special import chdtri, xlogy
 
+from nedelsky.analysis.checks.adaptive import is_adaptive
 from nedelsky.analysis.checks.answers import Answers, sheets_of
-from nedelsky.analysis.checks.rest_scores import RestScores, merged
+from nedelsky.analysis.checks.rest_scores import RestScores, cluster_residuals, merged
+from nedelsky.analysis.clusters import DesignEffect
+from nedelsky.analysis.sampling import counted_sheets, ratio
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.fitting.result import Fit
 from nedelsky.models import MODELS
 from nedelsky.models.bank import Bank
-from nedelsky.significance import LEVEL, holm, upper_tail
+from nedelsky.significance import LEVEL, critical, holm, upper_tail, verdicts
 
 # A band has this many answers, unless that would make fewer or more bands than these.
 BAND_SIZE, BANDS = 30, (3, 20)
 # The null is drawn in these stages, until this many draws are as extreme as the data (Besag and Clifford).
 DRAWS, ENOUGH = (40, 4000), 10
+# A test that would probably miss a fall of this much, from the lower half to the upper, clears no option.
+GROSS = 0.3
 
 
 def option_ratios(source: Responses | Fit, *, distractor_pairs: bool = False) -> pl.DataFrame:
@@ -34,15 +39,19 @@ def option_ratios(source: Responses | Fit, *, distractor_pairs: bool = False) ->
         distractor_pairs: Also test each distractor against each other, for a share that neither only rises
             nor only falls. The models with one slope an item and no `tau` rule that out.
 
+    Returns:
+        The table. `violated` is null where there was no test, or one too weak to clear the option.
+
     Example:
         >>> import nedelsky as nd
         >>> option_ratios(nd.simulate(500, 20, seed=1).responses)["violated"].sum()
         0
     """
-    data = sheets_of(source)
+    data = counted_sheets(sheets_of(source))
     answers = Answers.of(data, Bank(MODELS["nedelsky"], data.items))
     # Sampling by ability or group leaves the shares monotone, so weights would only add noise.
-    tally = RestScores(answers).tally(np.sign(answers.weights)).astype(int)
+    rest = RestScores(answers)
+    tally = rest.tally(np.sign(answers.weights)).astype(int)
     item, first, second = np.array(
         [
             (item, *pair)
@@ -55,12 +64,19 @@ def option_ratios(source: Responses | Fit, *, distractor_pairs: bool = False) ->
     either = chose + tally[item, :, second]
     n = either.sum(1)
     bands = merged(either, np.clip(BAND_SIZE, n / BANDS[1], n / BANDS[0]).clip(1))
+    effect = _design_effect(rest, item, np.stack([first, second], axis=1), bands)
+    inflation = np.ones(len(n)) if effect is None else np.nan_to_num(effect.inflation, nan=1.0)
     rng, results = np.random.default_rng(0), []
-    for own, top, bottom, is_key in zip(bands, chose, either, first == 0, strict=True):
-        results.append(
-            _test(np.bincount(own, top).astype(int), np.bincount(own, bottom).astype(int), is_key, rng)
-        )
+    for own, top, bottom, is_key, scale in zip(bands, chose, either, first == 0, inflation, strict=True):
+        chosen, sizes = np.bincount(own, top).astype(int), np.bincount(own, bottom).astype(int)
+        results.append(_test(chosen, sizes, is_key, rng, scale))
     correlation, g2, p = np.array(results).T
+    if effect is not None:
+        # The design effect is itself an estimate. F allows for that, in a chi-square of the same p-value.
+        df = bands[:, -1].clip(1).astype(float)
+        p = effect.p(p, inflation * chdtri(df, p.clip(1e-300)), df)
+    if is_adaptive(source):
+        p = np.full_like(p, np.nan)
     adjusted = holm(p)
     table = {
         "item": answers.names.gather(item),
@@ -72,20 +88,41 @@ def option_ratios(source: Responses | Fit, *, distractor_pairs: bool = False) ->
         "g2": g2,
         "p": p,
         "p_adjusted": adjusted,
-        "violated": adjusted < LEVEL,
+        "violated": verdicts(p, adjusted < LEVEL, GROSS**2 * n / inflation >= critical(p)),
     }
     return pl.DataFrame(table, nan_to_null=True)
 
 
-def _test(chose: Ints, sizes: Ints, must_rise: bool, rng: np.random.Generator) -> tuple[float, float, float]:
-    """The rank correlation, the deviance from the nearest monotone shares, and its p-value."""
+def _design_effect(rest: RestScores, items: Ints, pairs: Ints, bands: Ints) -> DesignEffect | None:
+    """For each item and pair of categories, that of the test that their shares are constant."""
+    if (clusters := rest.answers.clusters) is None:
+        return None
+    figures, heads = np.zeros((3, len(items))), np.sign(rest.answers.weights)
+    for pair in np.unique(pairs, axis=0):
+        rows, band_of = (pairs == pair).all(1), np.zeros((rest.answers.data.n_items, rest.size), int)
+        band_of[items[rows]] = bands[rows]
+        counts = rest.tally_clusters(band_of, clusters, heads)[..., pair][items[rows]]
+        sizes = counts.sum((1, 3))[:, None]
+        share = ratio(counts[..., 0].sum((1, 2)), sizes.sum((1, 2)))[:, None, None]
+        residuals = cluster_residuals(counts)[..., 0]
+        # What a cluster adds to all bands alike only moves the constant.
+        residuals -= residuals.sum(2, keepdims=True) * ratio(sizes, sizes.sum(2, keepdims=True))
+        totals = np.nan_to_num(ratio(residuals, np.sqrt(sizes * share * (1 - share))))
+        figures[:, rows] = DesignEffect.of(totals, counts.sum((2, 3)), bands[rows, -1].astype(float))
+    return DesignEffect(*figures)
+
+
+def _test(
+    chose: Ints, sizes: Ints, must_rise: bool, rng: np.random.Generator, inflation: float = 1.0
+) -> tuple[float, float, float]:
+    """The rank correlation, the deviance from the nearest monotone shares over its `inflation`, and p."""
     if len(sizes) < 2:
         return np.nan, np.nan, np.nan
     shares = chose / sizes
     ranks = np.sign(shares[:, None] - shares).sum(1)
     correlation = np.corrcoef(ranks, np.arange(len(ranks)))[0, 1] if ranks.any() else np.nan
     directions = [chose] if must_rise else [chose, sizes - chose]
-    deviance = _deviances(np.array(directions), sizes)
+    deviance = _deviances(np.array(directions), sizes) / inflation
     p = max(_chance(g2, each.sum(), sizes, rng) for g2, each in zip(deviance, directions, strict=True))
     return correlation, deviance.min(), p
 

@@ -5,6 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from nedelsky.analysis.checks.answers import Answers
+from nedelsky.analysis.clusters import ALONE
+from nedelsky.analysis.sampling import ratio
 from nedelsky.arrays import Floats, Ints
 from nedelsky.threads import in_parallel, runs
 
@@ -45,6 +47,21 @@ class RestScores:
         counts = self._count(lambda who: rows[who] * np.intp(size) + self.of(who), size, weights)
         return counts.reshape(-1, self.answers.width, size).mT
 
+    def tally_clusters(self, band_of: Ints, clusters: Ints, weights: Floats) -> Floats:
+        """The same by items, clusters, bands and categories. `band_of` is items by rest scores."""
+        rows, width = self.answers.rows, self.answers.width
+        n_clusters, n_bands = int(clusters.max()) + 1, int(band_of.max()) + 1
+        band_of_row = np.pad(band_of.repeat(width, axis=0), ((0, 1), (0, 0)))
+
+        def bins(who: slice) -> Ints:
+            own = rows[who].astype(np.intp)
+            return np.asarray(
+                (own * n_clusters + clusters[who, None]) * n_bands + band_of_row[own, self.of(who)]
+            )
+
+        counts = self._count(bins, n_clusters * n_bands, weights)
+        return np.moveaxis(counts.reshape(-1, width, n_clusters, n_bands), 1, 3)
+
     def _count(self, bins: Callable[[slice], Ints], bins_a_row: int, weights: Floats) -> Floats:
         n_bins = self.answers.n_rows * bins_a_row
 
@@ -56,6 +73,20 @@ class RestScores:
         return np.asarray(
             sum(in_parallel(count, runs(len(self.answers.rows), self.answers.rows.shape[1], n_bins)))
         )
+
+
+def cluster_residuals(counts: Floats) -> Floats:
+    """From tests by clusters by bands by categories: each count, less what its band's shares would give.
+
+    A band's shares lean towards a cluster that fills much of it. That is undone, as far as it exceeds the
+    lean of the whole test, for which `DesignEffect.of` allows.
+    """
+    sizes = counts.sum(3, keepdims=True)
+    of_band = np.nan_to_num(ratio(sizes, sizes.sum(1, keepdims=True)))
+    of_test = np.nan_to_num(ratio(sizes.sum(2, keepdims=True), sizes.sum((1, 2), keepdims=True)))
+    residuals = counts - of_band * counts.sum(1, keepdims=True)
+    residuals *= np.sqrt((1 - of_test).clip(0) / (1 - of_band.clip(max=ALONE)))
+    return np.asarray(residuals)
 
 
 def merged(counts: Floats | Ints, least: Floats | float) -> Ints:

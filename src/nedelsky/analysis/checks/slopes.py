@@ -13,12 +13,19 @@ import polars as pl
 from scipy.special import chdtrc
 
 from nedelsky import population
+from nedelsky.analysis.checks.adaptive import is_adaptive
 from nedelsky.analysis.checks.answers import sheets_of
+from nedelsky.analysis.clusters import DesignEffect, tested_clusters
+from nedelsky.analysis.sampling import counted_sheets, ratio
 from nedelsky.arrays import Floats, Ints
+from nedelsky.classical.tally import tally
 from nedelsky.data import Cell, Responses
+from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.engine.arrow import RIDGE
-from nedelsky.engine.information import information
+from nedelsky.engine.information import BATCH, information
 from nedelsky.engine.likelihood import Evaluation
+from nedelsky.engine.sandwich import gradient_totals
+from nedelsky.engine.sheets import Sheets
 from nedelsky.fitting.fit import fit as fit_model
 from nedelsky.fitting.groups import group_numbers, person_weights
 from nedelsky.fitting.result import Fit
@@ -27,7 +34,7 @@ from nedelsky.fitting.uncertainty import DENSE_LIMIT
 from nedelsky.missing import RULES
 from nedelsky.models import MODELS
 from nedelsky.models.bank import Bank
-from nedelsky.significance import LEVEL, holm
+from nedelsky.significance import LEVEL, critical, holm, verdicts
 from nedelsky.simulation.draws import draw_answers
 from nedelsky.threads import serial_blas
 
@@ -37,6 +44,8 @@ SHEETS, SHEETS_A_PARAMETER = 10_000, 5
 UNTESTABLE = 1e-5
 # The relative error of a sum in single precision.
 ROUNDING = 1e-5
+# A test that would probably miss a `slope_ratio` this far from 1, as a flat item has, clears no item.
+GROSS = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +53,8 @@ class SlopeTests:
     """A figure that is undefined is null.
 
     Attributes:
-        items: For each item, the test that its slope is the common one.
+        items: For each item, the test that its slope is the common one. `unequal` is null where there was
+            no test, or one too weak to clear the item.
         overall: One row: the test that all are.
     """
 
@@ -63,43 +73,76 @@ def slope_tests(source: Responses | Fit) -> SlopeTests:
     Args:
         source: The sheets, or a fit of any model that holds them.
 
+    Returns:
+        The tables `items` and `overall`.
+
     Example:
         >>> import nedelsky as nd
         >>> slope_tests(nd.simulate(1000, 20, seed=1).responses).overall["p"].item() < 0.001
         True
     """
-    data = sheets_of(source)
+    data = counted_sheets(sheets_of(source))
     plain = fit_model(
         data, "rasch" if all(item.scored for item in data.items) else "nedelsky", "ignore", se=False
     )
     structure, slopes, unit = _sloped(plain, data)
-    score, own, common = np.zeros((3, structure.layout.size))
-    chi_square = 0.0
-    for index, scores, matrices in _efficient(plain, structure, slopes):
-        score[index], own[index], common[index] = scores, np.einsum("bpp->bp", matrices), matrices.sum(2)
-        chi_square += np.vdot(scores, _solve(matrices, scores[..., None]))
-    # Moving every slope alike only stretches the scale of ability.
-    share = common / common.sum()
-    chi_square -= score.sum() ** 2 / common.sum()
-    score, variance = (score - share * score.sum())[slopes], (own - share * common)[slopes]
-    variance = np.where((slopes >= 0) & (variance > UNTESTABLE * own.max() + RIDGE), variance, np.nan)
+    weights, clusters = person_weights(data), tested_clusters(data)
+    scores, variance, whitened = _scores(plain, structure, slopes, clusters)
 
-    weights = person_weights(data)
-    design_effect, df = weights @ weights / weights.sum(), max(np.isfinite(variance).sum() - 1, 0)
-    z = score / np.sqrt(design_effect * variance)
-    p = chdtrc(1, z**2)
+    of_weights, df = weights @ weights / weights.sum(), max(np.isfinite(variance).sum() - 1, 0)
+    z, errors = scores[0] / np.sqrt(of_weights * variance), np.sqrt(of_weights / variance) / unit
+    chi_square = np.array([whitened[0] @ whitened[0] / of_weights if df else np.nan])
+    p, overall_p = chdtrc(1, z**2), chdtrc(df, chi_square)
+    if clusters is not None:
+        sizes = _cluster_sizes(data, clusters, weights)
+        effect = DesignEffect.of(scores[1:].T[..., None], sizes, of_weights * variance)
+        p, z, errors = effect.p(p, z**2), z / np.sqrt(effect.inflation), errors * np.sqrt(effect.inflation)
+        effect = DesignEffect.of(whitened[None, 1:], sizes.sum(0)[None], of_weights * df)
+        overall_p, chi_square = effect.p(overall_p, chi_square, df), chi_square / effect.inflation
+    if is_adaptive(plain):
+        p, overall_p = np.full_like(p, np.nan), np.array([np.nan])
     items = {
         "item": [item.name for item in data.items],
-        "slope_ratio": 1 + score / variance / unit,
-        "slope_ratio_se": np.sqrt(design_effect / variance) / unit,
+        "slope_ratio": 1 + scores[0] / variance / unit,
+        "slope_ratio_se": errors,
         "z": z,
         "p": p,
         "p_adjusted": holm(p),
-        "unequal": holm(p) < LEVEL,
+        "unequal": verdicts(p, holm(p) < LEVEL, critical(p) * errors**2 <= GROSS**2),
     }
-    chi_square = max(chi_square, 0.0) / design_effect if df else np.nan
-    overall = {"chi_square": np.array([chi_square]), "df": [df], "p": np.array([chdtrc(df, chi_square)])}
+    overall = {"chi_square": chi_square, "df": [df], "p": overall_p}
     return SlopeTests(pl.DataFrame(items, nan_to_null=True), pl.DataFrame(overall, nan_to_null=True))
+
+
+def _cluster_sizes(data: Responses, clusters: Ints, weights: Floats) -> Floats:
+    """Items by clusters: the weight of the answers."""
+    return np.asarray(tally(data, clusters, clusters.max() + 1, weights)[..., :MAX_OPTIONS].sum(2))
+
+
+def _scores(
+    plain: Fit, structure: Structure, slopes: Ints, clusters: Ints | None
+) -> tuple[Floats, Floats, Floats]:
+    """The items' scores given the common slope, their variances, and the same scores made uncorrelated.
+
+    The scores have a row for everyone, and then one for each cluster.
+    """
+    n_rows = 1 if clusters is None else clusters.max() + 2
+    scores, whitened = np.zeros((2, n_rows, structure.layout.size))
+    own, common, stretch = np.zeros((3, structure.layout.size))
+    for index, efficient, matrices in _efficient(plain, structure, slopes, clusters):
+        scores[:, index] = np.moveaxis(efficient, 2, 0)
+        own[index], common[index] = np.einsum("bpp->bp", matrices), matrices.sum(2)
+        values, vectors = np.linalg.eigh(_ridged(matrices))
+        root = vectors.mT / np.sqrt(values.clip(RIDGE))[..., None]
+        whitened[:, index] = np.moveaxis(root @ efficient, 2, 0)
+        stretch[index] = (root @ common[index][..., None])[..., 0]
+    # Moving every slope alike only stretches the scale of ability.
+    share = ratio(common, common.sum())
+    scores -= share * scores.sum(1, keepdims=True)
+    whitened -= np.outer(whitened @ stretch, ratio(stretch, stretch @ stretch))
+    variance = (own - share * common)[slopes]
+    is_tested = (slopes >= 0) & (variance > UNTESTABLE * own.max() + RIDGE)
+    return scores[:, slopes], np.where(is_tested, variance, np.nan), whitened[:, slopes[slopes >= 0]]
 
 
 def _sloped(plain: Fit, data: Responses) -> tuple[Structure, Ints, float]:
@@ -119,29 +162,47 @@ def _sloped(plain: Fit, data: Responses) -> tuple[Structure, Ints, float]:
     return structure, structure.layout.positions[name], unit
 
 
-def _efficient(plain: Fit, structure: Structure, slopes: Ints) -> Iterator[tuple[Ints, Floats, Floats]]:
+def _efficient(
+    plain: Fit, structure: Structure, slopes: Ints, clusters: Ints | None
+) -> Iterator[tuple[Ints, Floats, Floats]]:
     """Blocks of slopes: their positions, and their scores and information given the other parameters.
+
+    The scores' last axis has everyone, and then each cluster.
 
     With too many parameters for one matrix, each item's own information stands in. That takes abilities as
     known, and so errs towards accepting.
     """
     data = structure.data
     groups, weights = group_numbers(data, plain.group_names), person_weights(data)
-    here = Evaluation.of(structure.table(plain.grid), structure.sheets(groups, weights))
+    sheets = structure.sheets(groups, weights)
+    here = Evaluation.of(structure.table(plain.grid), sheets)
+    gradients = here.gradient[:, None]
+    if clusters is not None:
+        gradients = np.hstack([gradients, _cluster_gradients(here, sheets, clusters).T])
     blocks, free = here.information[1:], structure.pattern.free
     if len(free) <= DENSE_LIMIT:
         blocks = [
             (free[None], _expected_information(plain, structure, groups, weights)[np.ix_(free, free)][None])
         ]
     for index, matrices in blocks:
-        tested, scores = np.isin(index[0], slopes), here.gradient[index]
+        tested, scores = np.isin(index[0], slopes), gradients[index]
         across = matrices[:, ~tested][..., tested]
-        lean = _solve(matrices[:, ~tested][..., ~tested], across)
+        regression = np.linalg.solve(_ridged(matrices[:, ~tested][..., ~tested]), across)
         yield (
             index[:, tested],
-            scores[:, tested] - np.einsum("bn,bnt->bt", scores[:, ~tested], lean),
-            matrices[:, tested][..., tested] - across.mT @ lean,
+            scores[:, tested] - regression.mT @ scores[:, ~tested],
+            matrices[:, tested][..., tested] - across.mT @ regression,
         )
+
+
+def _cluster_gradients(here: Evaluation, sheets: Sheets, clusters: Ints) -> Floats:
+    """Clusters by parameters."""
+    totals = gradient_totals(here, sheets, np.zeros_like(here.gradient))
+    sums = np.zeros((clusters.max() + 1, len(here.gradient)))
+    for persons in np.array_split(np.argsort(clusters, kind="stable"), len(clusters) // BATCH + 1):
+        present, owners = np.unique(clusters[persons], return_inverse=True)
+        sums[present] += totals(persons, owners, sheets.weights[persons])
+    return sums
 
 
 def _expected_information(plain: Fit, structure: Structure, groups: Ints, weights: Floats) -> Floats:
@@ -163,6 +224,6 @@ def _expected_information(plain: Fit, structure: Structure, groups: Ints, weight
     return np.asarray(matrix * weights.sum() / (n_sheets - size))
 
 
-def _solve(matrices: Floats, right: Floats) -> Floats:
+def _ridged(matrices: Floats) -> Floats:
     """The ridge is for parameters that no answer informs, and for rounding."""
-    return np.linalg.solve(matrices + np.eye(matrices.shape[2]) * (RIDGE + ROUNDING * matrices), right)
+    return np.asarray(matrices + np.eye(matrices.shape[2]) * (RIDGE + ROUNDING * matrices))
