@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from scipy.linalg import hadamard
 
 import nedelsky as nd
 from nedelsky.analysis.blanks.diagnostics import blank_diagnostics
@@ -132,3 +133,28 @@ def test_without_blanks_no_ratio_is_defined(n_items):
     found = blank_diagnostics(nd.fit(nd.simulate(40, n_items, seed=1).responses, se=False))
     assert found.pooled.row(-1) == ("test", None, None, None, None)
     assert len(found.neighbours) == n_items - 1
+
+
+def test_errors_are_those_of_the_replicate_weights():
+    data = nd.simulate(1200, 10, seed=1, blanks="unsure").responses
+    data = data.take(np.argsort((data.cells < 0).sum(1) + np.random.default_rng(0).normal(0, 3, 1200)))
+    school = np.arange(1200) // 30
+    fay = 1 + hadamard(32)[school // 2 + 1] * (0.5 - school[:, None] % 2)
+
+    def figures(data):
+        pooled, groups = nd.blank_diagnostics(data).pooled, nd.knowledge_bounds(data).groups
+        return np.array(
+            [pooled["log_odds_ratio", "log_odds_ratio_se"].row(-1), groups["lower", "lower_se"].row(0)]
+        )
+
+    estimates, errors = figures(replace(data, replicates=fay)).T
+    others = [figures(replace(data, persons=data.persons.with_columns(weight=own)))[:, 0] for own in fay.T]
+    assert errors == pytest.approx(np.sqrt(np.square(others - estimates).sum(0) / (32 * 0.5**2)), rel=0.03)
+
+
+def test_an_absentees_omit_codes_are_not_omits():
+    data = nd.simulate(500, 10, seed=1, blanks="unsure").responses
+    padded = data.take(np.r_[np.zeros(50, int), np.arange(500)])
+    answers = np.where(np.arange(550)[:, None] < 50, np.int8(nd.Cell.OMITTED), padded.answers)
+    with_them, without = (nd.blank_diagnostics(each) for each in (replace(padded, answers=answers), data))
+    assert with_them.pooled["log_odds_ratio"].to_list() == without.pooled["log_odds_ratio"].to_list()

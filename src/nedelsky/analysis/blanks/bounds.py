@@ -37,8 +37,12 @@ def knowledge_bounds(data: Responses, guessing: ArrayLike | None = None) -> Know
     """Assumes that whoever knows an item and reaches it answers it rightly.
 
     Args:
+        data: The answer sheets. A blank one stays in, as in the joint model, unless it was declared absent.
         guessing: The chance that an answer given without knowing is right: one number, or one an item.
             The default is that of a blind guess.
+
+    Returns:
+        The tables `items` and `groups`.
 
     Example:
         >>> data = Responses.from_array([[0], [0], [0], [1], [-1]], [0], n_options=2)
@@ -69,7 +73,7 @@ def knowledge_bounds(data: Responses, guessing: ArrayLike | None = None) -> Know
         **{name: rows[:-1].T.ravel() for name, rows in columns.items()},
     )
     groups = groups.with_columns(
-        n=np.bincount(sample.groups),
+        n=np.bincount(sample.groups[~data.declared_absent], minlength=len(groups)),
         n_items=(sizes > 0).sum(axis=0),
         **{name: rows[-1] for name, rows in columns.items()},
     )

@@ -10,7 +10,7 @@ from nedelsky.analysis.blanks.neighbours import CROSSED, find_pairs, neighbour_t
 from nedelsky.analysis.blanks.outcomes import Outcome, classify, outcome_counts
 from nedelsky.analysis.sampling import Sample, log_ratio, ratio
 from nedelsky.arrays import Cells, Floats
-from nedelsky.data import Responses
+from nedelsky.data import Cell, Responses
 from nedelsky.data.passages import Passage
 from nedelsky.fitting.groups import person_weights
 from nedelsky.fitting.result import Fit
@@ -49,13 +49,16 @@ def blank_diagnostics(source: Responses | Fit, data: Responses | None = None) ->
         source: The sheets, or a fit.
         data: With a fit, sheets to use in place of the fitted ones.
 
+    Returns:
+        The five tables. A sheet with no mark reached nothing, however its blanks are written.
+
     Example:
         >>> import nedelsky as nd
         >>> data = nd.simulate(2000, 20, seed=1, blanks="unsure").responses
         >>> blank_diagnostics(data).pooled["log_odds_ratio"][-1] > 0
         True
     """
-    data = source.sheets(data) if isinstance(source, Fit) else source
+    data = _absent_unreached(source.sheets(data) if isinstance(source, Fit) else source)
     # Items drawn from a bank have no fixed neighbours or positions, so those tables have no rows.
     ordered = (
         data
@@ -70,7 +73,7 @@ def blank_diagnostics(source: Responses | Fit, data: Responses | None = None) ->
     expected = expected_tables(source, ordered, outcomes, pairs) if isinstance(source, Fit) else None
     by_place = (
         *neighbour_tables(ordered, outcomes, sample, pairs, expected),
-        *section_tables(ordered, outcomes),
+        *_section_tables(ordered, outcomes),
     )
     counts = pl.DataFrame(outcome_counts(data, np.zeros(data.n_persons, int), 1)[:, 0], _GIVEN, orient="row")
     tables = (
@@ -86,9 +89,22 @@ def blank_diagnostics(source: Responses | Fit, data: Responses | None = None) ->
     return BlankDiagnostics(*(table.fill_nan(None).with_columns(sums.cast(kind)) for table in tables))
 
 
-def section_tables(data: Responses, outcomes: Cells | None = None) -> list[pl.DataFrame]:
+def _absent_unreached(data: Responses) -> Responses:
+    """An absentee's row of omit codes would make every omit seem to lead to the next."""
+    if data.present.all():
+        return data
+    miscoded = ~data.present[:, None] & (data.answers == Cell.OMITTED.value)
+    return replace(data, answers=np.where(miscoded, np.int8(Cell.NOT_REACHED), data.answers))
+
+
+def section_tables(data: Responses) -> list[pl.DataFrame]:
     """`finishers` and `not_reached`."""
-    outcomes, weights = classify(data) if outcomes is None else outcomes, person_weights(data)
+    data = _absent_unreached(data)
+    return _section_tables(data, classify(data))
+
+
+def _section_tables(data: Responses, outcomes: Cells) -> list[pl.DataFrame]:
+    weights = person_weights(data)
     sections = [
         _of_section(data, number, passage, outcomes, weights)
         for number, passage in enumerate(data.passages, start=1)
