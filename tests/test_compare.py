@@ -12,6 +12,7 @@ from support import mixed_exam
 from typer.testing import CliRunner
 
 import nedelsky as nd
+from nedelsky.analysis.folds import person_folds
 from nedelsky.analysis.held_out import logliks
 from nedelsky.cli import app
 
@@ -41,7 +42,9 @@ def test_the_figures_follow_their_definitions():
     )
     # 24 zetas, sigma, and the second group's mean and SD.
     assert (other["n_parameters"], other["loglik"]) == (27, pytest.approx(fit.loglik))
-    assert [other["aic"], other["bic"]] == pytest.approx(27 * np.array([2, np.log(300)]) - 2 * fit.loglik)
+    assert 24 < other["n_effective"] < 27
+    charges = other["n_effective"] * np.array([2, np.log(300)])
+    assert [other["aic"], other["bic"]] == pytest.approx(charges - 2 * fit.loglik)
     assert other["held_out"] == pytest.approx(held_out(data, "nedelsky").mean() * 1000 / 8)
     assert other["difference"] == pytest.approx(differences.mean() * 1000 / 8)
     assert other["difference_se"] == pytest.approx(differences.std(ddof=1) / np.sqrt(300) * 1000 / 8)
@@ -109,12 +112,50 @@ def test_the_defaults_suit_the_sheets():
     assert "signal ignore" in sets(nd.simulate(5, 2, seed=1, model="signal").responses)[0]
 
 
-def test_booklets_that_rotate_with_the_folds_are_pointed_out():
+@pytest.mark.parametrize("n_booklets", [3, 6])
+def test_folds_do_not_fall_in_step_with_booklets_or_groups(n_booklets):
+    right, turn = EXAM.responses.correct.astype(int), np.arange(240) % n_booklets
+    rotated = nd.Responses.from_array(
+        np.where(np.arange(6) == turn[:, None], -1, right), blank="not-administered"
+    )
+    for data in (rotated, nd.Responses.from_array(right, group=turn)):
+        assert np.ptp(np.bincount(turn * 3 + person_folds(data, 3), minlength=3 * n_booklets)) <= 1
+    assert person_folds(EXAM.responses, 3).tolist() == [0, 1, 2] * 80
+
+
+def test_folds_keep_clusters_whole():
+    school = np.arange(240) // 20
+    folds = person_folds(nd.Responses.from_array(EXAM.responses.correct.astype(int), cluster=school), 3)
+    assert not np.ptp(folds.reshape(12, 20), axis=1).any()
+    assert np.bincount(folds).tolist() == [80, 80, 80]
+
+
+def test_an_item_that_one_person_answered_is_pointed_out():
     right = EXAM.responses.correct.astype(int)
-    right[np.arange(240) % 3 > 0, 0] = -1
+    right[1:, 0] = -1
     data = nd.Responses.from_array(right, blank="not-administered")
     assert "answered i1 is in one fold" in nd.compare(data, "rasch").notes[0]
-    assert not nd.compare(data, "rasch", folds=2).notes
+
+
+def test_absentees_are_not_in_the_sample_size_of_bic():
+    data = EXAM.responses.take(np.r_[np.arange(240), np.zeros(120, int)])
+    answers = np.where(np.arange(360)[:, None] < 240, data.answers, np.int8(nd.Cell.OMITTED))
+    with_them, without = (
+        nd.compare(each, "2pl", priors=False).table
+        for each in (replace(data, answers=answers), EXAM.responses)
+    )
+    assert_frame_equal(with_them, without, rel_tol=1e-4)
+
+
+def test_a_shrunken_parameter_counts_for_less_than_a_whole_one():
+    data = nd.simulate(300, 15, seed=3).responses
+    shrunk = nd.compare(data, "nedelsky-full", folds=2).table.row(0, named=True)
+    assert 45 < shrunk["n_effective"] < 0.7 * shrunk["n_parameters"]
+    # AIC estimates the same thing as cross-validation, which has fewer sheets to learn from.
+    held_out = nd.compare(data, "nedelsky-full", folds=10).table["held_out"][0] * 300 * 15 / 1000
+    assert -shrunk["aic"] / 2 == pytest.approx(held_out, abs=15)
+    plain = nd.compare(data, "2pl", folds=2, priors=False).table.row(0, named=True)
+    assert plain["aic"] == pytest.approx(2 * 30 - 2 * plain["loglik"])
 
 
 @pytest.mark.parametrize(

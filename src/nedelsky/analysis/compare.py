@@ -11,11 +11,13 @@ import polars as pl
 
 from nedelsky import progress
 from nedelsky.analysis import held_out
+from nedelsky.analysis.folds import person_folds
 from nedelsky.analysis.sampling import Sample
+from nedelsky.analysis.shrunken import effective_parameters
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Cell, Responses
 from nedelsky.data.items import MAX_OPTIONS
-from nedelsky.errors import InputError, choose
+from nedelsky.errors import choose
 from nedelsky.fitting.fit import fit as fit_model
 from nedelsky.fitting.result import Fit
 from nedelsky.missing import RULES
@@ -73,11 +75,16 @@ def compare(
     """Fit every model under every rule, and rank those of the same data by cross-validated log-likelihood.
 
     Args:
+        data: The answer sheets.
         models: The default is the Nedelsky family and its main rivals.
         missing: The default is "ignore". If neither is given and blanks are common, the default model is
             also fitted under each joint rule.
-        folds: A person's fold is their row number modulo this.
+        folds: A person's fold is their row number modulo this, unless that would split clusters or fall in
+            step with the booklets or groups.
         priors: As for `nedelsky.fit`.
+
+    Returns:
+        The `table` and its `notes`.
 
     Example:
         >>> import nedelsky as nd
@@ -87,7 +94,7 @@ def compare(
     """
     targets, sample = _targets(data, _candidates(data, models, missing)), Sample.of(data)
     answers = (data.answers >= 0).sum(1)
-    fold = _folds(folds, answers * sample.weights)
+    fold = person_folds(data, folds)
     n_fits, done = len(targets) * (folds + 1), iter(range(len(targets) * (folds + 1)))
 
     def fitted(sheets: Responses, candidate: Candidate) -> Fit:
@@ -95,7 +102,7 @@ def compare(
         with progress.listening(lambda _stage, _share: None):
             return fit_model(sheets, *candidate, priors=priors, se=False)
 
-    n_persons = int((sample.weights > 0).sum())
+    n_persons = int(((sample.weights > 0) & data.present).sum())
     facts = {candidate: _facts(fitted(data, candidate), n_persons) for candidate in targets}
     sets: dict[Target, dict[Candidate, Floats]] = defaultdict(
         lambda: defaultdict(lambda: np.zeros(len(fold)))
@@ -161,29 +168,18 @@ def _targets(data: Responses, candidates: list[Candidate]) -> dict[Candidate, li
     return targets
 
 
-def _folds(folds: int, answers: Floats) -> Ints:
-    if not 2 <= folds <= len(answers):
-        raise InputError(
-            f"--folds must be at least 2 and at most the number of people, {len(answers):,}, but is {folds}."
-        )
-    fold = np.arange(len(answers)) % folds
-    if len(np.unique(fold[answers > 0])) < 2:
-        raise InputError(
-            f"Cross-validation needs answers in two of the {folds} folds. Add sheets, or change --folds."
-        )
-    return fold
-
-
 def _answered(data: Responses) -> Bools:
     return np.asarray(data.counts()[:, :MAX_OPTIONS].any(1))
 
 
 def _facts(fit: Fit, n_persons: int) -> dict[str, Any]:
+    n_effective = effective_parameters(fit)
     return {
         "n_parameters": fit.n_parameters,
+        "n_effective": n_effective,
         "loglik": fit.loglik,
-        "aic": 2 * fit.n_parameters - 2 * fit.loglik,
-        "bic": float(np.log(n_persons) * fit.n_parameters - 2 * fit.loglik),
+        "aic": 2 * n_effective - 2 * fit.loglik,
+        "bic": float(np.log(n_persons) * n_effective - 2 * fit.loglik),
         "converged": bool(fit.converged),
     }
 
@@ -209,5 +205,5 @@ def _notes(table: pl.DataFrame, unseen: list[str]) -> Iterator[str]:
     if unseen:
         yield (
             f"Everyone who answered {listed(unseen)} is in one fold, so those answers were predicted from no "
-            "data. If booklets rotate by row, choose --folds with no factor in common with their number."
+            "data."
         )
