@@ -1,10 +1,8 @@
 """Answer sheets, at one byte a cell."""
 
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
@@ -16,14 +14,12 @@ from nedelsky.data.items import Cell, Codes, Item, Section
 from nedelsky.data.matching import Match
 from nedelsky.data.passages import Passage, find_passages, marked
 from nedelsky.data.reading.key_forms import KeySource, read_key
-from nedelsky.data.reading.layouts import LANDMARKS
 from nedelsky.data.reading.matrix import interpret_matrix
 from nedelsky.data.reading.options import MissingCodes, ReadingOptions, TableSource
 from nedelsky.data.reading.sheet import interpret
 from nedelsky.data.slots import KINDS, Slots
-from nedelsky.errors import InputError
 from nedelsky.forks import fork_safe
-from nedelsky.readers import read_file, read_frame
+from nedelsky.readers import read_frame
 from nedelsky.text import counted
 
 
@@ -122,6 +118,7 @@ class Responses:
         )._compacted()
 
     def _compacted(self) -> "Responses":
+        """The same sheets, held at the size of what was administered if they come from a large bank."""
         if self.design or self.crossed is not None or self.shown is not None:
             return self
         answers, shown = Slots.of_cells(self.cells)
@@ -250,31 +247,6 @@ class Responses:
 
     def __repr__(self) -> str:
         return f"Responses(n_persons={self.n_persons}, n_items={self.n_items})"
-
-
-@fork_safe
-def read(
-    path: str | os.PathLike[str], key: KeySource | None = None, **options: Unpack[ReadingOptions]
-) -> Responses:
-    """Read answer sheets from text, a workbook, Parquet or SPSS, in any of the known layouts.
-
-    Args:
-        path: The file of responses.
-        key: A file or frame with the columns `item,key`; a mapping from item to key; the keys in column
-            order, such as "BDAC"; or a fit, which also brings its options, codes and versions. Without one,
-            the file holds its own key, or every column that no option names is an item already scored 0/1.
-        options: Codes and the roles of columns; see `ReadingOptions`.
-
-    Raises:
-        InputError: The input cannot be used, or could mean two things.
-    """
-    if not isinstance(path, str | os.PathLike):
-        raise InputError("read takes a file's path. For a frame, use Responses.from_frame.")
-    answers = read_key(key)
-    table = read_file(
-        Path(path), [*answers.names, options.get("id") or "id", *LANDMARKS], options.get("sheet")
-    )
-    return Responses(*interpret(table, answers, options))._compacted()
 
 
 def _marks_of(marks: Ints, persons: Ints) -> Ints:
