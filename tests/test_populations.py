@@ -58,7 +58,7 @@ def test_intervals_cover_in_a_clustered_weighted_sample(calibrated):
 
 
 def test_replicates_agree_with_refitting_each(calibrated):
-    data = replicated(schools(1), "fay")
+    data, calibrated = replicated(schools(1), "fay"), replace(calibrated, n_persons=10**12)
     table = nd.regress(calibrated, data, replication="fay").table
     refits = [nd.regress(calibrated, with_persons(data, weight=w), se=False) for w in data.replicates.T]
     departures = np.array([each.table["estimate"] - table["estimate"] for each in refits])
@@ -94,7 +94,9 @@ def test_groups_alone_give_the_multi_group_fit(joint):
 
 def test_blanks_do_not_distort_the_regression():
     data, _ = explained(3, 20_000, blanks=True, model="nedelsky-slope", n_items=20)
-    joint, wrong = (nd.regress(nd.fit(data, "nedelsky-slope", rule, se=False)) for rule in ("model", "wrong"))
+    joint, wrong = (
+        nd.regress(nd.fit(data, "nedelsky-slope", rule, se=False), se=False) for rule in ("model", "wrong")
+    )
     assert joint.converged
     assert rows(joint) == pytest.approx(TRUTH, rel=0.07)
     assert rows(joint, trait="propensity")["sex=m"] > 0.6
@@ -197,7 +199,7 @@ def test_pooled_intervals_cover(calibrated):
     misses = []
     for seed in range(200):
         data = replace(with_persons(schools(seed, n_schools=600, size=1), "cluster"), covariates=None)
-        means = nd.plausible_values(nd.regress(calibrated, data), seed=seed).means("group")
+        means = nd.plausible_values(nd.regress(calibrated, data, se=False)).means("group")
         misses += list((means["mean"].to_numpy() - [0, GAP]) / means["mean_se"].to_numpy())
     assert 0.92 < np.mean(np.abs(misses) < 1.96) < 0.975
 

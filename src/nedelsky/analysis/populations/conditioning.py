@@ -30,6 +30,7 @@ class Conditioning:
     Attributes:
         means, covariances: Each group's traits without covariates: the start, and the priors' centre.
         varying: The traits whose variance is estimated.
+        offsets: Persons by traits: known additions to the means, such as the effects of their clusters.
     """
 
     groups: Ints
@@ -37,6 +38,7 @@ class Conditioning:
     means: Floats
     covariances: Floats
     varying: Bools
+    offsets: Floats | None = None
 
     @property
     def n_traits(self) -> int:
@@ -54,7 +56,7 @@ class Conditioning:
     @cached_property
     def slopes(self) -> Ints:
         """Positions: traits by terms."""
-        shape = self.n_traits, len(self.predictors.names)
+        shape = self.n_traits, self.predictors.values.shape[1]
         return self.own.size + np.arange(np.prod(shape)).reshape(shape)
 
     @cached_property
@@ -75,16 +77,21 @@ class Conditioning:
     def predictions(self, x: Floats, persons: slice = slice(None)) -> Floats:
         """Persons by traits."""
         intercepts = x[self.own[:, : self.n_traits]][self.groups[persons]]
+        if self.offsets is not None:
+            intercepts = intercepts + self.offsets[persons]
         return np.asarray(intercepts + self.predictors.values[persons] @ x[self.slopes].T)
+
+    def with_precisions(self, x: Floats, precisions: Floats) -> Floats:
+        changed = x.copy()
+        changed[self.own[:, self.n_traits :]] = self._entries(precisions)
+        return changed
 
     def moved(self, x: Floats, step: Floats) -> Floats:
         """`x + step` to first order, but along a curve on which precisions stay positive."""
         root = np.linalg.cholesky(self.precisions(x))
         logs, axes = np.linalg.eigh(np.linalg.solve(root, np.linalg.solve(root, self.precisions(step)).mT))
         half = root @ axes * np.exp(logs.clip(-LONGEST_STEP, LONGEST_STEP) / 2)[:, None]
-        moved = x + step
-        moved[self.own[:, self.n_traits :]] = self._entries(half @ half.mT)
-        return moved
+        return self.with_precisions(x + step, half @ half.mT)
 
     def features(self, nodes: Floats) -> Floats:
         """The functions of the nodes in which the log density is linear. The last is 1."""
@@ -98,6 +105,12 @@ class Conditioning:
         constants = (np.linalg.slogdet(precisions)[1][groups] - (pulls * means).sum(1)) / 2
         logs: Floats = np.column_stack([pulls, self._entries(precisions)[groups], constants]) @ features
         return np.exp(np.maximum(logs, LOWEST_LOG, out=logs), out=logs)
+
+    def complete_gradients(self, x: Floats, persons: slice, nodes: Floats) -> Floats:
+        """Each person's local gradient if their node were known, less a constant: persons by it by nodes."""
+        away = nodes[: self.n_traits] - self.predictions(x, persons)[..., None]
+        squares = np.stack([(away * (entry @ away)).sum(1) for entry in self.basis], axis=1)
+        return np.hstack([self.precisions(x)[self.groups[persons]] @ away, -squares / 2])
 
     def derivatives(self, x: Floats, persons: slice, mean: Floats, spread: Floats) -> tuple[Floats, Floats]:
         """Each person's gradient and observed information (Louis, 1982) in their local parameters.
@@ -135,6 +148,12 @@ class Conditioning:
         np.put_along_axis(rows, self.own[self.groups[persons]], local[persons], axis=1)
         rows[:, self.slopes] = local[persons, : self.n_traits, None] * self.predictors.values[persons, None]
         return rows
+
+    def in_local_terms(self, directions: Floats, persons: slice) -> Floats:
+        """How far each row of `directions` moves these people: persons by rows by local parameters."""
+        moves = directions[:, self.own[self.groups[persons]]]
+        moves[..., : self.n_traits] += (directions[:, self.slopes] @ self.predictors.values[persons].T).mT
+        return moves.swapaxes(0, 1)
 
     def gradient(self, local: Floats) -> Floats:
         """The sum of everyone's `gradients`."""

@@ -9,7 +9,8 @@ import numpy as np
 
 from nedelsky import progress
 from nedelsky.analysis.populations.conditioning import Conditioning
-from nedelsky.analysis.populations.predictors import Predictors
+from nedelsky.analysis.populations.predictors import MOST_CATEGORIES, Predictors, dummies
+from nedelsky.analysis.populations.scales import Scales
 from nedelsky.arrays import Floats
 from nedelsky.data import Responses
 from nedelsky.engine.covariance import Dense
@@ -45,8 +46,12 @@ class Problem:
     grid: Grid
 
     @classmethod
-    def of(cls, fit: Calibration, data: Responses, survey: Survey) -> "Problem":
+    def of(cls, fit: Calibration, data: Responses, survey: Survey, scales: Scales) -> "Problem":
         predictors, structure = Predictors.of(data), fit.structure(data)
+        if predictors.names and 0 < scales.forms.max() < MOST_CATEGORIES:
+            # Slopes then come from people who had items in common, and not from the fit's guess at the rest.
+            predictors = predictors.controlling(dummies(scales.forms), survey.weights)
+        predictors = predictors.among(~scales.unknown[survey.groups])
         fitted = np.zeros(survey.groups.max() + 1, int)
         fitted[survey.groups] = group_numbers(data, fit.group_names)
         means, log_sds, fisher_z = (structure.parameters[name][fitted] for name in (MEAN, LOG_SD, FISHER_Z))

@@ -1,70 +1,121 @@
 """Plausible values: draws of each person's ability, for describing populations and never individuals."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from nedelsky import progress
-from nedelsky.analysis.populations.direct import Point
+from nedelsky.analysis.populations.conditioning import Conditioning
+from nedelsky.analysis.populations.draws import draw
+from nedelsky.analysis.populations.moments import Moments
 from nedelsky.analysis.populations.pooling import pool
+from nedelsky.analysis.populations.predictors import MOST_CATEGORIES, dummies
 from nedelsky.analysis.populations.regression import Regression, regress
-from nedelsky.analysis.sampling import Sample, ratio
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
-from nedelsky.engine.grid import Axis
 from nedelsky.errors import InputError, choose
-from nedelsky.fitting.groups import sorted_labels
+from nedelsky.fitting.groups import effective_sizes, sorted_labels
 from nedelsky.fitting.result import Fit
-from nedelsky.fitting.survey import Survey
+from nedelsky.fitting.survey import FEW, Survey
 from nedelsky.threads import serial_blas
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PlausibleValues:
-    """`values` is persons by draws, on the scale of the scores, and is conditioned on `regression`."""
+    """What `plausible_values` drew.
+
+    Attributes:
+        values: Persons by draws, on the scale of the scores. NaN for a group that is not on that scale.
+        regression: What they are conditioned on, besides any clusters. Its notes apply to them.
+        seed: As given.
+    """
 
     values: Floats
     regression: Regression
+    seed: int = 0
 
     @property
     def table(self) -> pl.DataFrame:
         """The columns of `data.persons`, then `pv1`, `pv2` and so on."""
-        draws = {f"pv{number}": column for number, column in enumerate(self.values.T, start=1)}
-        return self.regression.data.persons.with_columns(**draws)
+        names = (f"pv{number + 1}" for number in range(self.values.shape[1]))
+        draws = (pl.Series(*each, nan_to_null=True) for each in zip(names, self.values.T, strict=True))
+        return self.regression.data.persons.with_columns(draws)
 
     def means(self, by: str | ArrayLike | None = None) -> pl.DataFrame:
         """Pooled means and SDs, with errors that follow the data's weights, clusters and replicates.
 
         Args:
-            by: A column of `data.persons` or a covariate, or one value a person. Differences by anything on
-                which the values were not conditioned come out too small.
+            by: A column of `data.persons` or a covariate, or one value a person. If the values were not
+                conditioned on it they would understate its differences, so new ones are drawn that are.
+
+        Returns:
+            A row for each level of `by`: `n`, and `mean` and `sd`, each with `_se` and `_df`. They are null
+            for a level that has people who are not on the scale.
         """
-        data = self.regression.data
+        return self._pooled(by, against_reference=False)
+
+    def differences(self, by: str | ArrayLike) -> pl.DataFrame:
+        """Each level's mean and SD less the first level's, or for the groups less the reference group's.
+
+        The errors allow for the clusters and replicates that two levels share, as those of `means` cannot.
+
+        Args:
+            by: As for `means`.
+
+        Returns:
+            The columns of `means`, with a row for each of the other levels.
+        """
+        return self._pooled(by, against_reference=True)
+
+    @serial_blas()
+    def _pooled(self, by: str | ArrayLike | None, *, against_reference: bool) -> pl.DataFrame:
+        regression, data, scales = self.regression, self.regression.data, self.regression.scales
         column = _column(data, by)
         labels = sorted_labels(column)
         levels = column.replace_strict(labels, range(len(labels)), return_dtype=pl.Int64).to_numpy()
-        survey, sample = Survey.of(data, replication=self.regression.replication), Sample.of(data, levels)
-        analyses = [_analysis(draw, sample, survey) for draw in self.values.T]
-        estimates, variances = (np.array(each) for each in zip(*analyses, strict=True))
-        pooled = pool(estimates, variances, _freedom(sample, survey))
+        if scales.separates(levels):
+            raise InputError(
+                f"People who differ in {column.name} have no items in common, so abler people cannot be told "
+                "from easier items. To compare them, give them some of the same items."
+            )
+        values = self.values
+        if model := _also_conditioned(regression, column, levels):
+            values = draw(regression, model, values.shape[1], self.seed)
+
+        survey = Survey.of(data, replication=regression.replication)
+        reference = (scales.reference if column.name == "group" else 0) if against_reference else None
+        moments = Moments(survey, levels, ~scales.silent[survey.groups], reference)
+        estimates, variances = (np.array(each) for each in zip(*map(moments.of, values.T), strict=True))
+        pooled = pool(estimates, variances)
+        # Satterthwaite's sum of the two parts (Johnson and Rust, 1992). Barnard and Rubin's form would take
+        # the errors of measurement to be as few as the clusters.
+        freedom = 1 / (1 / pooled.df + (1 - pooled.missing_share) ** 2 / moments.freedom)
+        pooled = pooled._replace(df=np.minimum(freedom, moments.freedom))
         columns = {
             f"{name}{suffix}": figure[row]
             for row, name in enumerate(("mean", "sd"))
             for suffix, figure in (("", pooled.estimate), ("_se", pooled.se), ("_df", pooled.df))
         }
-        table = pl.DataFrame({"n": np.bincount(levels), **columns}, nan_to_null=True)
-        return table if by is None else table.insert_column(0, labels.alias(_free_name(column.name, table)))
+        sizes = np.bincount(levels, survey.enrolled).astype(int)
+        table = pl.DataFrame({"n": sizes, **columns}, nan_to_null=True)
+        if by is not None:
+            table.insert_column(0, labels.alias("by" if column.name in table.columns else column.name))
+        return table.filter(np.arange(len(table)) != reference)
 
 
 @serial_blas()
 def plausible_values(source: Fit | Regression, n: int = 10, *, seed: int = 0) -> PlausibleValues:
-    """Draw `n` abilities for everyone from their posterior, given their sheet, group and covariates.
+    """Draw `n` abilities for everyone from their posterior, given their sheet, group, covariates and cluster.
 
     Args:
         source: A fit, or its regression. For other sheets, pass `regress(fit, data)`.
+        n: The number of draws for each person.
+        seed: The same seed, model and sheets give the same values. Another model or other sheets give
+            independent ones, even with the same seed.
+
+    Returns:
+        The values, which can pool their own means and differences.
 
     Example:
         >>> import nedelsky as nd
@@ -75,40 +126,7 @@ def plausible_values(source: Fit | Regression, n: int = 10, *, seed: int = 0) ->
     if n < 1 or seed < 0:
         raise InputError("Plausible values need a number of draws of 1 or more, and a seed of 0 or more.")
     regression = source if isinstance(source, Regression) else regress(source, se=False)
-    draws = np.vstack(list(_draws(regression.point, n, np.random.default_rng(seed))))
-    return PlausibleValues(regression.fit.scale * draws, regression)
-
-
-def _draws(point: Point, n: int, rng: np.random.Generator) -> Iterator[Floats]:
-    """Each draw has its own regression parameters, so that pooling counts their uncertainty too."""
-    model, grid = point.model, point.grid
-    steps = np.zeros((n, len(point.x)))
-    root = np.linalg.cholesky(point.local[1].matrix[np.ix_(model.free, model.free)])
-    steps[:, model.free] = rng.standard_normal((n, len(root))) @ root.T
-    parameters, chances = [model.moved(point.x, step) for step in steps], rng.random((n, len(model.groups)))
-    features = model.features(grid.nodes[: model.n_traits])
-
-    def draw(persons: slice, _: Floats, likelihoods: Floats) -> Floats:
-        posteriors = (likelihoods * model.densities(x, persons, features) for x in parameters)
-        margins = np.array([each.reshape(-1, *grid.shape).sum(1) for each in posteriors])
-        return _quantiles(margins, grid.theta, chances[:, persons]).T
-
-    done = 0
-    for batch in point.problem.each_batch(grid, draw):
-        yield batch
-        progress.report("Plausible values", (done := done + len(batch)) / len(model.groups))
-
-
-def _quantiles(masses: Floats, axis: Axis, chances: Floats) -> Floats:
-    """Spread each node's mass evenly over its cell, then shrink away the variance that this adds."""
-    sums = np.vstack([np.tri(axis.size + 1, axis.size, -1), axis.nodes, axis.nodes**2]) @ masses.mT
-    below, whole = sums[:, :-2], sums[:, -3]
-    mean, target = sums[:, -2] / whole, chances * whole
-    variance = (sums[:, -1] / whole - mean**2).clip(0)
-    node = (below[:, 1:-1] <= target[:, None]).sum(1, keepdims=True, dtype=np.int16)
-    low, high = (np.take_along_axis(below, node + side, 1)[:, 0] for side in (0, 1))
-    values = axis.nodes[node[:, 0]] + axis.step * ((target - low) / (high - low) - 0.5)
-    return np.asarray(mean + (values - mean) * np.sqrt(variance / (variance + axis.step**2 / 12)))
+    return PlausibleValues(draw(regression, regression.point.model, n, seed), regression, seed)
 
 
 def _column(data: Responses, by: str | ArrayLike | None) -> pl.Series:
@@ -117,38 +135,41 @@ def _column(data: Responses, by: str | ArrayLike | None) -> pl.Series:
         return known[choose("column", by, known)]
     values = np.zeros(data.n_persons) if by is None else np.asarray(by)
     column = pl.Series("by", values.tolist() if values.ndim == 1 else [], strict=False)
-    if len(column) != data.n_persons or column.has_nulls() or (values != values).any():
+    if len(column) != data.n_persons:
         raise InputError(f"by needs a column's name, or a value for each of {data.n_persons:,} people.")
-    return column
+    return column.fill_nan(None) if column.dtype.is_float() else column
 
 
-def _free_name(name: str, table: pl.DataFrame) -> str:
-    return "by" if name in table.columns else name
+def _also_conditioned(regression: Regression, column: pl.Series, levels: Ints) -> Conditioning | None:
+    """The regression's model with the levels of this column in it. None if they are there already."""
+    model, data, weights = regression.point.model, regression.data, regression.point.problem.sheets.weights
+    given = [data.persons[name] for name in ("group", "cluster") if name in data.persons]
+    covariates = [] if data.covariates is None else data.covariates.get_columns()
+    is_fine = levels.max() >= MOST_CATEGORIES
+    # A slope gives each level its own mean only if there are two. Clusters' effects give them shrunken ones.
+    if not is_fine:
+        covariates = [c for c in covariates if not c.dtype.is_numeric() or c.drop_nulls().n_unique() <= 2]
+        given = [each for each in given if each.name == "group"]
+    if not levels.any() or any(
+        pl.DataFrame({"given": each, "level": levels}).n_unique() == each.n_unique()
+        for each in (*given, *covariates)
+    ):
+        return None
 
-
-def _moments(values: Floats, levels: Ints, weights: Floats) -> Floats:
-    """Each level's mean, and its SD."""
-    sizes = np.bincount(levels, weights)
-    mean = ratio(np.bincount(levels, weights * values), sizes)
-    return np.array(
-        [mean, np.sqrt(ratio(np.bincount(levels, weights * (values - mean[levels]) ** 2), sizes))]
-    )
-
-
-def _analysis(values: Floats, sample: Sample, survey: Survey) -> tuple[Floats, Floats]:
-    """One draw's `_moments`, and their sampling variances."""
-    levels = sample.groups
-    moments = _moments(values, levels, sample.weights)
-    if survey.replicates:
-        others = (_moments(values, levels, weights) for weights in survey.replicates)
-        return moments, np.square(survey.replicates.departures(moments, others)).sum(0)
-    (mean, sd), sizes = moments[:, levels], np.bincount(levels, sample.weights)[levels]
-    influences = ratio(values - mean, sizes), ratio((values - mean) ** 2 - sd**2, 2 * sd * sizes)
-    return moments, np.square([sample.errors(influence) for influence in influences])
-
-
-def _freedom(sample: Sample, survey: Survey) -> Floats:
-    """One less than each level's number of independent draws."""
-    first = np.unique(np.where(sample.weights > 0, sample.units, -1), return_index=True)[1]
-    draws = np.bincount(sample.groups[first], sample.weights[first] > 0, sample.groups.max() + 1)
-    return np.asarray(np.minimum(draws, survey.replicates.count if survey.replicates else np.inf) - 1).clip(1)
+    if is_fine and not column.dtype.is_numeric():
+        raise InputError(
+            f"{column.name} has {levels.max() + 1:,} levels, and plausible values can be conditioned on "
+            f"{MOST_CATEGORIES}. Merge some, or read it as the group or the cluster."
+        )
+    pairs, cells = np.unique(model.groups * (levels.max() + 1) + levels, return_inverse=True)
+    if effective_sizes(cells, weights).min() >= FEW:
+        # There are enough people for each level of each group to have its own variance as well as mean.
+        group = pairs // (levels.max() + 1)
+        return replace(model, groups=cells, means=model.means[group], covariances=model.covariances[group])
+    if is_fine:
+        numbers = column.cast(pl.Float64).fill_null(strategy="mean").to_numpy()
+        terms = numbers[:, None] / numbers.std()
+    else:
+        terms = dummies(levels)
+    is_on_scale = ~regression.scales.unknown[model.groups]
+    return replace(model, predictors=model.predictors.controlling(terms, weights).among(is_on_scale))

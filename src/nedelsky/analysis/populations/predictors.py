@@ -1,12 +1,12 @@
 """Covariates as the columns of a regression: numbers as they are, and text as dummies."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from nedelsky.arrays import Floats
+from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.errors import InputError
 from nedelsky.fitting.groups import group_labels, group_numbers, person_weights
@@ -20,7 +20,10 @@ REDUNDANT = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class Predictors:
-    """`values` is persons by terms: each term less its `centre`, over its `unit` (a number's SD, or 1)."""
+    """`values` is persons by terms: each term less its `centre`, over its `unit` (a number's SD, or 1).
+
+    Columns beyond those that have `names` are controls: they are fitted, and not reported.
+    """
 
     names: list[str]
     values: Floats
@@ -40,6 +43,26 @@ class Predictors:
         values /= units
         _check_independent(names, values, weights, data)
         return cls(names, values, centres, units)
+
+    def controlling(self, columns: Floats, weights: Floats) -> "Predictors":
+        """With these columns, persons by controls, as well."""
+        return replace(self, values=np.hstack([self.values, columns - weights @ columns / weights.sum()]))
+
+    def among(self, persons: Bools) -> "Predictors":
+        """With everyone else at the centre, where they say nothing about the slopes."""
+        return self if persons.all() else replace(self, values=self.values * persons[:, None])
+
+
+def dummies(levels: Ints) -> Floats:
+    """Persons by levels, from level 1 on."""
+    return np.asarray(levels[:, None] == np.arange(1, levels.max() + 1), float)
+
+
+def means_by(levels: Ints, values: Floats, weights: Floats) -> Floats:
+    """Levels by columns: the weighted means of the columns of `values`, or 0 for a level of no weight."""
+    sizes = np.bincount(levels, weights)
+    sums = np.array([np.bincount(levels, weights * column) for column in values.T]).reshape(-1, len(sizes))
+    return np.asarray((sums / np.where(sizes, sizes, 1.0)).T)
 
 
 def _terms(column: pl.Series, weights: Floats) -> Iterator[tuple[str, Floats, float]]:
@@ -74,10 +97,9 @@ def _terms(column: pl.Series, weights: Floats) -> Iterator[tuple[str, Floats, fl
 def _check_independent(names: list[str], values: Floats, weights: Floats, data: Responses) -> None:
     """Each group has its own intercept, so only what varies within groups counts."""
     groups = group_numbers(data, group_labels(data))
-    sizes = np.bincount(groups, weights)
-    sums = np.array([np.bincount(groups, weights * column) for column in values.T]).reshape(-1, len(sizes))
+    means = means_by(groups, values, weights)
     total = values.T * weights @ values
-    between = sums / np.where(sizes, sizes, 1.0) @ sums.T
+    between = means.T * np.bincount(groups, weights) @ means
     within = total - between
     for last, name in enumerate(names):
         earlier = np.linalg.solve(within[:last, :last], within[:last, last])

@@ -1,0 +1,138 @@
+"""The standard errors of a regression's figures, from its own sample and from the fit that it holds fixed."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nedelsky.analysis.populations.direct import Point
+from nedelsky.analysis.populations.figures import Figures
+from nedelsky.analysis.populations.first_step import FirstStep
+from nedelsky.analysis.populations.scatter import leverages, scatter
+from nedelsky.analysis.populations.sensitivity import coarser, sensitivities
+from nedelsky.analysis.populations.sheets import places_in
+from nedelsky.analysis.populations.stand_in import stand_in_variances
+from nedelsky.analysis.sampling import ratio
+from nedelsky.arrays import Floats, Ints
+from nedelsky.data import Responses
+from nedelsky.engine.covariance import Dense
+from nedelsky.engine.likelihood import Evaluation
+from nedelsky.engine.sandwich import sketched, sum_squares, totals_of
+from nedelsky.fitting import uncertainty
+from nedelsky.fitting.groups import group_numbers
+from nedelsky.fitting.result import Fit
+from nedelsky.fitting.survey import CLUSTER, OUTER_PRODUCT, SANDWICH, Survey
+from nedelsky.models.base import SCALE
+
+# A fit of this many times as many people adds so little that an approximation to it serves.
+MUCH_LARGER = 20
+
+
+class Influence(NamedTuple):
+    """How each person's weight moves the figures while the items stay fixed.
+
+    Attributes:
+        carried: Figures by parameters: their change for a unit of the regression's gradient.
+        direct: Persons by the figures that are `averaged` over people: their change at fixed parameters.
+    """
+
+    point: Point
+    carried: Floats
+    averaged: Ints
+    direct: Floats
+
+    def of(self, persons: Ints) -> Floats:
+        effects: Floats = self.point.model.gradients(self.point.gradients, persons) @ self.carried.T
+        effects[:, self.averaged] += self.direct[persons]
+        return effects
+
+
+def standard_errors(fit: Fit, fitted: Responses | None, figures: Figures) -> Floats:
+    """One for each figure. `fitted` are the sheets that gave the fit, if they are at hand."""
+    point, survey, model = figures.point, figures.survey, figures.point.model
+    rates, direct = figures.rates()
+    influence = Influence(point, rates @ point.local[1].matrix, figures.averaged, direct)
+    leveraged = survey.weights / np.sqrt(1 - leverages(model, survey.units, survey.weights)[survey.units])
+    of_priors = (influence.carried @ model.prior(point.x)[2] * influence.carried).sum(1)
+    sandwich = of_priors + scatter(survey, survey.units, leveraged, totals_of(influence.of))
+
+    estimates = figures.values(point.x, survey.weights)
+    if survey.replicates:
+        others = (figures.values(point.refitted(weights), weights) for weights in survey.replicates)
+        variances = of_priors + np.square(survey.replicates.departures(estimates, others)).sum(0)
+    elif survey.is_robust:
+        variances = sandwich
+    else:
+        variances = (rates @ _inverse_information(point, survey) * rates).sum(1)
+        variances[figures.averaged] += survey.weights @ direct**2
+
+    change = _of_first_step(fit, fitted, survey, leveraged, influence, estimates * figures.in_ability_units)
+    # The change is one between sandwiches. A fall is taken in proportion, so that no form goes below 0.
+    variances = variances + change * np.where(change < 0, variances / sandwich.clip(1e-300), 1.0)
+    variances[0] += (fit.figures.get("link_error") or 0.0) ** 2
+    return np.asarray(np.sqrt(variances.clip(0)))
+
+
+def effective_draws(figures: Figures) -> Floats:
+    """For each of ability's coefficients, the number of equal clusters or people that it rests on.
+
+    A unit counts by how far the coefficient would move if all its people were abler (Satterthwaite, 1946).
+    """
+    point, survey = figures.point, figures.survey
+    carried = figures.contrasts[0] @ point.local[1].matrix
+    totals = totals_of(lambda persons: point.model.gradients(point.information[:, 0], persons) @ carried.T)
+    squares, fourths = sum_squares(
+        survey.units, survey.weights, totals, lambda rows: np.array([rows**2, rows**4]).sum(1)
+    )
+    return ratio(squares**2, fourths)
+
+
+def _inverse_information(point: Point, survey: Survey) -> Floats:
+    if survey.form != OUTER_PRODUCT:
+        return point.local[1].matrix
+    model, products = point.model, np.einsum("n,ni,nj->nij", survey.weights, point.gradients, point.gradients)
+    return Dense.inverting(model.information(products) + model.prior(point.x)[2], model.free).matrix
+
+
+def _of_first_step(
+    fit: Fit,
+    fitted: Responses | None,
+    survey: Survey,
+    leveraged: Floats,
+    influence: Influence,
+    scaled: Floats,
+) -> Floats:
+    """The change in the variances when the fit's own error is counted.
+
+    It is negative where the fit's error cancels the regression's, as it does for the reference group's mean.
+    `scaled` are the figures that are proportional to `fit.scale`, with 0 for the others.
+    """
+    point, structure = influence.point, influence.point.problem.structure
+    data, layout = structure.data, structure.layout
+    sheets = structure.sheets(group_numbers(data, fit.group_names), survey.weights)
+    here = Evaluation.of(structure.table(coarser(point.grid)), sheets)
+    rates = sensitivities(point, here, influence.carried)
+    if SCALE in layout.positions:
+        rates[:, layout.positions[SCALE]] += scaled
+    if fitted is None or fitted.n_persons > MUCH_LARGER * data.n_persons:
+        return stand_in_variances(fit, point, survey, here, rates)
+
+    sample, weights = survey, leveraged
+    if not fitted.persons.equals(data.persons):
+        form = fit.se or (CLUSTER if "cluster" in fitted.persons.columns else SANDWICH)
+        sample = Survey.of(fitted, form, fit.replication)
+        weights = sample.leveraged
+    step, places = FirstStep.of(fit, fitted, sample), places_in(data, fitted)
+    through_fit, of_priors = step.effects(rates, layout)
+    # People who are in both samples move the figures in both ways at once.
+    ratios = (places >= 0) * survey.weights[places] / np.where(sample.weights > 0, sample.weights, np.inf)
+    directly = totals_of(lambda persons: influence.of(places[persons]) * ratios[persons, None])
+
+    def changes(persons: Ints, owners: Ints, weights: Floats) -> Floats:
+        own = directly(persons, owners, weights)
+        return np.hstack([own + through_fit(persons, owners, weights), own])
+
+    units = sample.units
+    if layout.size > uncertainty.DENSE_LIMIT:
+        units, weights = sketched(units, weights)
+    both, alone = scatter(sample, units, weights, changes).reshape(2, -1)
+    return np.asarray(both + of_priors - alone)

@@ -1,0 +1,152 @@
+"""The uncertainty of the fit that a regression holds fixed: its items, and the origin and unit of its scale.
+
+The fit is the first of two steps. Each fitted person moves it, and through it the regression (Murphy and
+Topel, 1985). Where the fitted sheets are not at hand, `stand_in` approximates the same.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from nedelsky.analysis.populations.sensitivity import coarser, scale_directions
+from nedelsky.arrays import Bools, Floats
+from nedelsky.data import Responses
+from nedelsky.engine.arrow import Arrow
+from nedelsky.engine.covariance import Dense
+from nedelsky.engine.derivatives import STEP
+from nedelsky.engine.information import information
+from nedelsky.engine.layout import Layout
+from nedelsky.engine.likelihood import Evaluation
+from nedelsky.engine.priors import Prior
+from nedelsky.engine.sandwich import Totals, gradient_totals
+from nedelsky.engine.sheets import Sheets
+from nedelsky.fitting import uncertainty
+from nedelsky.fitting.linking import Linking, count_answers
+from nedelsky.fitting.result import Fit
+from nedelsky.fitting.structure import Structure
+from nedelsky.fitting.survey import Survey
+from nedelsky.missing import RULES
+from nedelsky.models.base import SCALE
+from nedelsky.population import LOG_SD, MEAN
+
+# Without the whole matrix: the most passes, and the share of a figure's squared error that may be left.
+MOST_PASSES, UNSOLVED = 80, 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class FirstStep:
+    """The fit's own likelihood, at its estimates."""
+
+    fit: Fit
+    survey: Survey
+    structure: Structure
+    sheets: Sheets
+    here: Evaluation
+
+    @classmethod
+    def of(cls, fit: Fit, data: Responses, survey: Survey) -> "FirstStep":
+        """`data` are the fitted sheets."""
+        held: dict[str, Bools] = {}
+        references: tuple[int, ...] = (0,)
+        is_anchor = None
+        if fit.anchors is not None:
+            is_anchor = np.isin([item.name for item in fit.test], fit.anchors.filter(status="anchor")["item"])
+            for name in set(fit.bank.owned) & fit.parameters.keys():
+                held[name] = is_anchor.reshape(-1, *[1] * (fit.parameters[name].ndim - 1))
+            held[SCALE] = np.array(True)
+        if survey.labels:
+            references = Linking.of(count_answers(data, survey.labels), survey.sizes, is_anchor).references
+        structure = Structure(
+            fit.bank, RULES[fit.missing], data, fit.parameters, held=held, references=references
+        )
+        sheets = structure.sheets(survey.groups, survey.weights)
+        return cls(fit, survey, structure, sheets, Evaluation.of(structure.table(coarser(fit.grid)), sheets))
+
+    def effects(self, rates: Floats, layout: Layout) -> tuple[Totals, Floats]:
+        """The fitted people's influence on some figures, and the variance that the priors leave in those.
+
+        `rates` are the figures' derivatives in the parameters of `layout`. That may be other sheets'.
+        """
+        ours = self.structure.layout
+        right: Floats = np.zeros((ours.size, len(rates)))
+        for name, at in ours.positions.items():
+            if (theirs := layout.positions[name]).shape == at.shape:
+                shared = (at >= 0) & (theirs >= 0)
+                right[at[shared]] = rates.T[theirs[shared]]
+        right *= ours.free[:, None]
+        through_scale, right = self._split_off_scale(right)
+        is_small = len(self.structure.pattern.free) <= uncertainty.DENSE_LIMIT
+        steps = self._solved_whole(right) if is_small else self._solved_in_subspace(right)
+        of_priors = (steps * (self._precision @ steps)).sum(0)
+        steps += through_scale
+        # The people's gradients balance the priors' pull, so their mean is not 0.
+        totals = gradient_totals(self.here, self.sheets, self.here.gradient / self.survey.weights.sum())
+        return (lambda *people: totals(*people) @ steps), of_priors
+
+    def _split_off_scale(self, right: Floats) -> tuple[Floats, Floats]:
+        """How the reference group's gradients move the figures directly, and what is left of `right`.
+
+        Whatever the items do, the scale is reset so that the gradients in that group's mean and log SD add up
+        to 0. So those two equations settle the scale, and the items act only through what is left.
+        """
+        through_scale = np.zeros_like(right)
+        if self.structure.held:
+            return through_scale, right
+        layout = self.structure.layout
+        places = [layout.positions[name][self.structure.references[0], 0] for name in (MEAN, LOG_SD)]
+        rows = np.array([self._times_information(1.0 * (np.arange(layout.size) == at)) for at in places])
+        directions = scale_directions(self.structure)
+        through_scale[places] = np.linalg.solve(directions @ rows.T, directions @ right)
+        return through_scale, right - rows.T @ through_scale[places]
+
+    @cached_property
+    def _priors(self) -> list[Prior]:
+        vague = Prior.independent(self.structure.pattern.free, 0.0, uncertainty.VAGUE)
+        return [*self.structure.priors(optional=self.fit.priors), vague]
+
+    @cached_property
+    def _precision(self) -> csr_array:
+        """The priors', as one matrix."""
+        shape = (self.structure.layout.size,) * 2
+        matrix = csr_array(shape)
+        for index, block in (prior.blocks for prior in self._priors):
+            entries, rows, columns = np.broadcast_arrays(block, index[:, :, None], index[:, None, :])
+            matrix = matrix + csr_array((entries.ravel(), (rows.ravel(), columns.ravel())), shape)
+        return matrix
+
+    def _solved_whole(self, right: Floats) -> Floats:
+        free, n_persons = self.structure.pattern.free, len(self.survey.weights)
+        is_huge = n_persons * self.here.table.grid.size > uncertainty.OBSERVED_LIMIT
+        matrix = information(self.here, self.sheets, observed=not is_huge or n_persons <= 20 * len(free))
+        return Dense.inverting(matrix + self._precision.toarray(), free).solve(right)
+
+    def _solved_in_subspace(self, right: Floats) -> Floats:
+        """Conjugate directions that all the columns share. Each costs a pass, and serves the worst column."""
+        terms = [*self.here.information, *(prior.blocks for prior in self._priors)]
+        blocks = Arrow(self.structure.pattern, terms)
+        solutions, residuals = np.zeros_like(right), right.copy()
+        guesses = np.column_stack([blocks.solve(column) for column in right.T])
+        sizes = (guesses * residuals).sum(0) + 1e-300
+        directions, images = np.zeros((2, MOST_PASSES, len(right)))
+        for number in range(MOST_PASSES):
+            left = (guesses * residuals).sum(0) / sizes
+            if left.max() < UNSOLVED:
+                break
+            direction = guesses[:, left.argmax()] - images @ guesses[:, left.argmax()] @ directions
+            image = self._times_information(direction)
+            if (curvature := direction @ image) <= 0:
+                break
+            directions[number], images[number] = direction / curvature**0.5, image / curvature**0.5
+            along = directions[number] @ residuals
+            solutions += np.outer(directions[number], along)
+            residuals -= np.outer(images[number], along)
+            guesses -= np.outer(blocks.solve(images[number]), along)
+        return np.asarray(solutions + guesses)
+
+    def _times_information(self, direction: Floats) -> Floats:
+        table, size = self.here.table, STEP / np.abs(direction).max()
+        there = Evaluation.of(self.structure.table(table.grid, table.x + size * direction), self.sheets)
+        product = (self.here.gradient - there.gradient) / size + self._precision @ direction
+        return np.asarray(product * self.structure.layout.free)
