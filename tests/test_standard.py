@@ -84,3 +84,28 @@ def test_a_misjudged_item_is_listed(exam):
     ratings = ratings.with_columns(pl.col("eliminated") | (pl.col("item") == hardest))
     worst = nd.standard(ratings, nd.fit(truth.responses, "2pl", se=False)).disagreements.row(0, named=True)
     assert (worst["item"], worst["is_key"], worst["p_judges"]) == (hardest, True, 1)
+
+
+def test_the_number_of_options_is_not_guessed():
+    with pytest.raises(nd.InputError, match=r"does not say for a, b\. Give the key a column n_options"):
+        nd.standard(WIDE, KEY.drop("n_options"))
+    true_or_false = pl.DataFrame({"judge": ["1", "2"], "a": ["F", None]})
+    assert nd.standard(true_or_false, {"a": "T"}).figures["pass_mark"] == 0.75
+
+
+def test_a_short_item_does_not_get_the_options_of_the_others():
+    sheet = pl.DataFrame({"a": list("ABAB" * 5), "b": list("ABCD" * 5)})
+    ratings, key = pl.DataFrame({"judge": ["1"], "a": [""], "b": ["A"]}), KEY.drop("n_options", "points")
+    data = nd.Responses.from_frame(sheet, key)
+    for test in (key, nd.fit(data, "rasch", se=False)):
+        with pytest.raises(nd.InputError, match="option D of a"):
+            nd.standard(ratings, test, data)
+    for n_options in (2, 4):
+        key = key.with_columns(n_options=pl.Series([n_options, 4]))
+        found = nd.standard(ratings, key, nd.Responses.from_frame(sheet, key))
+        assert found.figures["pass_mark"] == pytest.approx(1 / n_options + 1 / 3)
+
+
+def test_absentees_are_not_in_the_observed_pass_rate():
+    data = nd.Responses.from_frame(pl.DataFrame({"a": ["A", "B", None], "b": ["D", "A", None]}), KEY)
+    assert nd.standard(WIDE, KEY, data).figures["observed_pass_rate"] == 0.5

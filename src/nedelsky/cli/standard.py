@@ -21,7 +21,7 @@ LINES = {
     "What it means": (
         "The borderline ability is {theta:z.2f}.",
         "The model expects {pass_rate:.0%} to pass if everyone answers every item.",
-        "{observed_pass_rate:.0%} of these sheets pass.",
+        "{observed_pass_rate:.0%} of these sheets pass, absentees aside.",
         "{accuracy:.0%} of decisions are right; {false_pass:.1%} pass and {false_fail:.1%} fail by luck.",
     ),
 }
@@ -51,9 +51,11 @@ def standard(
             "The ratings need the items and their keys. Give --key, or --model with a model.json."
         )
     fit = nd.load(model) if model else None
+    if fit and key:
+        _refuse_another_key(fit, key)
     data = reading.read(responses, fit or key) if responses else None
     found = nd.standard(ratings, fit or key, data, negative_marking=negative_marking)
-    notes = [*found.notes, *["The model has its own key, so --key was not used."] * bool(key and model)]
+    notes = list(found.notes)
     files: dict[str, output.Content] = {f"{stem}.csv": table for stem, table in found.tables().items()}
     files[RECORD] = json.dumps(found.figures | {"notes": notes}, indent=2) + "\n"
     if out:
@@ -71,3 +73,31 @@ def standard(
     summary.show_notes(notes)
     if out:
         summary.show_written(out, files)
+
+
+def _refuse_another_key(fit: "nd.Fit", key: str) -> None:
+    """The model's own key is used, so one that was corrected since must not pass unnoticed."""
+    from nedelsky.data.reading.key import is_annulled
+    from nedelsky.data.reading.key_forms import read_key
+    from nedelsky.data.reading.labels import canonical
+    from nedelsky.text import fold, listed
+
+    given, saved = read_key(key), read_key(fit)
+    if not given.named and len(given.entries) == len(saved.positions):
+        given = given.calling(saved.positions)
+    entries = {fold(entry.name): entry for entry in given.entries if not is_annulled(entry)}
+    differing = []
+    for own in saved.entries:
+        other = entries.pop(fold(own.name), None)
+        if (
+            other is None
+            or set(map(canonical, other.keys)) != set(map(canonical, own.keys))
+            or other.points != own.points
+            or (other.n_options or len(other.options or own.options)) != len(own.options)
+        ):
+            differing.append(own.name)
+    if differing := differing + [entry.name for entry in entries.values()]:
+        raise InputError(
+            f"The key and the model differ on {listed(differing)}, which can change the pass mark. Give only "
+            "one of them, or run analyze again with this key."
+        )

@@ -1,7 +1,7 @@
 """Reads what the judges said."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -21,6 +21,8 @@ from nedelsky.readers import Table
 from nedelsky.text import fold, listed
 
 NONE = ("", "-", "NONE")
+# An item whose first option is one of these has two.
+TWO_WAY = ("T", "TRUE", "Y", "YES")
 YES, NO = ("1", "X", "Y", "YES", "TRUE"), ("0", "N", "NO", "FALSE", *NONE)
 
 
@@ -61,15 +63,38 @@ def read_ratings(source: TableSource, test: tuple[Item, ...] | KeySource) -> Rat
     items = tuple(settle_items(entries, [used[fold(entry.name)] | keys for entry in entries]))
     if scored := [item.name for item in items if item.scored]:
         raise InputError(f"{listed(scored)} came scored 0/1, and so have no options to rule out.")
-    notes = [*table.notes, *key.notes]
-    if guessed := {
-        span(i.options) for e, i in zip(entries, items, strict=True) if not (e.options or e.n_options)
-    }:
-        notes.append(
-            f"The key gives no n_options, so the options were taken to be {' or '.join(sorted(guessed))}. "
-            "The pass mark depends on that."
+    if unknown := [
+        item.name
+        for entry, item in zip(entries, items, strict=True)
+        if not (entry.options or entry.n_options or canonical(item.options[0]) in TWO_WAY)
+    ]:
+        raise InputError(
+            f"The pass mark depends on how many options each item has, and the key does not say for "
+            f"{listed(unknown)}. Give the key a column n_options."
         )
-    return _gathered(table, ratings, items, tuple(notes))
+    return _gathered(table, ratings, items, (*table.notes, *key.notes))
+
+
+def refuse_phantom_options(ratings: Ratings, chosen: Set[tuple[str, str]], stated: Set[str]) -> None:
+    """Options that were inferred from the sheets are the same for all items, so a short item gains some.
+
+    Args:
+        ratings: The judges' ratings of those items.
+        chosen: The (item, option) pairs that somebody chose.
+        stated: The folded names of the items whose options the key is known to state.
+    """
+    doubtful = []
+    for number, item in enumerate(ratings.items):
+        last = len(item.options) - 1
+        is_seen = (item.name, item.options[last]) in chosen or ratings.eliminated[:, number, last].any()
+        if not (is_seen or last < 2 or last in item.keys or fold(item.name) in stated):
+            doubtful.append(f"{item.options[last]} of {item.name}")
+    if doubtful:
+        raise InputError(
+            "The pass mark depends on how many options each item has. No candidate chose and no judge ruled "
+            f"out option {listed(doubtful)}, so it may not exist. Give the key a column n_options, and use "
+            "that key in place of any model."
+        )
 
 
 def _ratings(table: Table, names: Sequence[str]) -> Iterator[Rating]:

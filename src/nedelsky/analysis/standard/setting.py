@@ -7,12 +7,13 @@ import polars as pl
 
 from nedelsky.analysis.standard.panel import Panel
 from nedelsky.analysis.standard.placement import Placement
-from nedelsky.analysis.standard.ratings import read_ratings
+from nedelsky.analysis.standard.ratings import Ratings, read_ratings, refuse_phantom_options
 from nedelsky.classical.points import MarkScheme
 from nedelsky.data import Responses
-from nedelsky.data.reading.key_forms import KeySource
+from nedelsky.data.reading.key_forms import KeySource, read_key
 from nedelsky.data.reading.options import TableSource
 from nedelsky.fitting.result import Fit
+from nedelsky.text import fold
 
 # Judges and candidates disagree on an option if its two shares differ by this much.
 DISAGREEMENT = 0.2
@@ -52,20 +53,25 @@ def standard(
 
     Args:
         ratings: A file or frame with the columns `judge,item,eliminated`, or `judge` and one for each item.
-        test: The key, or a fit.
+        test: The key, or a fit. Without sheets, a key must give each item's `n_options`.
         data: Sheets whose pass rate is wanted. The default is the fit's own.
         negative_marking: See `MarkScheme`. The default is the fit's, or none.
+
+    Returns:
+        The pass mark, the tables behind it and, with a fit or sheets, what it means. Absentees do not count.
 
     Example:
         >>> import polars as pl
         >>> ratings = pl.DataFrame({"judge": ["1", "2"], "q1": ["BCD", "B;C"], "q2": ["", "A"]})
-        >>> round(standard(ratings, {"q1": "A", "q2": "D"}).figures["pass_mark"], 3)
+        >>> key = pl.DataFrame({"item": ["q1", "q2"], "key": ["A", "D"], "n_options": 4})
+        >>> round(standard(ratings, key).figures["pass_mark"], 3)
         1.042
     """
     fit = test if isinstance(test, Fit) else None
     if negative_marking is None:
         negative_marking = fit.scheme.negative_marking if fit and fit.scheme else 0.0
     judged = read_ratings(ratings, fit.test if fit else data.items if data else test)
+    _check_options(judged, test, data)
     panel, notes = Panel(judged, MarkScheme(negative_marking)), list(judged.notes)
     figures = {"pass_mark": panel.mark, "pass_mark_se": panel.mark_se, "max_points": panel.stakes[0].sum()}
     figures |= panel.agreement
@@ -85,7 +91,7 @@ def standard(
             )
             items, disagreements = items.with_columns(right["p_model"]), _disagreements(options)
     if sheets := data or (fit and fit.data):
-        points = panel.scheme.apply(sheets.as_test(judged.items))
+        points = panel.scheme.apply(sheets.as_test(judged.items)).filter(sheets.present)
         if len(whole := points.filter(pl.col("max_points") >= figures["max_points"] - 1e-6)["points"]):
             figures["observed_pass_rate"] = (whole.to_numpy() >= round(panel.mark, 9)).mean()
         if len(whole) < len(points):
@@ -94,6 +100,22 @@ def standard(
             )
     defined = {name: None if np.isnan(value) else float(value) for name, value in figures.items()}
     return Standard(defined, panel.judges, items, options, disagreements, tuple(notes))
+
+
+def _check_options(judged: Ratings, test: Fit | KeySource, data: Responses | None) -> None:
+    if isinstance(test, Fit):
+        refuse_phantom_options(
+            judged, set(test.options.filter(pl.col("count") > 0)["item", "option"].rows()), set()
+        )
+    elif data:
+        stated = {fold(entry.name) for entry in read_key(test).entries if entry.options or entry.n_options}
+        chosen = {
+            (item.name, option)
+            for item, counts in zip(data.items, data.counts(), strict=True)
+            for option, count in zip(item.options, counts, strict=False)
+            if count
+        }
+        refuse_phantom_options(judged, chosen, stated)
 
 
 def _disagreements(options: pl.DataFrame) -> pl.DataFrame:
