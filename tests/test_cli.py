@@ -326,6 +326,10 @@ def test_standard_places_a_mark_with_a_saved_model(exam):
     assert f"{8 * (1 / 4 + 1 / 3) / 2:.2f} of 8 points" in shown
     assert "of these sheets pass" in shown
     assert "standard_judges.csv" in contents("mark")
+    both = "standard ratings.csv --model results/model.json --key key.csv"
+    run(both)
+    exam.key.with_columns(n_options=pl.Series([5] + [4] * 7)).write_csv("key.csv")
+    assert "differ on q1," in refusal(both)
 
 
 def test_an_exam_anchored_on_itself_keeps_its_scale():
@@ -333,3 +337,23 @@ def test_an_exam_anchored_on_itself_keeps_its_scale():
     run("analyze responses.csv --key key.csv --anchor results/model.json --out next")
     assert set(pl.read_csv("next/anchors.csv")["status"]) == {"anchor"}
     assert read_summary("next")["mean"] == pytest.approx(0, abs=0.02)
+
+
+@pytest.mark.parametrize("option", ["", "--omitted 9", "--not-reached 9", "--not-administered 9"])
+def test_absentees_neither_pass_nor_fail_anywhere(exam, option):
+    line = f"{ANALYZE} --pass-mark 50% --model 2pl {option}"
+    run(line)
+    before = read_summary()
+    blank = pl.lit("9" if option else None, pl.String)
+    absent = exam.sheet[:30].with_columns(id="x" + pl.col("id"), **dict.fromkeys(exam.key["item"], blank))
+    pl.concat([absent, exam.sheet]).write_csv("responses.csv")
+
+    shown, passed = run(line).stdout, (exam.responses.correct.sum(1) >= 4).sum()
+    page = Path("results/report.html").read_text(encoding="utf-8")
+    assert "300 sat the exam, and 30 absent" in shown
+    assert all(f"{passed} of 300; 30 absent" in each for each in (shown, run(SCORE).stdout))
+    assert all(text in page for text in (f"{passed} of 300", "<b>300</b> on 8 items", "at all: 30."))
+    assert before["verdict"]["headline"] in shown
+    assert read_summary().items() >= {"n_absent": 30, "reliability": before["reliability"]}.items()
+    for name in ("results/scores.csv", "new.csv"):
+        assert pl.read_csv(name)["passed"].is_null().to_list() == [True] * 30 + [False] * 300

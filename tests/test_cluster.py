@@ -142,6 +142,24 @@ def test_analyze_takes_an_address(cluster, tmp_path, monkeypatch):
         assert_frame_equal(pl.read_csv(f"there/{name}"), pl.read_csv(f"here/{name}"), abs_tol=1e-4)
 
 
+def test_a_report_from_a_sample_counts_everyone(cluster, tmp_path):
+    absent = [pl.when(ROW >= 5000).then(name) for name in EXAM.key["item"]]
+    sheet = SHEET.with_columns(absent)
+    here = nd.Responses.from_frame(sheet, EXAM.key)
+    fit = nd.fit(
+        nd.scan(partitioned(sheet, tmp_path), EXAM.key, blank="unanswered"),
+        "rasch",
+        "wrong",
+        scheduler=cluster[0],
+        se=False,
+    )
+    review = nd.review(fit.marked(pass_mark=4).sampled(2000))
+    present, passed = here.present.sum(), (here.correct.sum(1) >= 4).sum()
+    assert review.sitting.n_absent == 12_000 - present
+    assert (review.sitting.counts == here.take(here.present).counts()).all()
+    assert f"{passed:,} of {present:,}" in nd.report(review).html
+
+
 def test_a_workers_refusal_names_its_file(cluster, tmp_path):
     folder = partitioned(
         SHEET.with_columns(q3=pl.when(ROW == 5002).then(pl.lit("?")).otherwise("q3")), tmp_path

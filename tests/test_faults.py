@@ -68,3 +68,87 @@ def test_each_other_fault_is_found():
 def test_the_known_faults_of_real_exams(real):
     assert flagged(real("sat12"), "miskey") == {"i32": "3"}
     assert "i096" in flagged(real("psych101"), "miskey")
+
+
+def mistyped(data, numbers):
+    items = [
+        replace(item, keys=item.distractors[:1]) if number in numbers else item
+        for number, item in enumerate(data.items)
+    ]
+    return replace(data, items=tuple(items))
+
+
+@pytest.mark.parametrize("n_options", [2, 3, 4, 5])
+def test_typos_on_easy_items_are_found_in_a_class_of_30(n_options):
+    hits = planted = false_alarms = 0
+    for seed in range(6):
+        everyone = nd.simulate(300, 40, seed=seed, model="nedelsky-full", n_options=n_options).responses
+        easy = np.argsort(np.abs(everyone.correct.mean(0) - 0.82))[:3]
+        truth = {item.name: item.options[item.keys[0]] for item in (everyone.items[n] for n in easy)}
+        for rows in np.arange(300).reshape(10, 30):
+            miskeys = flagged(mistyped(everyone.take(rows), easy), "miskey")
+            hits += sum(miskeys.get(name) == key for name, key in truth.items())
+            planted += len(truth)
+            false_alarms += len(miskeys.keys() - truth.keys())
+    assert hits / planted > 0.9
+    assert false_alarms / (60 * 37) < 0.005
+
+
+def test_a_key_that_nobody_chose_is_named_if_the_class_agrees():
+    data = nd.simulate(30, 20, seed=1).responses
+    for number, answers in enumerate([[1] * 30, [1, 2, 3] * 10]):
+        data.cells[:, number] = (data.items[number].keys[0] + np.array(answers)) % 4
+    first = data.items[0]
+    assert flagged(data, "miskey") == {"q01": first.options[(first.keys[0] + 1) % 4]}
+    assert flagged(data, "none_correct").keys() == {"q02"}
+
+
+def test_a_key_that_is_wrong_throughout_is_not_taken_for_a_hard_test():
+    data = nd.simulate(30, 40, seed=1).responses
+    easy = {item.name for item, share in zip(data.items, data.correct.mean(0), strict=True) if share >= 0.8}
+    assert len(easy) > 3
+    wrong = mistyped(data, range(40))
+    assert flagged(wrong, "miskey").keys() | flagged(wrong, "strong_distractor").keys() >= easy
+
+
+def test_an_easy_item_scored_in_reverse_is_found_in_a_class_of_30():
+    marks = nd.simulate(30, 40, seed=1).responses.correct.astype(int)
+    weakest_first = marks[:, 1:].sum(1).argsort()
+    marks[:, 0] = np.isin(range(30), weakest_first[[0, 2, 5, 9, 14]])
+    assert flagged(nd.Responses.from_array(marks), "miskey").keys() == {"i01"}
+
+
+def test_a_trap_that_the_very_best_avoid_is_no_miskey():
+    truth, rng = nd.simulate(5000, 30, seed=1), np.random.default_rng(0)
+    data, theta = truth.responses, truth.persons["theta"].to_numpy()
+    key, trap = data.items[0].keys[0], data.items[0].distractors[0]
+    lured = rng.random(5000) < 1 / (1 + np.exp(-1.5 * theta))
+    data.cells[:, 0] = np.where(theta > 2, key, np.where(lured, trap, rng.integers(4, size=5000)))
+    assert flagged(data, "strong_distractor") == {"q01": data.items[0].options[trap]}
+    assert not flagged(data, "miskey")
+
+
+def test_the_official_keys_of_a_very_hard_exam_are_not_called_wrong(shared):
+    folder = shared / "data" / "enem19_math"
+    data = nd.read(folder / "microdata.csv", version_map=folder / "ITENS_PROVA.csv")
+    assert not flagged(data, "miskey")
+    assert "23065" in flagged(data, "strong_distractor"), "the item that the examiners withdrew"
+
+
+@pytest.mark.parametrize("blank", [nd.Cell.OMITTED, nd.Cell.NOT_REACHED, nd.Cell.NOT_ADMINISTERED])
+def test_absentees_change_no_figure_band_or_flag(blank):
+    data = mistyped(nd.simulate(300, 12, seed=1, blanks="time").responses, [0])
+    more = data.take(np.r_[:60, :300])
+    more.answers[:60] = blank
+    before, after = Classical.of(data), Classical.of(more)
+    assert after.item_rest.equals(before.item_rest)
+    assert after.options.equals(before.options)
+    assert found(more) == found(data) != []
+
+
+@pytest.mark.parametrize("n_answers", [1, 2, 6])
+def test_a_few_wrong_answers_are_too_few_to_tell(n_answers):
+    marks = nd.simulate(40, 10, seed=1).responses.correct.astype(int)
+    marks[:, 0] = np.where(np.arange(40) < n_answers, 0, -1)
+    data = nd.Responses.from_array(marks, blank="not-administered")
+    assert [finding.flag for finding in found(data) if finding.items == ("i01",)] == ["too_few_answers"]

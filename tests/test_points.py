@@ -27,7 +27,7 @@ def test_points_by_hand(data, penalty, points):
 
 @pytest.mark.parametrize("mark", [2, "2", "2,0", "33.3%"])
 def test_exactly_the_mark_passes_although_thirds_do_not_add_up(data, mark):
-    assert nd.MarkScheme("guessing", mark).apply(data)["passed"].to_list() == [True, True, False, False]
+    assert nd.MarkScheme("guessing", mark).apply(data)["passed"].to_list() == [True, True, False, None]
 
 
 def test_a_percentage_is_of_the_items_given():
@@ -73,3 +73,13 @@ def test_rescoring_equals_reading_with_the_new_key():
 def test_a_bad_correction_is_refused(data, corrections, message):
     with pytest.raises(nd.InputError, match=message):
         nd.rescore(data, corrections)
+
+
+def test_an_absentee_neither_passes_nor_fails_after_rescoring(data):
+    table = nd.rescore(data, {"a": "B"}, pass_mark=0)
+    assert table["passed_before", "passed_after", "changed", "decision"].row(3) == (None, None, False, "")
+
+
+def test_annulling_someones_only_answer_does_not_make_them_absent():
+    data = nd.Responses.from_array([[0, -1], [0, 0]], [0, 0])
+    assert nd.rescore(data, {"i1": "X"}, pass_mark=1)["decision"].to_list() == ["now fails", ""]

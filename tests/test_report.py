@@ -137,3 +137,51 @@ def test_a_fit_displays_in_a_notebook(fit):
     shown = fit._repr_html_()
     assert "<table" in shown
     assert "<script" not in shown
+
+
+def test_a_class_of_30_gets_no_all_clear():
+    review = nd.review(nd.fit(nd.simulate(30, 40, seed=1).responses, "2pl", se=False))
+    verdict, html = review.verdict, nd.report(review).html
+    assert verdict.tone == "doubtful"
+    topics = {sentence.partition(":")[0] for sentence in verdict.unsettled}
+    assert topics == {"Keys", "Discrimination", "Fit to the model", "Reliability"}
+    assert all(sentence in html for sentence in (verdict.headline, *verdict.checked, *verdict.unsettled))
+
+
+def test_a_negative_alpha_is_shown_and_explained_and_accuses_no_key():
+    rng = np.random.default_rng(1)
+    marks = (rng.random((200, 6)) < 0.3) | (np.arange(200)[:, None] % 6 == np.arange(6))
+    alpha = 6 / 5 * (1 - marks.var(0).sum() / marks.sum(1).var())
+    review = nd.review(nd.fit(nd.Responses.from_array(marks.astype(int)), se=False))
+    html = nd.report(review).html
+    assert alpha < -0.2
+    assert f"<b>\N{MINUS SIGN}{-alpha:.2f}</b>" in html
+    assert f"Reliability is negative ({alpha:.2f}): those who" in html
+    assert "Probable miskey" not in html
+    assert "A score is good to" not in html
+
+
+def test_groups_are_cleared_only_with_enough_people():
+    def verdict(n_persons):
+        data = nd.simulate(n_persons, 20, seed=1, gap=0.3).responses
+        return nd.review(nd.fit(data, "nedelsky-slope", se=False)).verdict
+
+    few, many = verdict(60), verdict(6000)
+    assert not any("Group" in sentence for sentence in few.checked)
+    assert any("cannot rule out a marked one" in sentence for sentence in few.unsettled)
+    assert any("20 of 20 items are not markedly harder" in sentence for sentence in many.checked)
+    assert many.unsettled == ()
+
+
+def test_groups_without_a_common_item_are_neither_compared_nor_cleared():
+    marks = nd.simulate(400, 20, seed=1).responses.correct.astype(int)
+    marks[:200, 10:] = marks[200:, :10] = -1
+    data = nd.Responses.from_array(marks, group=np.repeat(["A", "B"], 200), blank="not-administered")
+    fit = nd.fit(data)
+    html = nd.report(fit).html
+    assert "<td>not linked</td>" in html
+    assert "The group A sets the scale" in html
+    assert "and 15 more could not be tested" in html
+    assert "not markedly harder" not in html
+    assert not re.search(r"\bnan\b", html)
+    assert nd.plot.groups(fit).axes[0].has_data()

@@ -20,12 +20,11 @@ from nedelsky.fitting.result import Fit
 from nedelsky.reporting import charts
 from nedelsky.reporting.cards import Cards
 from nedelsky.reporting.figure import figure
-from nedelsky.reporting.overview import Overview
 
 
 def scores(fit: Fit) -> Figure:
     """The distribution of scores, with the pass mark if there is one."""
-    return figure(Overview(review(fit)).chart)
+    return figure(charts.of_scores(review(fit).sitting))
 
 
 def item(fit: Fit, name: str) -> Figure:

@@ -8,8 +8,11 @@ import numpy as np
 import polars as pl
 
 from nedelsky import progress
+from nedelsky.analysis import coverage
 from nedelsky.analysis.checks.items import ItemFit, item_fit
 from nedelsky.analysis.dif import Dif, dif
+from nedelsky.analysis.sitting import Sitting
+from nedelsky.analysis.verdict import Verdict, verdict
 from nedelsky.arrays import chosen
 from nedelsky.classical.faults import faults
 from nedelsky.classical.findings import Finding, with_flags, worst_first
@@ -21,7 +24,7 @@ from nedelsky.text import listed
 # With this many answers to a typical item, only the size of a misfit decides, and more people add nothing.
 ENOUGH_ANSWERS = 30_000
 # An item's worse faults explain its misfit.
-EXPLAINS_MISFIT = ("miskey", "second_answer", "no_discrimination")
+EXPLAINS_MISFIT = ("miskey", "strong_distractor", "doubtful_scoring", "second_answer", "no_discrimination")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +42,23 @@ class Review:
         explained = {finding.items for finding in found if finding.flag in EXPLAINS_MISFIT}
         found += [finding for finding in self._misfits() if finding.items not in explained]
         return worst_first([*found, *self._differences()])
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """The headline, with what was checked and what the checks could not tell."""
+        checks = [
+            coverage.of_keys(self.fit.classical, self.findings),
+            coverage.of_discrimination(self.fit.classical),
+            coverage.of_item_fit(self.item_fit),
+        ]
+        if self.dif is not None:
+            checks.append(coverage.of_groups(self.dif))
+        return verdict(self.sitting, self.findings, checks)
+
+    @cached_property
+    def sitting(self) -> Sitting:
+        """Who sat the exam, their scores and the reliability."""
+        return Sitting(self.fit, self.sample)
 
     @cached_property
     def items(self) -> pl.DataFrame:
@@ -97,7 +117,14 @@ class Review:
 
 
 def review(fit: Fit, reference: str | None = None) -> Review:
-    """Find the items that need attention. `reference` is as for `dif`.
+    """Find the items that need attention.
+
+    Args:
+        fit: A fit that holds its sheets.
+        reference: The group that the others are compared with, as for `dif`.
+
+    Returns:
+        The `findings`, the `verdict`, and the tables `items` and `options`.
 
     Example:
         >>> import nedelsky as nd

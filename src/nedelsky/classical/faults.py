@@ -1,23 +1,18 @@
 """The faults that counts and correlations reveal. Each needs both a real size and strong evidence."""
 
 from collections.abc import Iterator
-from statistics import NormalDist
 
 import numpy as np
 
 from nedelsky.arrays import Floats, Ints
 from nedelsky.classical.figures import Classical
 from nedelsky.classical.findings import Finding
+from nedelsky.classical.keys import FEWEST_ANSWERS, FEWEST_RIGHT_OR_WRONG, check_keys, key_label
 from nedelsky.data import Cell, Item, Responses
 from nedelsky.data.items import MAX_OPTIONS
 
-# The chance that a test gets a false alarm about a distractor, if its items sit on the border of being sound.
-FALSE_ALARM = 0.1
-FEWEST_CHOOSERS = 5
-# Item-rest correlations: a key below the first may be wrong, and an item surely below the second is no use.
-DOUBTFUL_KEY, USEFUL = 0.1, 0.15
-# A distractor is a second answer from this correlation.
-DEFENSIBLE = 0.08
+# An item is no use if its item-rest correlation is surely below this.
+USEFUL = 0.15
 # Outside these shares correct, a sound item's correlation is low too.
 MEASURABLE = (0.05, 0.95)
 # A distractor is unused below this share of all answers, and this part of an even share of the wrong ones.
@@ -28,13 +23,14 @@ SURE = 2.5
 
 
 def faults(figures: Classical) -> Iterator[Finding]:
-    data = figures.data
-    counts, critical = figures.totals, NormalDist().inv_cdf(1 - FALSE_ALARM / max(data.n_items, 20))
+    data, counts, keys = figures.data, figures.totals, check_keys(figures)
     for number, item in enumerate(data.items):
-        if degenerate := _degenerate(item, counts[number]):
-            yield degenerate
-        elif keyed := _wrong_key(figures, number, critical) or _no_discrimination(figures, number):
-            yield keyed
+        if finding := (
+            keys.findings.get(number)
+            or _degenerate(item, counts[number])
+            or _no_discrimination(figures, number)
+        ):
+            yield finding
         else:
             yield from _unused(item, counts[number])
     yield from _heavy_omitting(data, counts)
@@ -47,39 +43,17 @@ def _degenerate(item: Item, counts: Ints) -> Finding | None:
         return Finding(
             "unanswered", (item.name,), "Nobody answered it.", "Check that it was printed and read in."
         )
+    if answered < FEWEST_ANSWERS or (answered < FEWEST_RIGHT_OR_WRONG and correct in (0, answered)):
+        problem = f"Only {answered} answered it, with {correct} right: too few to tell whether it is sound."
+        return Finding("too_few_answers", (item.name,), problem, "Proofread its key.", -answered)
     if not correct:
-        problem = f"Nobody chose the key, {_key(item)}, of {answered:,} who answered."
+        problem = f"Nobody chose the key, {key_label(item)}, of {answered:,} who answered."
+        if item.scored:
+            problem = f"Nobody got it right, of {answered:,} who answered."
         return Finding("none_correct", (item.name,), problem, "Check the key.", answered)
     if correct == answered:
         problem = f"All {answered:,} who answered got it right, so it separates nobody."
         return Finding("all_correct", (item.name,), problem, "Keep it only if it checks something essential.")
-    return None
-
-
-def _wrong_key(figures: Classical, number: int, critical: float) -> Finding | None:
-    item, counts = figures.data.items[number], figures.counts[number]
-    rival = max(item.distractors, key=lambda option: figures.evidence(number, (option,)))
-    for_rival, for_key = figures.evidence(number, (rival,)), figures.evidence(number, item.keys)
-    if counts[rival] < FEWEST_CHOOSERS or for_rival <= 0:
-        return None
-    label, name = item.options[rival], (item.name,)
-    if for_key < critical and not figures.correlation(number, item.keys) >= DOUBTFUL_KEY:
-        # Both tests are of the same swap, so they add up. The other options' choosers link them only weakly.
-        swap = max(for_rival, -for_key, (for_rival - for_key) / np.sqrt(3))
-        if swap < critical or for_rival < for_key:
-            return None
-        if item.scored:
-            return Finding(
-                "miskey", name, "Stronger candidates score less on it.", "Check how it was scored.", swap
-            )
-        problem = f"Stronger candidates choose option {label} rather than the key, {_key(item)}."
-        return Finding(
-            "miskey", name, problem, f"Check the key: it is probably {label}. If so, rescore.", swap, label
-        )
-    if for_rival >= critical and figures.correlation(number, (rival,)) >= DEFENSIBLE:
-        problem = f"Stronger candidates are drawn to option {label} as well as to the key, {_key(item)}."
-        advice = f"Check whether {label} can be defended. If so, credit both and reword it."
-        return Finding("second_answer", name, problem, advice, for_rival, label)
     return None
 
 
@@ -89,7 +63,8 @@ def _no_discrimination(figures: Classical, number: int) -> Finding | None:
     is_measurable = MEASURABLE[0] < counts[list(item.keys)].sum() / reached < MEASURABLE[1]
     if not (is_measurable and correlation + SURE / np.sqrt(reached) < USEFUL):
         return None
-    problem = f"Strong candidates do hardly better on it than weak ones (correlation {correlation:z.2f})."
+    extent = "hardly" if correlation > 0 else "no"
+    problem = f"Strong candidates do {extent} better on it than weak ones (correlation {correlation:z.2f})."
     return Finding("no_discrimination", (item.name,), problem, "Reword or replace it.", -correlation)
 
 
@@ -143,7 +118,3 @@ def _bound(count: Ints, out_of: Ints | int, z: float) -> Floats:
     """Wilson's bound on a share: the upper for a positive z, the lower for a negative."""
     margin = z * np.sqrt(count * (out_of - count) / np.maximum(out_of, 1) + z**2 / 4)
     return np.asarray((count + z**2 / 2 + margin) / (out_of + z**2))
-
-
-def _key(item: Item) -> str:
-    return "/".join(item.options[key] for key in item.keys)

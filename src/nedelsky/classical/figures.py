@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from nedelsky.arrays import Floats, Ints
+from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.classical.tally import is_key, tally
 from nedelsky.data import Cell, Responses
 from nedelsky.data.slots import KINDS, Slots
@@ -23,7 +23,8 @@ class Classical:
     With complete sheets that is the usual rest score, rescaled. It also serves booklets and short sheets.
 
     Attributes:
-        totals: `Responses.counts`.
+        data: The sheets of those who were present. Absentees are in none of these figures.
+        totals: Their `Responses.counts`.
         standing: Each person's mean margin over the average, on all the items that they reached.
         counts: As `totals`, of those who reached the item and some other.
         sums: Their rest scores about the item's mean, in SDs, added up in the same shape.
@@ -36,11 +37,15 @@ class Classical:
     sums: Floats
 
     @classmethod
-    def of(cls, data: Responses) -> "Classical":
+    def of(cls, data: Responses, set_aside: Bools | None = None) -> "Classical":
+        """The figures of these sheets. Items that are `set_aside` add nothing to anyone's rest score."""
+        data = without_absentees(data)
         totals, keys, reached = data.counts(), is_key(data), np.ones((data.n_items, KINDS))
         reached[:, UNREACHED] = 0
         shares = (totals * keys).sum(1) / (totals * reached).sum(1).clip(1)
         margins, standing = (keys - shares[:, None]) * reached, np.zeros(data.n_persons)
+        if set_aside is not None:
+            margins[set_aside] = 0
 
         def moments(persons: slice, slots: Slots) -> Floats:
             """The count of each kind of cell, and the sum and the sum of squares of its rest scores."""
@@ -94,6 +99,16 @@ class Classical:
         ]
         names = ["option_rest", *(f"band_{band + 1}" for band in range(self.bands.shape[1]))]
         return pl.DataFrame(rows, names, orient="row").fill_nan(None)
+
+
+def without_absentees(data: Responses) -> Responses:
+    """The sheets of those who were present; or all of them, if nobody was."""
+    return data.take(data.present) if data.present.any() and not data.present.all() else data
+
+
+def counts_of_present(data: Responses) -> Ints:
+    """`Responses.counts`, without the absentees."""
+    return data.counts() if data.present.all() else data.counts() - data.take(~data.present).counts()
 
 
 def banded(scores: Floats, n_bands: int) -> Ints:

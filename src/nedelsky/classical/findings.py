@@ -8,6 +8,8 @@ import polars as pl
 # Worst first.
 FLAGS = (
     "miskey",
+    "strong_distractor",
+    "doubtful_scoring",
     "second_answer",
     "none_correct",
     "no_discrimination",
@@ -16,9 +18,14 @@ FLAGS = (
     "heavy_omitting",
     "misfit",
     "unanswered",
+    "too_few_answers",
     "all_correct",
     "unused_distractor",
 )
+# These can make scores wrong.
+ABOUT_THE_KEY = ("miskey", "strong_distractor", "doubtful_scoring", "second_answer", "none_correct")
+# These change no score.
+MINOR = ("unanswered", "too_few_answers", "all_correct", "unused_distractor")
 
 
 class Finding(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from nedelsky.arrays import Floats
+from nedelsky.arrays import Bools, Floats
 from nedelsky.data import Cell, Item, Responses
 from nedelsky.data.slots import KINDS, Slots
 from nedelsky.errors import InputError
@@ -51,8 +51,17 @@ class MarkScheme:
         mark = _number(str(self.pass_mark).strip().removesuffix("%"))
         return np.round(mark * available / 100 if self.is_share else np.full_like(available, mark), DECIMALS)
 
-    def apply(self, data: Responses) -> pl.DataFrame:
-        """Each person's `points`, the `max_points` of the items given to them, and whether they `passed`."""
+    def apply(self, data: Responses, present: Bools | None = None) -> pl.DataFrame:
+        """Mark the sheets.
+
+        Args:
+            data: The sheets.
+            present: Who sat the exam. The default is those who marked anything on these sheets.
+
+        Returns:
+            Each person's `points` and the `max_points` of the items given to them. With a pass mark, also
+            whether they `passed`, which is null for an absentee.
+        """
         worth, available = np.zeros((2, data.n_items, KINDS))
         for number, item in enumerate(data.items):
             worth[number, list(item.distractors)] = -self.penalty(item)
@@ -68,12 +77,14 @@ class MarkScheme:
         table = pl.DataFrame({"points": points, "max_points": most})
         if self.pass_mark is None:
             return table
-        if self.needed(most).min() > most.max():
+        present = data.present if present is None else present
+        if present.any() and self.needed(most).min() > most.max():
             raise InputError(
                 f"The pass mark is {self.pass_mark}, but the test has only {most.max():g} points. "
                 "For a percentage, add %."
             )
-        return table.with_columns(passed=(points >= self.needed(most)) & (most > 0))
+        passed = pl.Series((points >= self.needed(most)) & (most > 0))
+        return table.with_columns(passed=pl.when(pl.Series(present)).then(passed))
 
     @property
     def _is_guessing(self) -> bool:

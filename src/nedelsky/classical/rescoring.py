@@ -30,9 +30,13 @@ def rescore(
     """Everyone's results before and after, in input order, and whether they `changed`.
 
     Args:
+        data: The sheets, under the key as it was.
         corrections: A mapping from item to key, or a file or frame with the columns `item,key`. `A/B` credits
             both options, and `X` annuls the item. Items that it does not list keep their keys.
         negative_marking, pass_mark: See `MarkScheme`.
+
+    Returns:
+        A row for each person. An absentee's `passed_before` and `passed_after` are null.
 
     Example:
         >>> import nedelsky as nd
@@ -43,7 +47,7 @@ def rescore(
     scheme = MarkScheme(negative_marking, pass_mark)
     test = _corrected(data.items, corrections)
     before, after = (
-        scheme.apply(sheets).with_columns(n_correct=sheets.keyed(sheets.slots).sum(1))
+        scheme.apply(sheets, data.present).with_columns(n_correct=sheets.keyed(sheets.slots).sum(1))
         for sheets in (data, data.as_test(test))
     )
     names = ["n_correct", "points", "max_points", *["passed"] * (pass_mark is not None)]
@@ -56,7 +60,7 @@ def rescore(
     if pass_mark is None:
         return table.with_columns(changed=changed)
     decisions = np.array(["now fails", "", "now passes"])
-    moved = after["passed"].cast(int) - before["passed"].cast(int)
+    moved = (after["passed"].cast(int) - before["passed"].cast(int)).fill_null(0)
     return table.with_columns(changed=changed | (moved != 0), decision=decisions[moved.to_numpy() + 1])
 
 

@@ -88,21 +88,29 @@ def analyze(
             ).html
         files[MODEL] = fit.save
         # Last, so that its presence vouches for the rest.
-        record = fit.summary | {"notes": run.notes, "method": method.value, "files": list(files)}
+        record = fit.summary | _outcome(run.review)
+        record |= {"notes": run.notes, "method": method.value, "files": list(files)}
         files[SUMMARY] = json.dumps(record, indent=2) + "\n"
         stale = [path.name for path in _earlier_results(out) if not output.is_among(path, inputs)]
         progress.report("Writing", 0.0)
         output.write_folder(out, files, stale=stale)
 
-    summary.show_data(responses, fit.spread or fit.sheets())
+    summary.show_sitting(responses, run.review)
     summary.show_fit(fit)
     summary.show_findings(run.review.findings)
+    summary.show_verdict(run.review.verdict)
     summary.show_passes(tables["scores"])
     for each in outputs:
         if each.title:
             summary.show_estimates(each.title, tables[each.stems[0]])
     summary.show_notes(run.notes)
     summary.show_written(out, files)
+
+
+def _outcome(review: "nd.Review") -> dict[str, object]:
+    """What the page's first screen says, for scripts."""
+    names = ("n_present", "n_absent", "n_passed", "reliability")
+    return {name: getattr(review.sitting, name) for name in names} | {"verdict": review.verdict._asdict()}
 
 
 def _earlier_results(folder: Path) -> list[Path]:

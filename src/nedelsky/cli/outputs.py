@@ -37,7 +37,10 @@ class Extras:
     all_rules: Annotated[bool, _output("The groups' means under every blank rule.", "--all-rules")] = False
     reference: Annotated[
         str | None,
-        _output("The group that others' items are compared with. The default is the first.", metavar="GROUP"),
+        _output(
+            "The group that others' items are compared with. The default is the first large one.",
+            metavar="GROUP",
+        ),
     ] = None
     information: Annotated[
         bool,

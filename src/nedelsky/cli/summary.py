@@ -12,14 +12,35 @@ if TYPE_CHECKING:
     import polars as pl
 
     import nedelsky as nd
-    from nedelsky.fitting.cluster import Spread
+    from nedelsky.analysis.verdict import Verdict
+    from nedelsky.arrays import Ints
 
 MAX_ROWS = 50
 MAX_NAMES = 10
 
 
-def show_data(path: Path, data: "nd.Responses | Spread") -> None:
-    terminal.section(f"Read {path}", *data.describe().splitlines())
+def show_data(path: Path, data: "nd.Responses") -> None:
+    from nedelsky.classical.figures import counts_of_present
+
+    _show_read(path, data, data.counts(), counts_of_present(data))
+
+
+def show_sitting(path: Path, review: "nd.Review") -> None:
+    """As `show_data`, for fitted sheets, which may be on a cluster."""
+    if spread := review.fit.spread:
+        _show_read(path, spread.outline, spread.counts(), review.sitting.counts)
+    else:
+        _show_read(path, review.fit.sheets(), review.fit.sheets().counts(), review.sitting.counts)
+
+
+def _show_read(path: Path, data: "nd.Responses", of_all: "Ints", of_present: "Ints") -> None:
+    people, items, blanks = data.describe(of_all).splitlines()
+    n_present = of_present[0].sum()
+    if n_absent := of_all[0].sum() - n_present:
+        people += f": {n_present:,} sat the exam, and {n_absent:,} absent, with no answer at all"
+        if n_present:
+            blanks = data.describe(of_present).splitlines()[-1] + " among those who sat it"
+    terminal.section(f"Read {path}", people, items, blanks)
 
 
 def show_fit(fit: "nd.Fit") -> None:
@@ -44,7 +65,17 @@ def show_findings(findings: Sequence["nd.Finding"]) -> None:
 
 def show_passes(scores: "pl.DataFrame") -> None:
     if "passed" in scores.columns:
-        terminal.section("Passed", f"{scores['passed'].sum():,} of {len(scores):,}")
+        passed = scores["passed"]
+        absent = f"; {passed.null_count():,} absent" * passed.has_nulls()
+        terminal.section("Passed", f"{passed.sum():,} of {passed.count():,}{absent}")
+
+
+def show_verdict(verdict: "Verdict") -> None:
+    terminal.bullets("Verdict", [verdict.headline, verdict.summary])
+    if verdict.checked:
+        terminal.bullets("What was checked", verdict.checked)
+    if verdict.unsettled:
+        terminal.bullets("What the answers cannot tell", verdict.unsettled)
 
 
 def show_figures(title: str, lines: Iterable[str], figures: Mapping[str, float | None]) -> None:

@@ -1,12 +1,13 @@
-"""The charts of information, blanks and groups."""
+"""The charts of scores, information, blanks and groups."""
 
 import numpy as np
 import polars as pl
 
 from nedelsky.analysis.precision.information import information
+from nedelsky.analysis.sitting import Sitting
 from nedelsky.arrays import Floats
 from nedelsky.fitting.calibration import Calibration
-from nedelsky.reporting.chart import COLOURS, INK, Chart, Series
+from nedelsky.reporting.chart import COLOURS, INK, Chart, Series, tick_step
 
 SCORINGS = {
     "subset": "Options ruled out, if known",
@@ -15,6 +16,24 @@ SCORINGS = {
 }
 # A share of fewer people than this is mostly noise.
 FEWEST = 10
+MOST_BARS = 50
+
+
+def of_scores(sitting: Sitting) -> Chart:
+    scores, scheme = sitting.scores, sitting.fit.scheme
+    low, high = min(scores.min(), 0.0), sitting.out_of or 100.0
+    width = max(tick_step(high - low, MOST_BARS if sitting.out_of else 10), 1.0 if high > 4 else 0.25)
+    # A bar of whole numbers stands over their middle.
+    offset = (width - 1) / 2 if (scores % 1 == 0).all() and width >= 1 else width / 2
+    first, last = np.floor(low / width), np.floor((high - (0 if sitting.out_of else 1e-6)) / width)
+    bars = np.minimum(np.floor(scores / width + 1e-9), last) - first
+    counts = np.bincount(bars.astype(int), minlength=int(last - first) + 1).astype(float)
+    rule = None
+    if scheme and scheme.pass_mark is not None and (sitting.out_of or scheme.is_share):
+        rule = float(scheme.needed(high)) - (width / 2 - offset), f"Pass mark {scheme.pass_mark}"
+    series = Series("bars", (first + np.arange(len(counts))) * width + offset, counts, COLOURS[0])
+    label = f"Score, out of {sitting.out_of:g}" if sitting.out_of else "Score, in per cent of the items given"
+    return Chart("Scores", label, "Candidates", [series], rule=rule)
 
 
 def of_information(fit: Calibration) -> Chart:
@@ -73,6 +92,8 @@ def of_not_reached(not_reached: pl.DataFrame) -> Chart:
 
 
 def of_groups(groups: pl.DataFrame) -> Chart:
+    """A group that no item links to the scale has no mean, and is left out."""
+    groups = groups.drop_nulls("mean")
     margin = 1.96 * _floats(groups, "mean_se")
     dots = Series("dots", _floats(groups, "mean"), np.arange(float(len(groups))), COLOURS[0], margin=margin)
     return Chart("Groups", "Mean ability, with its 95% interval", "", [dots], rows=groups["group"].to_list())
@@ -80,7 +101,7 @@ def of_groups(groups: pl.DataFrame) -> Chart:
 
 def of_rules(by_rule: pl.DataFrame) -> Chart:
     """From `groups_by_rule`. The rules are fanned out within each group's row, so that none hides another."""
-    tables = by_rule.partition_by("missing")
+    tables = by_rule.filter(pl.col("mean").is_not_null().any().over("group")).partition_by("missing")
     series = [
         Series("dots", _floats(rows, "mean"), np.arange(len(rows)) + offset, colour, rows["missing"][0])
         for rows, colour, offset in zip(

@@ -15,16 +15,18 @@ import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from nedelsky import progress
+from nedelsky.analysis import coverage
 from nedelsky.analysis.blanks.diagnostics import section_tables
 from nedelsky.analysis.populations.rules import groups_by_rule
 from nedelsky.analysis.review import Review, review
+from nedelsky.classical.figures import UNREACHED, without_absentees
+from nedelsky.classical.findings import MINOR
 from nedelsky.data import Cell
 from nedelsky.fitting.result import Fit
 from nedelsky.forks import fork_safe
 from nedelsky.output import write_file
 from nedelsky.reporting import charts
 from nedelsky.reporting.cards import Cards
-from nedelsky.reporting.overview import Overview
 from nedelsky.reporting.svg import Drawing
 
 # Beyond these, the page keeps the worst items and sections, and the largest groups.
@@ -33,6 +35,8 @@ MOST_CARDS, MOST_SECTIONS, MOST_GROUPS = 300, 4, 40
 SMALLEST_GROUP = 5
 FLAG_NAMES = {
     "miskey": "Probable miskey",
+    "strong_distractor": "Strong distractor",
+    "doubtful_scoring": "Doubtful scoring",
     "second_answer": "Second answer",
     "none_correct": "Nobody right",
     "no_discrimination": "No discrimination",
@@ -41,6 +45,7 @@ FLAG_NAMES = {
     "heavy_omitting": "Often skipped",
     "misfit": "Misfit",
     "unanswered": "Unanswered",
+    "too_few_answers": "Too few to tell",
     "all_correct": "Everyone right",
     "unused_distractor": "Unused distractor",
 }
@@ -70,8 +75,12 @@ def report(
 
     Args:
         source: A fit that holds its sheets, or its review.
+        title: The page's heading.
         scores: Individuals' results to list, such as `fit.scores()`. By default the page has none.
         by_rule: `groups_by_rule(fit)`, if it is at hand.
+
+    Returns:
+        The page, whose `html` is its text and which can `save` itself.
 
     Example:
         >>> import nedelsky as nd
@@ -86,6 +95,7 @@ def report(
     progress.report("Report", 0.0)
     numbers = {item.name: number for number, item in enumerate(fit.test)}
     carded = sorted(numbers[name] for name in list(dict.fromkeys([*findings, *numbers]))[:MOST_CARDS])
+    counts = found.sitting.counts
     script = files(__package__).joinpath("templates/page.js").read_text("utf-8")
     page = (
         _environment()
@@ -97,11 +107,14 @@ def report(
             script_hash=b64encode(sha256(script.encode()).digest()).decode(),
             fit=fit,
             review=found,
-            overview=Overview(found),
+            sitting=found.sitting,
+            attention=[finding for finding in found.findings if finding.flag not in MINOR],
+            minor=[finding for finding in found.findings if finding.flag in MINOR],
+            scores_chart=charts.of_scores(found.sitting),
             cards=Cards(found),
             findings=findings,
             carded={fit.test[number].name: number for number in carded},
-            omitted=fit.classical.totals[:, Cell.OMITTED] / fit.classical.counts.sum(1).clip(1),
+            omitted=counts[:, Cell.OMITTED] / (counts.sum(1) - counts[:, UNREACHED].sum(1)).clip(1),
             information=charts.of_information(fit),
             scores=scores,
             **_blanks(found),
@@ -112,7 +125,7 @@ def report(
 
 
 def _blanks(found: Review) -> dict[str, Any]:
-    totals, data = found.fit.classical.totals.sum(0), found.sample.sheets()
+    totals, data = found.sitting.counts.sum(0), without_absentees(found.sample.sheets())
     given = totals.sum() - totals[Cell.NOT_ADMINISTERED]
     shares = {kind: totals[kind] / given for kind in (Cell.OMITTED, Cell.NOT_REACHED, Cell.MULTIPLE)}
     sections = []
@@ -141,8 +154,14 @@ def _groups(found: Review, by_rule: pl.DataFrame | None) -> dict[str, Any]:
     groups = fit.groups.filter(is_shown)
     if groups.is_empty():
         return {"groups": None, "rules_chart": None}
-    context = {"groups": groups, "groups_chart": charts.of_groups(groups), "rules_chart": None}
-    if fit.classical.totals[:, [Cell.OMITTED, Cell.NOT_REACHED, Cell.MULTIPLE]].any():
+    has_means = groups["mean"].is_not_null().any()
+    context = {
+        "groups": groups,
+        "groups_chart": charts.of_groups(groups) if has_means else None,
+        "differences": coverage.of_groups(found.dif) if found.dif else None,
+        "rules_chart": None,
+    }
+    if has_means and found.sitting.counts[:, [Cell.OMITTED, Cell.NOT_REACHED, Cell.MULTIPLE]].any():
         by_rule = (groups_by_rule(found.sample, se=False) if by_rule is None else by_rule).filter(is_shown)
         context |= {
             "by_rule": by_rule.pivot("missing", index="group", values="mean"),

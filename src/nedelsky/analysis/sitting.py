@@ -1,0 +1,118 @@
+"""Who sat the exam, what they scored, and how reliable those scores are. Absentees are in no figure."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+import polars as pl
+from scipy.special import fdtri
+
+from nedelsky.analysis.precision.reliability import reliability
+from nedelsky.arrays import Floats, Ints
+from nedelsky.classical.figures import counts_of_present, without_absentees
+from nedelsky.classical.points import MarkScheme
+from nedelsky.classical.tally import is_key
+from nedelsky.data import Cell, Item, Responses
+from nedelsky.fitting.result import Fit
+
+GRADES = {0.9: "excellent", 0.8: "good", 0.7: "adequate", 0.6: "low", -np.inf: "poor"}
+
+
+@dataclass(frozen=True, eq=False)
+class Sitting:
+    """Counts and scores are of everyone, even when the fit is on a cluster and holds only some sheets.
+
+    Attributes:
+        sample: The fit with fewer sheets, from which the model's reliability is worked out.
+    """
+
+    fit: Fit
+    sample: Fit
+
+    @cached_property
+    def marks(self) -> pl.DataFrame:
+        """`MarkScheme.apply` for those who were present."""
+        mark = partial(_marks, self.fit.scheme or MarkScheme(), self.fit.test)
+        return self.fit.spread.rows(mark) if self.fit.spread else mark(self.fit.sheets())
+
+    @cached_property
+    def counts(self) -> Ints:
+        """Their `Responses.counts`."""
+        if self.fit.spread is None:
+            return self.fit.classical.totals
+        by_file = self.fit.spread.rows(_counts).to_numpy()
+        return np.asarray(by_file.reshape(-1, *self.fit.classical.totals.shape).sum(0))
+
+    @property
+    def n_present(self) -> int:
+        return len(self.marks)
+
+    @property
+    def n_absent(self) -> int:
+        n_sheets = self.fit.spread.counts()[0].sum() if self.fit.spread else self.fit.sheets().n_persons
+        return int(n_sheets) - self.n_present
+
+    @property
+    def n_passed(self) -> int | None:
+        return int(self.marks["passed"].sum()) if "passed" in self.marks.columns else None
+
+    @cached_property
+    def out_of(self) -> float | None:
+        """The most points that could be earned; or None unless everyone was given the same items."""
+        is_common = np.isin(self.counts[:, Cell.NOT_ADMINISTERED], (0, self.n_present)).all()
+        return float(self.marks["max_points"][0]) if is_common else None
+
+    @cached_property
+    def scores(self) -> Floats:
+        """Points, or per cent if people had different items."""
+        points, most = (self.marks[name].to_numpy() for name in ("points", "max_points"))
+        return np.asarray(points if self.out_of is not None else 100 * points / most.clip(1e-9))
+
+    @cached_property
+    def by_scoring(self) -> pl.DataFrame:
+        """The model's reliability under each way of scoring."""
+        return reliability(self.sample, without_absentees(self.sample.sheets())).drop_nulls("marginal")
+
+    @cached_property
+    def reliability(self) -> float | None:
+        """Cronbach's alpha; or, if people had different items, the model's figure for right/wrong scoring."""
+        if self.out_of is None:
+            return float(self.by_scoring["marginal"][-1])
+        data, counts = self.fit.classical.data, self.fit.classical.totals
+        totals = MarkScheme().apply(data)["points"].to_numpy()
+        n_items = int((counts[:, Cell.NOT_ADMINISTERED] < data.n_persons).sum())
+        if n_items < 2 or totals.var() < 1e-12:
+            return None
+        worth = np.array([item.points for item in data.items])
+        right = (counts * is_key(data)).sum(1) / data.n_persons
+        return float(n_items / (n_items - 1) * (1 - worth**2 @ (right * (1 - right)) / totals.var()))
+
+    @property
+    def reliability_interval(self) -> tuple[float, float] | None:
+        """Feldt's 95% interval, if the reliability is alpha."""
+        if self.out_of is None or self.reliability is None:
+            return None
+        df = self.n_present - 1
+        low, high = 1 - (1 - self.reliability) * fdtri(df, df * (len(self.fit.test) - 1), [0.975, 0.025])
+        return float(low), float(high)
+
+    @property
+    def grade(self) -> str:
+        if self.reliability is None:
+            return "unknown"
+        return next(word for low, word in GRADES.items() if round(self.reliability, 2) >= low)
+
+    @property
+    def margin(self) -> float | None:
+        """A score is within this of the person's true one 19 times in 20."""
+        if self.reliability is None or self.reliability < 0:
+            return None
+        return float(1.96 * self.scores.std() * np.sqrt(max(1 - self.reliability, 0.0)))
+
+
+def _marks(scheme: MarkScheme, test: tuple[Item, ...], data: Responses) -> pl.DataFrame:
+    return scheme.apply(data.as_test(test)).filter(data.present)
+
+
+def _counts(data: Responses) -> pl.DataFrame:
+    return pl.DataFrame(counts_of_present(data), orient="row")
