@@ -121,3 +121,15 @@ def test_a_test_that_follows_the_answers_gets_no_verdicts(is_adaptive):
     assert checks.is_adaptive == is_adaptive
     assert (checks.summary["tested"] == 0).to_list() == [is_adaptive] * 5
     assert nd.option_ratios(data)["violated"].count() == (0 if is_adaptive else 24)
+
+
+def test_a_bank_that_adapts_after_each_answer_is_noticed():
+    rng, people = np.random.default_rng(0), np.arange(1500)
+    ability, difficulty = rng.normal(size=1500), rng.normal(0, 1.2, 200)
+    cells, estimate = np.full((1500, 200), -1), np.zeros(1500)
+    for step in range(20):
+        distance = np.abs(difficulty - estimate[:, None]) + rng.random(cells.shape) / 2
+        item = np.where(cells < 0, distance, np.inf).argmin(1)
+        cells[people, item] = right = rng.random(1500) < expit(ability - difficulty[item])
+        estimate += (right - 0.5) * 4 / (step + 4)
+    assert nd.option_ratios(nd.Responses.from_array(cells, blank="not-administered"))["p"].count() == 0

@@ -1,51 +1,49 @@
-"""Whether the choice of items followed the answers, which every test of fit assumes that it did not."""
+"""Whether the choice of items followed the answers, which every test of fit assumes that it did not.
+
+No model is used, since the sheets of an adaptive test can lead a fit far astray.
+"""
 
 import numpy as np
 
-from nedelsky import progress
-from nedelsky.analysis.checks.answers import sheets_of, without_blanks
-from nedelsky.analysis.sampling import counted_sheets
-from nedelsky.arrays import chosen
+from nedelsky.analysis.sampling import ratio
+from nedelsky.arrays import Floats, chosen
 from nedelsky.data import Cell, Responses
-from nedelsky.data.items import MAX_OPTIONS
-from nedelsky.fitting.fit import fit as fit_model
-from nedelsky.fitting.groups import group_numbers
-from nedelsky.fitting.result import Fit
+from nedelsky.fitting.groups import group_labels, group_numbers
 
-# This many people settle the question.
-SAMPLE = 5000
-# Within groups, ability and the difficulty of a person's items correlate this much, and this many SEs from 0.
+# This many people settle the question, or on a long test this many cells.
+SAMPLE, CELLS = 20_000, 2_000_000
+# A person's items must predict their success with this correlation, and this many SEs from 0.
 CORRELATION, ERRORS = 0.4, 5.0
-# Sheets are equally hard if a typical person's share right would vary between them by less than this SD.
-EVEN = 0.02
 
 
-def is_adaptive(source: Responses | Fit) -> bool:
-    """Whether the abler people of a group were given harder items."""
-    data = counted_sheets(sheets_of(source))
-    given = data.answers != Cell.NOT_ADMINISTERED.value
-    if data.shown is None and (given == given[0]).all():
+def is_adaptive(data: Responses) -> bool:
+    """Whether, within groups, the items that people were given tell how well they did.
+
+    Success is measured against others who had the same item, so a booklet that is merely easier tells
+    nothing. Each item then predicts the mean success of the other people who were given it.
+    """
+    if data.shown is None and data.answers.min() > Cell.NOT_ADMINISTERED:
         return False
-    if not data.counts()[:, :MAX_OPTIONS].any():
+    persons = np.flatnonzero((data.answers >= 0).any(1))
+    wanted = min(SAMPLE, CELLS / data.answers.shape[1])
+    data = data.take(persons[chosen(wanted / max(len(persons), 1), len(persons))])
+    given, answered = data.answers != Cell.NOT_ADMINISTERED.value, data.answers >= 0
+    if not data.n_persons or (data.shown is None and (given == given[0]).all()):
         return False
-    with progress.listening(lambda _stage, _share: None):
-        fit = (
-            without_blanks(source)
-            if isinstance(source, Fit)
-            else fit_model(data, "rasch", "ignore", se=False)
-        )
-    kept = chosen(SAMPLE / data.n_persons, data.n_persons) & given.any(1)
-    data, given = data.take(kept), given[kept]
-    structure, groups = fit.structure(data), group_numbers(data, fit.group_names)
-    chunks = structure.sheets(groups).each_chunk(
-        structure.table(fit.grid).prob, lambda _, __, posteriors: posteriors @ fit.grid.theta.nodes
-    )
-    ability = np.concatenate(list(chunks))
-    wrong = 1 - fit.bank.chances(fit.parameters, ability.mean(keepdims=True))[:, 0, 0]
-    difficulty = (wrong[data.slots.items] * given).sum(1) / given.sum(1)
-    for values in (ability, difficulty):
-        values -= (np.bincount(groups, values) / np.bincount(groups).clip(1))[groups]
-    if difficulty.std() < EVEN or ability.std() == 0:
-        return False
-    least = max(CORRELATION, np.tanh(ERRORS / np.sqrt(len(ability))))
-    return bool(np.corrcoef(ability, difficulty)[0, 1] > least)
+    items, groups = np.broadcast_to(data.slots.items, given.shape), group_numbers(data, group_labels(data))
+
+    def of_item(values: Floats) -> Floats:
+        """The sum for each cell's item."""
+        return np.asarray(np.bincount(items.ravel(), values.ravel(), data.n_items)[items])
+
+    def within_groups(values: Floats) -> Floats:
+        return np.asarray(values - ratio(np.bincount(groups, values), np.bincount(groups))[groups])
+
+    right = data.keyed(data.slots).astype(float)
+    residuals = (right - of_item(right) / of_item(answered.astype(float)).clip(1)) * answered
+    success = within_groups(residuals.sum(1) / answered.sum(1))
+    own = success[:, None] * given
+    of_others = (of_item(own) - own) / (of_item(given.astype(float)) - 1).clip(1)
+    predicted = within_groups((of_others * given).sum(1) / given.sum(1))
+    correlation = ratio(success @ predicted, np.sqrt((success @ success) * (predicted @ predicted)))
+    return bool(correlation > max(CORRELATION, np.tanh(ERRORS / np.sqrt(data.n_persons))))

@@ -15,7 +15,7 @@ from nedelsky.analysis.checks.ratios import option_ratios
 from nedelsky.analysis.checks.slopes import SlopeTests, slope_tests
 from nedelsky.fitting.result import Fit
 
-ADAPTIVE = "not valid where abler people get harder items"
+ADAPTIVE = "not valid where the choice of items follows ability"
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,5 +88,5 @@ def check(fit: Fit) -> Checks:
         item_fit(fit),
         person_fit(fit, everyone),
         item_dependence(fit),
-        is_adaptive(fit),
+        is_adaptive(fit.sheets()),
     )

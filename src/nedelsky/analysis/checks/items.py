@@ -104,7 +104,7 @@ def item_fit(fit: Fit) -> ItemFit:
         effect = design_effect(fit, structure, here, bands, by_cluster)
         p, chi_square = effect.p(p, chi_square, df), chi_square / effect.inflation
         bands = bands._replace(sizes=sizes / np.nan_to_num(effect.inflation, nan=1.0)[:, None])
-    if is_adaptive(fit):
+    if is_adaptive(answers.data):
         p = np.full_like(p, np.nan)
     return ItemFit(
         _items(answers, n, bands, chi_square, df, p),

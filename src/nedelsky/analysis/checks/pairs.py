@@ -79,7 +79,7 @@ def item_dependence(fit: Fit) -> pl.DataFrame:
         effect = _design_effect(map(of_cluster, range(clusters.max() + 1)), product, variance)
         p, z = effect.p(p, z**2, sides=1), z / np.sqrt(effect.inflation)
         variance = variance * effect.inflation
-    if is_adaptive(fit):
+    if is_adaptive(answers.data):
         p = np.full_like(p, np.nan)
     adjusted, has_power = holm(p), GROSS**2 * squares[0] * squares[1] >= critical(p) * variance
     table = {

@@ -64,7 +64,7 @@ def person_fit(fit: Fit, data: Responses | None = None) -> pl.DataFrame:
     # The pooled prior, so that equal sheets get equal verdicts.
     chunks = structure.sheets(fit.pooled(data)).each_chunk(structure.table(fit.grid).prob, judged)
     lz, p = np.where(answers.lengths >= FEWEST_ANSWERS, np.hstack(list(chunks)), np.nan)
-    if is_adaptive(replace(fit, data=data)):
+    if is_adaptive(data):
         p = np.full_like(p, np.nan)
     table = {
         "id": data.persons["id"],

@@ -75,7 +75,7 @@ def option_ratios(source: Responses | Fit, *, distractor_pairs: bool = False) ->
         # The design effect is itself an estimate. F allows for that, in a chi-square of the same p-value.
         df = bands[:, -1].clip(1).astype(float)
         p = effect.p(p, inflation * chdtri(df, p.clip(1e-300)), df)
-    if is_adaptive(source):
+    if is_adaptive(data):
         p = np.full_like(p, np.nan)
     adjusted = holm(p)
     table = {

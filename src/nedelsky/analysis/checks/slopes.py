@@ -99,7 +99,7 @@ def slope_tests(source: Responses | Fit) -> SlopeTests:
         p, z, errors = effect.p(p, z**2), z / np.sqrt(effect.inflation), errors * np.sqrt(effect.inflation)
         effect = DesignEffect.of(whitened[None, 1:], sizes.sum(0)[None], of_weights * df)
         overall_p, chi_square = effect.p(overall_p, chi_square, df), chi_square / effect.inflation
-    if is_adaptive(plain):
+    if is_adaptive(data):
         p, overall_p = np.full_like(p, np.nan), np.array([np.nan])
     items = {
         "item": [item.name for item in data.items],

@@ -4,33 +4,23 @@ People are matched on number right where the two groups reached the same sets of
 scores are not comparable, and they are matched on ability.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
 import numpy as np
-import polars as pl
 
-from nedelsky import progress
+from nedelsky.analysis.dif.ability import SameAbility
 from nedelsky.analysis.dif.reached import NOT_GIVEN
 from nedelsky.analysis.sampling import ratio
 from nedelsky.arrays import Bools, Floats, Ints, distinct_rows
-from nedelsky.classical.figures import banded
 from nedelsky.data import Responses
-from nedelsky.data.items import MAX_OPTIONS
-from nedelsky.data.passages import members
-from nedelsky.fitting.fit import fit as fit_model
-from nedelsky.fitting.groups import group_numbers
 from nedelsky.threads import runs
 
 # A form is a set of items that someone reached. It is used if it has this many people and this share.
 FEWEST, RAREST = 30, 0.005
 # Matching on number right must keep this share of the information about each item.
 KEPT = 0.8
-# Bands of ability reach this many SDs from the mean, and narrow within these limits as answers grow.
-RANGE, WIDTHS = 3.5, (0.1, 0.5)
-# Those of a group who stopped early have up to this many priors, each for at least `FEWEST` people.
-STOPPING_BANDS = 4
 
 
 class Strata(Protocol):
@@ -82,69 +72,6 @@ class SameScore:
         if self.left_out.any():
             scores = scores + (self.data.keyed(self.data.slots.take(persons)) & self.left_out)
         return np.asarray(self._numbers[scores.clip(-1)])
-
-
-@dataclass(frozen=True, eq=False)
-class SameAbility:
-    """Bands of the ability that a person's other answers predict, under the 2PL.
-
-    The prior is that of the people in their group who stopped about as early. A short sheet would otherwise
-    be drawn towards the mean of abler or weaker people, and that would look like a difference on its items.
-
-    Attributes:
-        counted: Persons by slots: whether the cell went into the posterior.
-        means, variances: Of each person's posterior, about the mean of everyone.
-    """
-
-    data: Responses
-    counted: Bools
-    means: Floats
-    variances: Floats
-    slopes: Floats
-    width: float
-
-    @classmethod
-    def fitted(cls, data: Responses, groups: Ints, unreached: Ints, left_out: Bools) -> "SameAbility":
-        """`left_out` is groups by items: those that say nothing of that group's ability."""
-        counted = ~left_out[groups[:, None], data.slots.items]
-        sheets = replace(
-            data,
-            answers=np.where(counted, data.answers, np.int8(NOT_GIVEN)),
-            persons=data.persons.with_columns(group=_by_stopping(groups, unreached)),
-        )
-        with progress.listening(lambda _stage, _share: None):
-            fit = fit_model(sheets, "2pl", "wrong", se=False)
-        structure, theta = fit.structure(sheets), fit.grid.theta.nodes
-        chunks = structure.sheets(group_numbers(sheets, fit.group_names)).each_chunk(
-            structure.table(fit.grid).prob,
-            lambda _, __, posteriors: posteriors @ np.column_stack([theta, theta**2]),
-        )
-        means, squares = np.vstack(list(chunks)).T
-        answers = max(float(np.median(data.counts()[:, :MAX_OPTIONS].sum(1))), 1.0)
-        width = float(np.clip(2 / np.cbrt(answers), *WIDTHS))
-        slopes = np.nan_to_num(fit.parameters["slope"])
-        return cls(data, counted, means - means.mean(), squares - means**2, slopes, width)
-
-    @property
-    def size(self) -> int:
-        return int(2 * RANGE / self.width)
-
-    def of(self, persons: Ints) -> Ints:
-        slots = self.data.slots.take(persons)
-        # For a normal posterior, this is the ability at which the item's odds are those given the others.
-        own = (self.data.keyed(slots) - 0.5) * self.slopes[slots.items] * self.counted[persons]
-        ability = self.means[persons, None] - own * self.variances[persons, None]
-        return np.asarray(((ability + RANGE) / self.width).astype(int).clip(0, self.size - 1))
-
-
-def _by_stopping(groups: Ints, unreached: Ints) -> pl.Series:
-    """A label for each group's finishers, and for each band of its others."""
-    labels = groups * (STOPPING_BANDS + 1)
-    for persons in members(pl.Series(groups)).values():
-        stopped = persons[unreached[persons] > 0]
-        if n_bands := min(len(stopped) // FEWEST, STOPPING_BANDS):
-            labels[stopped] += 1 + banded(unreached[stopped].astype(float), n_bands)
-    return pl.Series(labels).cast(pl.String)
 
 
 class Matcher:
