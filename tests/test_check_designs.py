@@ -123,13 +123,19 @@ def test_a_test_that_follows_the_answers_gets_no_verdicts(is_adaptive):
     assert nd.option_ratios(data)["violated"].count() == (0 if is_adaptive else 24)
 
 
-def test_a_bank_that_adapts_after_each_answer_is_noticed():
-    rng, people = np.random.default_rng(0), np.arange(1500)
-    ability, difficulty = rng.normal(size=1500), rng.normal(0, 1.2, 200)
-    cells, estimate = np.full((1500, 200), -1), np.zeros(1500)
+def test_a_bank_that_adapts_after_each_answer_is_noticed_and_still_shows_dif():
+    rng, people = np.random.default_rng(0), np.arange(6000)
+    group, difficulty = people % 2, np.r_[0.0, rng.normal(0, 1.2, 199)]
+    ability, cells, estimate = rng.normal(-0.5 * group), np.full((6000, 200), -1), np.zeros(6000)
     for step in range(20):
         distance = np.abs(difficulty - estimate[:, None]) + rng.random(cells.shape) / 2
         item = np.where(cells < 0, distance, np.inf).argmin(1)
-        cells[people, item] = right = rng.random(1500) < expit(ability - difficulty[item])
+        right = rng.random(6000) < expit(ability - difficulty[item] - 1.2 * group * (item == 0))
+        cells[people, item] = right
         estimate += (right - 0.5) * 4 / (step + 4)
-    assert nd.option_ratios(nd.Responses.from_array(cells, blank="not-administered"))["p"].count() == 0
+    data = nd.Responses.from_array(cells, group=group, blank="not-administered")
+    assert nd.option_ratios(data)["p"].count() == 0
+    found = nd.dif(data).items
+    assert found["flagged"].arg_true().to_list() == [0]
+    assert found["delta"][0] == pytest.approx(-1.2 * 2.35, abs=0.6)
+    assert (found["p"] < 0.05).mean() < 0.08

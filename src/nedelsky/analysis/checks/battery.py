@@ -6,7 +6,7 @@ from math import comb
 import polars as pl
 
 from nedelsky import progress
-from nedelsky.analysis.checks.adaptive import is_adaptive
+from nedelsky.analysis.adaptive import is_adaptive
 from nedelsky.analysis.checks.answers import refitted
 from nedelsky.analysis.checks.items import ItemFit, item_fit
 from nedelsky.analysis.checks.pairs import item_dependence

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from scipy.special import chdtrc
 
-from nedelsky.analysis.checks.adaptive import is_adaptive
+from nedelsky.analysis.adaptive import is_adaptive
 from nedelsky.analysis.checks.answers import RAREST, Answers, refitted, sheets_of
 from nedelsky.analysis.checks.pearson import Bands, design_effect, pearson
 from nedelsky.analysis.checks.rest_scores import RestScores, merged

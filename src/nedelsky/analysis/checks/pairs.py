@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from nedelsky.analysis.checks.adaptive import is_adaptive
+from nedelsky.analysis.adaptive import is_adaptive
 from nedelsky.analysis.checks.answers import RAREST, Answers, refitted, sheets_of
 from nedelsky.analysis.clusters import DesignEffect, unshrinking
 from nedelsky.analysis.sampling import ratio

@@ -13,8 +13,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from nedelsky.analysis.adaptive import is_adaptive
 from nedelsky.analysis.blanks.patterns import FALSE_ALARMS
-from nedelsky.analysis.checks.adaptive import is_adaptive
 from nedelsky.analysis.checks.answers import RAREST, Answers, refitted, without_blanks
 from nedelsky.arrays import Floats
 from nedelsky.data import Responses

@@ -11,7 +11,7 @@ import polars as pl
 from scipy.optimize import isotonic_regression
 from scipy.special import chdtri, xlogy
 
-from nedelsky.analysis.checks.adaptive import is_adaptive
+from nedelsky.analysis.adaptive import is_adaptive
 from nedelsky.analysis.checks.answers import Answers, sheets_of
 from nedelsky.analysis.checks.rest_scores import RestScores, cluster_residuals, merged
 from nedelsky.analysis.clusters import DesignEffect

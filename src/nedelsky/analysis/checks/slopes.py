@@ -13,7 +13,7 @@ import polars as pl
 from scipy.special import chdtrc
 
 from nedelsky import population
-from nedelsky.analysis.checks.adaptive import is_adaptive
+from nedelsky.analysis.adaptive import is_adaptive
 from nedelsky.analysis.checks.answers import sheets_of
 from nedelsky.analysis.clusters import DesignEffect, tested_clusters
 from nedelsky.analysis.sampling import counted_sheets, ratio

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from nedelsky import population, progress
+from nedelsky.analysis.adaptive import is_adaptive
 from nedelsky.analysis.dif.reached import NOT_GIVEN
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.classical.figures import banded
@@ -48,7 +49,8 @@ class SameAbility:
         counted = ~left_out[groups[:, None], data.slots.items]
         sheets = replace(data, answers=np.where(counted, data.answers, np.int8(NOT_GIVEN)))
         with progress.listening(lambda _stage, _share: None):
-            fit = fit_model(sheets, "2pl", "wrong", se=False)
+            # An adaptive test makes all items look equally hard, and priors would draw them together.
+            fit = fit_model(sheets, "2pl", "wrong", priors=not is_adaptive(data), se=False)
         structure, theta = fit.structure(sheets), fit.grid.theta.nodes
         numbers = group_numbers(sheets, fit.group_names)
         chunks = structure.sheets(numbers).each_chunk(
