@@ -117,10 +117,11 @@ def plausible(design: Design, seed: int) -> Misses:
 
 OF_REGRESSION = ["Intercept", "Gap", "School's slope", "Pupil's slope", "Residual SD", "R^2"]
 OF_VALUES = ["Mean of A", "Mean of B", "SD of A", "SD of B", "Gap", "Difference by sex"]
-STUDIES: dict[str, tuple[Callable[[Design, int], Misses], list[str]]] = {
-    "regression": (fitted_sheets, OF_REGRESSION),
-    "saved": (saved_model, OF_REGRESSION),
-    "plausible": (plausible, OF_VALUES),
+# Each study's trial, its figures, and the designs that it runs by default.
+STUDIES: dict[str, tuple[Callable[[Design, int], Misses], list[str], list[int]]] = {
+    "regression": (fitted_sheets, OF_REGRESSION, [0, 2, 3, 4, 5]),
+    "saved": (saved_model, OF_REGRESSION, [0, 2]),
+    "plausible": (plausible, OF_VALUES, [1, 2, 3, 4, 5]),
 }
 DESIGNS = [
     Design(600, 1, 12, weighted=False),
@@ -137,12 +138,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=STUDIES)
     parser.add_argument("--replications", type=int, default=400)
-    parser.add_argument("--designs", type=int, nargs="+", default=range(len(DESIGNS)), help="from 0")
+    parser.add_argument("--designs", type=int, nargs="+", help="their places in DESIGNS, from 0")
     parser.add_argument("--details", action="store_true", help="also each bias and SD, in standard errors")
     options = parser.parse_args()
-    trial, names = STUDIES[options.study]
+    trial, names, usual = STUDIES[options.study]
     print("| Sample |", " | ".join(names), "|\n|" + "---|" * (len(names) + 1))
-    for design in (DESIGNS[number] for number in options.designs):
+    for design in (DESIGNS[number] for number in options.designs or usual):
         errors, ses, freedom = np.stack([trial(design, seed) for seed in range(options.replications)], axis=1)
         covered = (np.abs(errors) < stdtrit(freedom, 0.975) * ses).mean(0)
         print(f"| {design} |", " | ".join(f"{share:.0%}" for share in covered), "|", flush=True)

@@ -95,6 +95,17 @@ def test_a_category_of_one_cluster_gets_no_error_and_one_of_few_gets_a_note(cali
     assert "kind=b rests on few clusters" in regression.notes[-1]
 
 
+def test_a_covariate_that_varies_within_every_cluster_rests_on_them_all(calibrated):
+    side = np.arange(1200) % 3 == 0
+    side[:15] = True
+    data = replace(
+        with_persons(schools(1, n_items=8), "weight"), covariates=pl.DataFrame({"side": 1.0 * side})
+    )
+    regression = nd.regress(calibrated, data)
+    assert regression.table["estimate_se"].null_count() == 0
+    assert len(regression.notes) == 1
+
+
 def test_a_small_class_without_groups_has_finite_errors():
     fit = nd.fit(nd.simulate(8, 30, seed=1).responses)
     assert np.isfinite(column(nd.regress(fit))).all()

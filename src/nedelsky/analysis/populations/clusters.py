@@ -17,7 +17,7 @@ from nedelsky.data import Responses
 
 # The least share of the residual variance that stays within clusters.
 LEAST_WITHIN = 0.05
-# The share between clusters that sets how much a small cluster counts. It affects only efficiency.
+# A usual share between clusters, for weighing large clusters against small ones.
 TYPICAL_SHARE = 0.2
 # Each group's share is drawn towards that of all groups, which counts as this many of its own clusters.
 POOLED_CLUSTERS = 5

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nedelsky.analysis.populations.clusters import TYPICAL_SHARE
 from nedelsky.analysis.populations.direct import Point
 from nedelsky.analysis.populations.figures import Figures
 from nedelsky.analysis.populations.first_step import FirstStep
@@ -75,15 +76,23 @@ def standard_errors(fit: Fit, fitted: Responses | None, figures: Figures) -> Flo
 def effective_draws(figures: Figures) -> Floats:
     """For each of ability's coefficients, the number of equal clusters or people that it rests on.
 
-    A unit counts by how far the coefficient would move if all its people were abler (Satterthwaite, 1946).
+    A unit counts by how far the coefficient varies with its people's abilities, a typical share of which they
+    have in common (Satterthwaite, 1946).
     """
     point, survey = figures.point, figures.survey
     carried = figures.contrasts[0] @ point.local[1].matrix
-    totals = totals_of(lambda persons: point.model.gradients(point.information[:, 0], persons) @ carried.T)
-    squares, fourths = sum_squares(
-        survey.units, survey.weights, totals, lambda rows: np.array([rows**2, rows**4]).sum(1)
-    )
-    return ratio(squares**2, fourths)
+
+    def effects(persons: Ints) -> Floats:
+        each = point.model.gradients(point.information[:, 0], persons) @ carried.T
+        return np.hstack([each, survey.weights[persons, None] * each**2])
+
+    def powers(totals: Floats) -> Floats:
+        together, apart = np.hsplit(totals, 2)
+        variances = TYPICAL_SHARE * together**2 + (1 - TYPICAL_SHARE) * apart
+        return np.array([variances.sum(0), np.square(variances).sum(0)])
+
+    sums, squares = sum_squares(survey.units, survey.weights, totals_of(effects), powers)
+    return ratio(sums**2, squares)
 
 
 def _inverse_information(point: Point, survey: Survey) -> Floats:
