@@ -185,7 +185,7 @@ def test_heavy_omitting_and_quitting_are_not_a_booklet_pattern(n_persons, seed):
     assert np.array_equal(data.cells < 0, omits | stopped)
 
 
-@pytest.mark.parametrize("lacking", [ITEM >= 12, ITEM < 6, ITEM % 3 == 1])
+@pytest.mark.parametrize("lacking", [ITEM < 6, ITEM % 3 == 1])
 def test_a_small_booklet_is_noticed(lacking):
     rng = np.random.default_rng(3)
     blank = (lacking & (np.arange(1000)[:, None] < 25)) | (rng.random((1000, 20)) < 0.03)
@@ -193,17 +193,27 @@ def test_a_small_booklet_is_noticed(lacking):
         Responses.from_frame(*with_blanks(blank, rng))
 
 
+@pytest.mark.parametrize(
+    ("lacking", "n_lacking", "n_persons", "kind"),
+    [(ITEM >= 12, 25, 1000, STOP), (ITEM >= 15, 5, 60, STOP), (ITEM % 4 == 1, 6, 60, OMIT)],
+)
+def test_a_few_who_miss_a_page_or_skip_the_same_items_get_a_note(lacking, n_lacking, n_persons, kind):
+    blank = lacking & (np.arange(n_persons)[:, None] < n_lacking)
+    data = Responses.from_frame(*with_blanks(blank, np.random.default_rng(3)))
+    assert np.array_equal(data.cells == kind, blank)
+    assert f"the same {n_lacking} of {n_persons:,} people" in data.notes[-1]
+
+
 @pytest.mark.parametrize("blank", [-1, np.nan])
-def test_an_array_in_booklets_must_be_explained_too(blank):
-    choices = np.random.default_rng(4).integers(4, size=(60, 20))
-    booklets = np.arange(60) % 2
-    lacking = np.where(booklets[:, None], ITEM < 7, ITEM >= 13)
-    with pytest.raises(InputError, match="different booklets"):
-        Responses.from_array(np.where(lacking, blank, choices), [0] * 20)
-    data = Responses.from_array(np.where(lacking, blank, choices), [0] * 20, blank="not-administered")
+def test_an_arrays_blanks_are_unanswered_even_in_a_booklet_pattern(blank):
+    lacking = np.where(np.arange(60)[:, None] % 2, ITEM < 7, ITEM >= 13)
+    choices = np.where(lacking, blank, np.random.default_rng(4).integers(4, size=(60, 20)))
+    data = Responses.from_array(choices, [0] * 20)
+    assert np.array_equal(np.isin(data.cells, [OMIT, STOP]), lacking)
+    assert "different booklets" in data.notes[0]
+    data = Responses.from_array(choices, [0] * 20, blank="not-administered")
     assert np.array_equal(data.cells == ABSENT, lacking)
-    with pytest.raises(InputError, match="booklet 0 have nothing"):
-        Responses.from_array(np.where(lacking & (ITEM > 9), -1, choices), [0] * 20, booklet=booklets)
+    assert data.notes == ()
 
 
 def test_blanks_written_as_such_may_be_stops_or_the_parts_of_a_question():

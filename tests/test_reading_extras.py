@@ -17,8 +17,13 @@ def test_a_file_without_a_key_says_what_it_took():
     for name in ("sex", "urban"):
         with pytest.raises(nd.InputError, match=f"column {name} holds 0 and 1.*--ignore.*--key"):
             nd.Responses.from_frame(frame.rename({"sex": name}))
-    worded = frame.rename({"sex": "verbs", "q1": "nouns", "q2": "sums"})
-    assert nd.Responses.from_frame(worded).n_items == 4
+    for names in ("fractions q1 q2 q3", "boy girl cat dog", "gender tense case number"):
+        assert (
+            nd.Responses.from_frame(
+                frame.rename(dict(zip(frame.columns, names.split(), strict=True)))
+            ).n_items
+            == 4
+        )
     data = nd.Responses.from_frame(frame, ignore="sex")
     assert "q1 to q3" in data.notes[0]
     assert data.correct.tolist() == [[True, False, False], [False, True, True]]

@@ -97,8 +97,8 @@ class Responses:
             replicates: Persons by replicate weights.
             design, elements: As for `read`. The items are i1, i2 and so on, padded with zeros to one width.
             crossed: Persons by items by options: whether the option was crossed out.
-            blank: "unanswered" or "not-administered". Left out, blanks are unanswered, but those in a
-                booklet pattern are refused.
+            blank: "unanswered" or "not-administered". Left out, blanks are unanswered, and those in a
+                booklet pattern get a note.
         """
         about = {"id": ids, "group": group, "booklet": booklet, "cluster": cluster, "weight": weight}
         return cls(

@@ -1,6 +1,7 @@
 """Notices empty cells that look absent by design, where nobody has said what they are."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,6 @@ from nedelsky.arrays import Bools, Ints, chosen, distinct_rows
 from nedelsky.data.items import Cell, Item
 from nedelsky.data.passages import marked, members
 from nedelsky.data.reading.blanks import blocks
-from nedelsky.errors import InputError
 from nedelsky.text import listed
 
 # A pattern has to be shared by this many people, and this share of them, to suggest a booklet.
@@ -32,34 +32,47 @@ _MAX_LACKING = 0.75
 _ALL_OR_NONE = 0.9
 # How many of the commonest sets of empty cells are tried as small booklets.
 _CANDIDATES = 20
+# A few friends may skip the same hard items. It takes this many to suggest that they were not given them.
+_CROWD = 20
 
 
-def refuse_booklets(
-    source: str,
-    cells: Ints,
-    empty: Bools,
-    items: Sequence[Item],
-    booklets: pl.Series | None,
-    *,
-    lenient: bool = False,
-) -> None:
-    """Stop if the classified `empty` cells look absent by design.
+class Pattern(NamedTuple):
+    """Empty cells that look absent by design.
 
-    `lenient` is for cells that were written as blanks, rather than left empty. A final run of them is then
-    taken at its word, and so are a few items that are skipped together, unless a named booklet lacks them.
+    Attributes:
+        is_strong: Whether omitting and stopping would hardly ever leave them.
     """
-    some = chosen(_ENOUGH / len(cells), len(cells))
-    sample = cells[some]
-    suspect = empty[some] & (sample == Cell.OMITTED.value) if lenient else empty[some]
-    pattern = _booklet_pattern(sample, suspect, items, _MIN_ITEMS if lenient else 2)
-    if not pattern and booklets is not None:
-        pattern = _unused_in_a_booklet(cells, empty, items, booklets)
-    if pattern := pattern or _small_booklet(sample, suspect, items):
-        raise InputError(
-            f"{source}: {pattern}, as if people were given different booklets. If an empty cell is "
+
+    description: str
+    is_strong: bool = True
+
+    @property
+    def question(self) -> str:
+        """The error for a reading that stops."""
+        return (
+            f"{self.description}, as if people were given different booklets. If an empty cell is "
             "an item that the person was not given, say --blank not-administered; if they could have "
             "answered it, say --blank unanswered; if it can be either, give a --design."
         )
+
+    @property
+    def note(self) -> str:
+        """The note for a reading that goes on."""
+        return (
+            f"{self.description}. Those cells count as unanswered. If people were given different booklets, "
+            "say --blank not-administered or give a --design."
+        )
+
+
+def find_booklets(
+    cells: Ints, empty: Bools, items: Sequence[Item], booklets: pl.Series | None
+) -> Pattern | None:
+    """The strongest sign that the classified `empty` cells are absent by design, or None."""
+    some = chosen(_ENOUGH / len(cells), len(cells))
+    description = _booklet_pattern(cells[some], empty[some], items)
+    if not description and booklets is not None:
+        description = _unused_in_a_booklet(cells, empty, items, booklets)
+    return Pattern(description) if description else _small_booklet(cells[some], empty[some], items)
 
 
 def _unused_in_a_booklet(cells: Ints, empty: Bools, items: Sequence[Item], booklets: pl.Series) -> str | None:
@@ -79,11 +92,8 @@ def _unused_in_a_booklet(cells: Ints, empty: Bools, items: Sequence[Item], bookl
     return None
 
 
-def _booklet_pattern(cells: Ints, empty: Bools, items: Sequence[Item], n_together: int) -> str | None:
-    """Why the classified `empty` cells look absent by design, or None if they look like omits and stops.
-
-    It takes `n_together` items, skipped together, to suggest a booklet.
-    """
+def _booklet_pattern(cells: Ints, empty: Bools, items: Sequence[Item]) -> str | None:
+    """Why the classified `empty` cells look absent by design, or None if they look like omits and stops."""
     answered = marked(cells)
     # Absentees and items that nobody answered say nothing about a design.
     present, in_use = np.asarray(answered.any(axis=1)), np.asarray(answered.any(axis=0))
@@ -112,8 +122,7 @@ def _booklet_pattern(cells: Ints, empty: Bools, items: Sequence[Item], n_togethe
     skipped = (empty[:, common] & (cells[:, common] == Cell.OMITTED.value)).astype(np.float32)
     both = skipped.T @ skipped
     either = both.diagonal()[:, None] + both.diagonal() - both
-    together = (both >= enough) & (both >= _TOGETHER * either)
-    pairs = np.argwhere(np.triu(together, k=1) & (together.sum(axis=1) >= n_together)[:, None])
+    pairs = np.argwhere(np.triu((both >= enough) & (both >= _TOGETHER * either), k=1))
     if not len(pairs):
         return None
     first, last = (items[column].name for column in common[pairs[0]])
@@ -122,11 +131,15 @@ def _booklet_pattern(cells: Ints, empty: Bools, items: Sequence[Item], n_togethe
     )
 
 
-def _small_booklet(cells: Ints, empty: Bools, items: Sequence[Item]) -> str | None:
-    """Which few people lack just the same items, or None. Those who skip or stop do so by degrees."""
+def _small_booklet(cells: Ints, empty: Bools, items: Sequence[Item]) -> Pattern | None:
+    """Which few people lack just the same items, or None.
+
+    A final run of blanks is a weak sign, since people also stop at the foot of a page.
+    """
     answered = marked(cells)
     in_use = np.asarray(answered.any(axis=0))
-    empty = (empty & in_use)[np.asarray(answered.any(axis=1))]
+    present = np.asarray(answered.any(axis=1))
+    empty, skipped = (empty & in_use)[present], cells[present] == Cell.OMITTED.value
     n_empty, n_items = empty.sum(axis=1), in_use.sum()
     fewest = max(_MIN_ITEMS, _MIN_LACKING * n_items)
     sets = empty[(n_empty >= fewest) & (n_empty <= _MAX_LACKING * n_items)]
@@ -141,5 +154,9 @@ def _small_booklet(cells: Ints, empty: Bools, items: Sequence[Item]) -> str | No
         # Some of them omit other items too, but a good part must have just this set.
         if n_all >= max(_MIN_PEOPLE, _ALL_OR_NONE * n_most) and sizes[candidate] >= max(2, n_all / 4):
             names = listed([items[column].name for column in columns.tolist()])
-            return f"the same {n_all:,} of {len(empty):,} people have nothing in columns {names}"
+            n_skipping = skipped[np.ix_(lacking == len(columns), columns)].any(axis=1).sum()
+            return Pattern(
+                f"the same {n_all:,} of {len(empty):,} people have nothing in columns {names}",
+                is_strong=bool(n_skipping >= max(_CROWD, n_all / 2)),
+            )
     return None

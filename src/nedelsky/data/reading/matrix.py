@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from nedelsky.arrays import Cells, Floats, Ints
 from nedelsky.data.items import MAX_OPTIONS, SCORED, Codes, Item
 from nedelsky.data.reading.blanks import check_blank, classify_blanks
-from nedelsky.data.reading.booklets import refuse_booklets
+from nedelsky.data.reading.booklets import find_booklets
 from nedelsky.data.reading.crosses import choose_survivors, masks_of_array
 from nedelsky.data.reading.design import apply_design, read_design
 from nedelsky.data.reading.elements import read_elements
@@ -41,7 +41,7 @@ def interpret_matrix(
     crossed: ArrayLike | None,
 ) -> Parts:
     check_blank(blank)
-    matrix, has_nans = _matrix(choices)
+    matrix = _matrix(choices)
     n_persons, n_items = matrix.shape
     keys = [SCORED] * n_items if key is None else list(key) if isinstance(key, Iterable) else [key]
     sizes = _sizes(n_options, keys, n_items)
@@ -56,6 +56,7 @@ def interpret_matrix(
     people = _people(n_persons, about, covariates, missing_codes, has_design=design is not None)
     weights = None if replicates is None else _replicates(n_persons, replicates)
     sections = () if design is None else read_design(design, items)
+    codes, notes = Codes(blank=blank), tuple(people.notes)
     if has_blanks or sections:
         empty = cells < 0
         if masks is not None:
@@ -64,9 +65,8 @@ def interpret_matrix(
         classify_blanks(cells, empty, items, blank, passages)
         if blank is None and not sections:
             booklets = people.persons.get_column("booklet", default=None)
-            # A NaN only lacks a value, as an empty cell does. A -1 says that there is a blank.
-            refuse_booklets("choices", cells, empty, items, booklets, lenient=not has_nans)
-    codes, notes = Codes(blank=blank), tuple(people.notes)
+            if pattern := find_booklets(cells, empty, items, booklets):
+                notes += (f"choices: {pattern.note}",)
     if weights is not None and "weight" not in people.persons.columns:
         notes += (equal_weights(weights),)
     if is_inferred:
@@ -108,8 +108,8 @@ def _place(row: int, item: int | None) -> str:
     return f"choices[{row}]" if item is None else f"choices[{row}, {item}]"
 
 
-def _matrix(choices: ArrayLike) -> tuple[NDArray[Any], bool]:
-    """With -1 for every blank, and whether any was a NaN or masked."""
+def _matrix(choices: ArrayLike) -> NDArray[Any]:
+    """With -1 for every blank."""
     try:
         matrix = np.asarray(choices)
     except ValueError as error:
@@ -125,8 +125,8 @@ def _matrix(choices: ArrayLike) -> tuple[NDArray[Any], bool]:
     if isinstance(choices, np.ma.MaskedArray):
         matrix = np.where(np.ma.getmaskarray(choices), np.nan, matrix)
     if matrix.dtype.kind == "f" and (is_nan := np.isnan(matrix)).any():
-        return np.where(is_nan, -1, matrix), True
-    return matrix, False
+        return np.where(is_nan, -1, matrix)
+    return matrix
 
 
 def _items(keys: Sequence[Any], sizes: Sequence[int | None]) -> tuple[Item, ...]:

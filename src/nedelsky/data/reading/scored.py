@@ -11,18 +11,11 @@ from nedelsky.readers import Table
 from nedelsky.text import fold, listed
 
 BINARY = {"0", "1"}
-_ABOUT_A_PERSON = {
-    "sex",
-    "gender",
-    "female",
-    "male",
-    "girl",
-    "boy",
-    "group",
-    "treatment",
-    "treated",
-    "passed",
-}
+# Among numbered items, these name a fact about the person. Among words, they may be a vocabulary test's.
+_ABOUT_A_PERSON = re.compile(
+    "sex|gender|(fe)?male|girl|boy|urban|rural|group|class|cohort|form|version|booklet|treated|treatment|"
+    "control|condition|pass(ed)?"
+)
 
 
 def recognise_scored(
@@ -52,13 +45,15 @@ def recognise_scored(
 
 
 def _refuse_strangers(table: Table, entries: Sequence[Entry], answered: Sequence[Answered]) -> None:
-    """Stop at a 0/1 column that is not named like an item: it describes people, or alone has no number."""
+    """Stop at a 0/1 column whose name says that it describes people."""
     # A long file has said which are its items.
     names = [entry.name for entry, each in zip(entries, answered, strict=True) if each.written.rows is None]
-    unnumbered = {name for name in names if not re.search(r"\d", name)}
-    are_numbered = len(names) - len(unnumbered) >= max(3, 2 * len(unnumbered))
+    others = [name for name in names if not _ABOUT_A_PERSON.fullmatch(fold(name))]
+    are_numbered = 2 * sum(bool(re.search(r"\d", name)) for name in others) > len(others)
     strangers = [
-        name for name in names if fold(name) in _ABOUT_A_PERSON or (are_numbered and name in unnumbered)
+        name
+        for name in names
+        if fold(name) == "sex" or (are_numbered and _ABOUT_A_PERSON.fullmatch(fold(name)))
     ]
     if strangers:
         raise InputError(

@@ -8,7 +8,7 @@ import polars as pl
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data.items import MAX_ITEMS, Codes, Item, Section
 from nedelsky.data.reading.blanks import classify_blanks
-from nedelsky.data.reading.booklets import refuse_booklets
+from nedelsky.data.reading.booklets import find_booklets
 from nedelsky.data.reading.codes import declare, item_codes, meanings, with_preset
 from nedelsky.data.reading.crosses import Crosses, choose_survivors
 from nedelsky.data.reading.design import apply_design, read_design
@@ -81,14 +81,15 @@ def interpret(table: Table, key: Key, options: ReadingOptions) -> Parts:
         return table.place(row, None if item is None else answered[item].column)
 
     passages = apply_design(cells, empty, people.persons, design, place) if design else []
+    pattern = None
     if (kind := meanings(codes).get("")) is not None:
         cells[empty] = kind
     elif empty.any():
         classify_blanks(cells, empty, items, codes.blank, passages, shown)
         if codes.blank is None and not design and shown is None:
-            refuse_booklets(
-                table.source, cells, empty, items, people.persons.get_column("booklet", default=None)
-            )
+            pattern = find_booklets(cells, empty, items, people.persons.get_column("booklet", default=None))
+    if pattern and pattern.is_strong:
+        raise InputError(f"{table.source}: {pattern.question}")
     notes = (
         *table.notes,
         *key.notes,
@@ -96,6 +97,7 @@ def interpret(table: Table, key: Key, options: ReadingOptions) -> Parts:
         *_left_out(table, key, items, roles),
         *(crosses.table.notes if crosses else ()),
         *mark_notes,
+        *([f"{table.source}: {pattern.note}"] if pattern else ()),
         *people.notes,
     )
     return Parts(
