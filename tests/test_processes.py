@@ -41,6 +41,20 @@ def test_a_process_forked_after_a_fit_can_read_and_fit(tmp_path):
         assert pool.apply_async(from_files, [tmp_path]).get(timeout=120).items.equals(saved.items)
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="This system cannot fork.")
+def test_so_can_one_on_a_single_core():
+    script = """
+import multiprocessing
+import nedelsky as nd
+def count(seed): return nd.simulate(50, 4, seed=seed).responses.n_persons
+count(0)
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply_async(count, [1]).get(timeout=120))
+"""
+    one_core = os.environ | {"POLARS_MAX_THREADS": "1"}
+    assert subprocess.check_output([sys.executable, "-c", script], env=one_core, text=True).strip() == "50"
+
+
 def test_a_fit_needs_nowhere_to_write():
     script = """
 import tempfile

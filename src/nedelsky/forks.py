@@ -57,10 +57,15 @@ class _Helper:
 
 @cache
 def _helper(pid: int) -> _Helper | None:
-    probe = threading.Thread(target=lambda: pl.DataFrame({"a": [2, 1], "b": [1, 2]}).sort("a"), daemon=True)
+    probe = threading.Thread(target=_use_polars_threads, daemon=True)
     probe.start()
     probe.join(PATIENCE)
     return _Helper() if probe.is_alive() else None
+
+
+def _use_polars_threads() -> None:
+    """With one thread, Polars sorts in the caller's own, but still hands a lazy query to its pool."""
+    pl.DataFrame({"a": [2, 1], "b": [1, 2]}).sort("a").lazy().drop("b").collect()
 
 
 def serve() -> None:
