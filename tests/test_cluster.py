@@ -147,7 +147,7 @@ def test_a_report_from_a_sample_counts_everyone(cluster, tmp_path):
     sheet = SHEET.with_columns(absent)
     here = nd.Responses.from_frame(sheet, EXAM.key)
     fit = nd.fit(
-        nd.scan(partitioned(sheet, tmp_path), EXAM.key, blank="unanswered"),
+        nd.scan(partitioned(sheet, tmp_path), EXAM.key),
         "rasch",
         "wrong",
         scheduler=cluster[0],
@@ -158,6 +158,14 @@ def test_a_report_from_a_sample_counts_everyone(cluster, tmp_path):
     assert review.sitting.n_absent == 12_000 - present
     assert (review.sitting.counts == here.take(here.present).counts()).all()
     assert f"{passed:,} of {present:,}" in nd.report(review).html
+
+
+@pytest.mark.parametrize("role", ["group", "cluster", "booklet"])
+def test_files_that_spell_a_label_differently_are_refused(cluster, tmp_path, role):
+    labels = np.repeat(["North", "north", "East", "West"], [5000, 50, 3950, 3000])
+    folder = partitioned(SHEET.with_columns(region=labels), tmp_path)
+    with pytest.raises(nd.InputError, match=f"the {role}s North and north, which differ only in spelling"):
+        nd.fit(nd.scan(folder, EXAM.key, **{role: "region"}), scheduler=cluster[0])
 
 
 def test_a_workers_refusal_names_its_file(cluster, tmp_path):

@@ -18,6 +18,7 @@ from nedelsky.data.reading.key_forms import KeySource, read_key
 from nedelsky.data.reading.options import check_names
 from nedelsky.data.reading.sheet import interpret
 from nedelsky.data.reading.sources import read_table
+from nedelsky.data.reading.spellings import twins
 from nedelsky.errors import InputError
 from nedelsky.missing.sections import lengths
 from nedelsky.readers.parquet import is_parquet, partitions, read_parquet
@@ -110,15 +111,32 @@ def common_items(summaries: Sequence[Summary], files: Sequence[Path]) -> tuple[I
     return tuple(items)
 
 
-def refuse_booklets(counts: Sequence[Ints], items: Sequence[Item], files: Sequence[Path]) -> None:
+def refuse_booklets(
+    counts: Sequence[Ints], summaries: Sequence[Summary], items: Sequence[Item], files: Sequence[Path]
+) -> None:
     """A file that holds one booklet cannot show by itself that its empty columns are empty by design."""
     answered = np.array(counts)[..., :MAX_OPTIONS].sum(2)
-    blank = np.array(counts)[..., [Cell.OMITTED, Cell.NOT_REACHED]].sum(2)
+    # Absentees leave every column empty, whatever they were to be given.
+    absent = np.array([(summary.attendance == Cell.OMITTED).sum() for summary in summaries])
+    blank = np.array(counts)[..., [Cell.OMITTED, Cell.NOT_REACHED]].sum(2) - absent[:, None]
     for file, item in np.argwhere((answered == 0) & (blank >= _MANY) & answered.any(0))[:1]:
         raise InputError(
             f"Nobody in {files[file]} has anything in column {items[item].name}, as if people were given "
             "different booklets. Say --blank not-administered or --blank unanswered, or give a --design."
         )
+
+
+def refuse_twins(persons: pl.DataFrame, outline: Responses) -> None:
+    """Each file settles its own spellings, so two files can spell one label in two ways."""
+    labels = {role: persons.get_column(role, default=None) for role in ("group", "cluster")}
+    if not outline.design:
+        labels["booklet"] = outline.persons.get_column("booklet", default=None)
+    for role, column in labels.items():
+        if column is not None and (found := twins(column.unique().sort())):
+            raise InputError(
+                f"The files have the {role}s {listed([' and '.join(each) for each in found])}, which differ "
+                "only in spelling. If they are the same, spell them alike; if not, give them different names."
+            )
 
 
 def outline(data: Responses) -> Responses:

@@ -12,7 +12,14 @@ from nedelsky.arrays import Array, Floats, Ints, chosen
 from nedelsky.data import Item, Responses
 from nedelsky.engine.sheets import People, Sheets, Sums
 from nedelsky.errors import InputError
-from nedelsky.fitting.cluster.partitions import Partitions, Summary, common_items, outline, refuse_booklets
+from nedelsky.fitting.cluster.partitions import (
+    Partitions,
+    Summary,
+    common_items,
+    outline,
+    refuse_booklets,
+    refuse_twins,
+)
 from nedelsky.fitting.cluster.workers import Recipe, Workers
 from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.structure import Structure
@@ -86,8 +93,9 @@ class Spread:
             strict=True,
         )
         self.outline = outline(Responses.joined(outlines))
+        refuse_twins(self._persons, self.outline)
         if self.outline.codes.blank is None and not self.outline.design:
-            refuse_booklets(self._counts, items, files)
+            refuse_booklets(self._counts, summaries, items, files)
         notes = list(dict.fromkeys(note for summary in summaries for note in summary.notes))
         more = [f"The files have {len(notes) - MOST_NOTES:,} more such notes."] * (len(notes) > MOST_NOTES)
         self.notes = (*notes[:MOST_NOTES], *more)
