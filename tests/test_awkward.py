@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 import polars as pl
 import pytest
@@ -133,6 +134,17 @@ def test_a_faulty_key_names_its_item_and_row():
     assert "key.csv row 4: item q3 has key E" in run(key=rekeyed(q3="E"), status=1)
     assert "key.csv row 4, column key: item q3 has no key" in run(key=rekeyed(q3=""), status=1)
     assert "does not name: q3" in run(key=KEY.filter(pl.col("item") != "q3"))
+
+
+def test_notes_claim_no_more_than_the_answers_show():
+    marks = np.random.default_rng(0).integers(2, size=(30, 6))
+    marks[:, :4] = [0, 1, 0, 1]
+    marks[1:, :2] = -1
+    notes = " ".join(nd.fit(nd.Responses.from_array(marks, blank="unanswered"), "2pl", "ignore").notes)
+    for says in ("Fewer than 10 people answered i1", "No answer was right on i3,", "was right on i4,"):
+        assert says in notes
+    assert "key" not in notes
+    assert "distractor" not in notes
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,12 @@ def compare(
         list[str] | None,
         typer.Option(metavar="RULE", help="A rule for blanks. May be repeated. The default is ignore."),
     ] = None,
-    folds: Annotated[int, typer.Option(metavar="N", help="A person's fold is their row modulo this.")] = 3,
+    folds: Annotated[
+        int,
+        typer.Option(
+            metavar="N", help="Folds go by row number, unless clusters or booklets call for dealing."
+        ),
+    ] = 3,
     priors: Annotated[bool, typer.Option(help="Without priors, the fits are plain marginal ML.")] = True,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the table to this file.")

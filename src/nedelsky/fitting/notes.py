@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from nedelsky.classical.keys import FEWEST_RIGHT_OR_WRONG
 from nedelsky.models.bank import Bank
 from nedelsky.text import listed
 
@@ -11,12 +12,6 @@ FEWEST_ITEMS = 4
 FEWEST_PERSONS = 100
 # No parameter of an item that the data describe has a standard error near this.
 UNDETERMINED = 30.0
-
-FLAGGED = {
-    "unanswered": "Nobody answered",
-    "all_correct": "Everyone who answered chose the key of",
-    "none_correct": "Nobody chose the key of",
-}
 
 
 def caveats(
@@ -32,13 +27,14 @@ def caveats(
             f"their estimates {source}, and the scores say little."
         )
     if n_persons < FEWEST_PERSONS:
+        # An item with one wrong answer, such as one already scored, has no distractors to tell apart.
+        has_distractors = options.filter(~pl.col("is_key"))["item"].is_duplicated().any()
         yield (
-            f"Fewer than {FEWEST_PERSONS} people cannot show how each distractor depends on ability: "
+            f"Fewer than {FEWEST_PERSONS} people cannot show how each "
+            f"{'distractor' if has_distractors else 'item'} depends on ability: "
             f"those estimates {source}. Counts and shares correct are exact."
         )
-    for flag, statement in FLAGGED.items():
-        if names := items["item"].filter(items["flags"] == flag).to_list():
-            yield f"{statement} {listed(names)}, whose estimates therefore {source}."
+    yield from _uninformative(options, source)
     if not priors and (names := _undetermined(items, options)):
         yield (
             f"The data do not determine every parameter of {listed(names)}: see the standard errors. "
@@ -54,6 +50,26 @@ def substitutions(bank: Bank) -> Iterator[str]:
                 f"Items already scored have no options for {bank.model.name} to model, so they took the "
                 f"{part.model.name}: {listed(names)}."
             )
+
+
+def _uninformative(options: pl.DataFrame, source: str) -> Iterator[str]:
+    """Name the items that nobody answered, or whose answers are all right or all wrong."""
+    counts = options.group_by("item", maintain_order=True).agg(
+        answered=pl.col("count").sum(), right=pl.col("count").filter("is_key").sum()
+    )
+    answered, right = pl.col("answered"), pl.col("right")
+    if names := counts.filter(answered == 0)["item"].to_list():
+        yield f"Nobody answered {listed(names)}."
+    alike = counts.filter(answered > 0, (right == 0) | (right == answered))
+    is_enough = answered >= FEWEST_RIGHT_OR_WRONG
+    statements = {
+        f"Fewer than {FEWEST_RIGHT_OR_WRONG} people answered": ~is_enough,
+        "Every answer was right on": is_enough & (right > 0),
+        "No answer was right on": is_enough & (right == 0),
+    }
+    for statement, applies in statements.items():
+        if names := alike.filter(applies)["item"].to_list():
+            yield f"{statement} {listed(names)}, whose estimates therefore {source}."
 
 
 def _undetermined(*tables: pl.DataFrame) -> list[str]:

@@ -130,7 +130,10 @@ class Fit(Calibration):
         if self.spread is None:
             return self
         data = self.spread.sample(n_persons)
-        note = f"Flags, classical figures and the report are from a random {data.n_persons:,} of the people."
+        note = (
+            f"Flags, correlations, reliability and observed curves are from a random {data.n_persons:,} of "
+            "the people. Estimates, counts of options and scores are from everyone."
+        )
         return replace(self, data=data, caveats=(*self.caveats, *[note] * (data.n_persons < self.n_persons)))
 
     def sheets(self, data: Responses | None = None) -> Responses:
