@@ -13,7 +13,7 @@ from nedelsky.analysis.blanks.bounds import knowledge_bounds
 def test_expected_counts_give_back_the_share_who_know():
     # Of 1,000 people, 200 stop. Half of the rest know; of the other 400, 160 omit and 60 of 240 guess right.
     choices = np.repeat([[0, 0], [1, 0], [-1, 0], [-1, -1]], [460, 180, 160, 200], axis=0)
-    found = knowledge_bounds(nd.Responses.from_array(choices, [0, 0]))
+    found = knowledge_bounds(nd.Responses.from_array(choices, [0, 0]), guessing=1 / 4)
     assert found.items.select("p_not_reached", "knows", "lower", "upper").row(0) == pytest.approx(
         (0.2, 0.5, 0.4, 0.6)
     )
@@ -38,6 +38,19 @@ def test_the_simulated_truth_is_recovered_where_the_assumptions_hold():
             assert (np.abs(items[name].to_numpy() - truth) < 3 * items[f"{name}_se"].to_numpy()).all()
             assert overall[name] == pytest.approx(truth.mean(), abs=overall[f"{name}_se"])
         assert overall["lower"] < knows.mean() < overall["upper"]
+
+
+@pytest.mark.parametrize("model", ["nedelsky-full", "nedelsky-slope", "3pl"])
+def test_the_default_bounds_hold_whether_or_not_people_rule_out_distractors(model):
+    exam = nd.simulate(5000, 20, seed=1, model=model, blanks="unsure")
+    lower, upper = knowledge_bounds(exam.responses).groups.select("lower", "upper").row(0)
+    assert lower < exam.knows.mean() < upper
+
+
+def test_the_lower_bound_is_reached_by_those_who_guess_between_two():
+    # Of 100 people, 40 know. The other 60 rule out two of the three distractors.
+    data = nd.Responses.from_array(np.repeat([[0], [1]], [70, 30], axis=0), [0])
+    assert knowledge_bounds(data).items.select("lower", "knows").row(0) == pytest.approx((0.4, 0.6))
 
 
 def test_errors_match_a_jackknife_of_weighted_clusters():

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from nedelsky.analysis.blanks.outcomes import Outcome, by_item, outcome_counts
 from nedelsky.analysis.sampling import Sample, ratio
 from nedelsky.arrays import Bools, Cells, Floats, Ints
-from nedelsky.data import Responses
+from nedelsky.data import Item, Responses
 from nedelsky.errors import InputError
 from nedelsky.fitting.groups import group_labels, group_numbers
 
@@ -18,7 +18,7 @@ from nedelsky.fitting.groups import group_labels, group_numbers
 @dataclass(frozen=True, eq=False)
 class KnowledgeBounds:
     """`knows` is the share who know among those who reached the item. Among all who were given it, the share
-    is `lower` if none of the others knew, and `upper` if they all did.
+    is `lower` if none of the others knew and guesses were at their best, and `upper` if they all knew.
 
     Attributes:
         items: A row for each group and item.
@@ -39,7 +39,7 @@ def knowledge_bounds(data: Responses, guessing: ArrayLike | None = None) -> Know
     Args:
         data: The answer sheets. A blank one stays in, as in the joint model, unless it was declared absent.
         guessing: The chance that an answer given without knowing is right: one number, or one an item.
-            The default is that of a blind guess.
+            The default is that of a blind guess; for `lower`, that of one with a single distractor left.
 
     Returns:
         The tables `items` and `groups`.
@@ -49,17 +49,21 @@ def knowledge_bounds(data: Responses, guessing: ArrayLike | None = None) -> Know
         >>> knowledge_bounds(data).groups.select(pl.col("knows", "lower", "upper").round(2)).row(0)
         (0.5, 0.4, 0.6)
     """
-    chances, labels = _guessing(data, guessing), group_labels(data)
+    labels, chances = group_labels(data), _guessing(data, guessing)
+    best = np.array([_best_guess(item) for item in data.items]) if guessing is None else chances
     sample, kinds = Sample.of(data, group_numbers(data, labels)), np.arange(Outcome.NOT_ADMINISTERED)
     reached, given = kinds < Outcome.NOT_REACHED, kinds < Outcome.NOT_ADMINISTERED
     # Each wrong answer stands for c / (1 - c) right ones that were lucky.
-    credit = (kinds == Outcome.CORRECT) - np.outer(chances / (1 - chances), kinds == Outcome.INCORRECT)
+    credit, least = (
+        (kinds == Outcome.CORRECT) - np.outer(c / (1 - c), kinds == Outcome.INCORRECT)
+        for c in (chances, best)
+    )
     counts, answered = outcome_counts(data, sample.groups, len(labels) or 1), by_item(data)
 
     columns = {}
     for name, values, among in (
         ("knows", credit, reached),
-        ("lower", credit, given),
+        ("lower", least, given),
         ("upper", credit + (given & ~reached), given),
     ):
         columns[name], columns[f"{name}_se"] = _means(answered, sample, counts * among, values, among)
@@ -78,6 +82,11 @@ def knowledge_bounds(data: Responses, guessing: ArrayLike | None = None) -> Know
         **{name: rows[-1] for name, rows in columns.items()},
     )
     return KnowledgeBounds(items.fill_nan(None), groups.fill_nan(None))
+
+
+def _best_guess(item: Item) -> float:
+    """The chance of being right after ruling out every distractor but one. To rule out all is to know."""
+    return len(item.keys) / (len(item.keys) + 1) if item.blind_chance else 0.0
 
 
 def _guessing(data: Responses, guessing: ArrayLike | None) -> Floats:
