@@ -155,6 +155,7 @@ def test_a_report_from_a_sample_counts_everyone(cluster, tmp_path):
     )
     review = nd.review(fit.marked(pass_mark=4).sampled(2000))
     present, passed = here.present.sum(), (here.correct.sum(1) >= 4).sum()
+    assert f"curves are from a random {review.fit.data.n_persons:,} of the people" in review.fit.notes[-1]
     assert review.sitting.n_absent == 12_000 - present
     assert (review.sitting.counts == here.take(here.present).counts()).all()
     assert f"{passed:,} of {present:,}" in nd.report(review).html

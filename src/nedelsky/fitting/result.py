@@ -131,8 +131,8 @@ class Fit(Calibration):
             return self
         data = self.spread.sample(n_persons)
         note = (
-            f"Flags, correlations, reliability and observed curves are from a random {data.n_persons:,} of "
-            "the people. Estimates, counts of options and scores are from everyone."
+            f"Flags, correlations, reliability, differential functioning and observed curves are from a "
+            f"random {data.n_persons:,} of the people. Estimates, options' counts and scores are from everyone."
         )
         return replace(self, data=data, caveats=(*self.caveats, *[note] * (data.n_persons < self.n_persons)))
 
