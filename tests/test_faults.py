@@ -152,3 +152,22 @@ def test_a_few_wrong_answers_are_too_few_to_tell(n_answers):
     marks[:, 0] = np.where(np.arange(40) < n_answers, 0, -1)
     data = nd.Responses.from_array(marks, blank="not-administered")
     assert [finding.flag for finding in found(data) if finding.items == ("i01",)] == ["too_few_answers"]
+
+
+def test_people_of_weight_0_are_scored_and_change_no_flag_or_reliability():
+    exam = nd.simulate(400, 12, seed=1).responses
+    cells, keys = exam.cells.copy(), [item.keys for item in exam.items]
+    # Left in, these sheets would make the first key look wrong.
+    cells[:150] = [exam.items[0].distractors[0], *(key[0] for key in keys[1:])]
+    weighted, without = (
+        nd.review(nd.fit(data, "2pl", se=False))
+        for data in (
+            nd.Responses.from_array(cells, keys, weight=np.repeat([0, 1], [150, 250])),
+            nd.Responses.from_array(cells[150:], keys),
+        )
+    )
+    assert weighted.items["item_rest", "flags"].equals(without.items["item_rest", "flags"])
+    for name in ("reliability", "reliability_interval", "margin"):
+        assert getattr(weighted.sitting, name) == pytest.approx(getattr(without.sitting, name))
+    assert (weighted.sitting.n_present, weighted.sitting.out_of) == (400, 12)
+    assert nd.report(weighted).html

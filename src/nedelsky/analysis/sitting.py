@@ -9,7 +9,7 @@ from scipy.special import fdtri
 
 from nedelsky.analysis.precision.reliability import reliability
 from nedelsky.arrays import Floats, Ints
-from nedelsky.classical.figures import counts_of_present, without_absentees
+from nedelsky.classical.figures import counted, counts_of_present, without_absentees
 from nedelsky.classical.points import MarkScheme
 from nedelsky.classical.tally import is_key
 from nedelsky.data import Cell, Item, Responses
@@ -31,7 +31,7 @@ class Sitting:
 
     @cached_property
     def marks(self) -> pl.DataFrame:
-        """`MarkScheme.apply` for those who were present."""
+        """`MarkScheme.apply` for those who were present, and whether each is `counted` in the reliability."""
         mark = partial(_marks, self.fit.scheme or MarkScheme(), self.fit.test)
         return self.fit.spread.rows(mark) if self.fit.spread else mark(self.fit.sheets())
 
@@ -39,7 +39,7 @@ class Sitting:
     def counts(self) -> Ints:
         """Their `Responses.counts`."""
         if self.fit.spread is None:
-            return self.fit.classical.totals
+            return counts_of_present(self.fit.sheets())
         by_file = self.fit.spread.rows(_counts).to_numpy()
         return np.asarray(by_file.reshape(-1, *self.fit.classical.totals.shape).sum(0))
 
@@ -92,7 +92,7 @@ class Sitting:
         """Feldt's 95% interval, if the reliability is alpha."""
         if self.out_of is None or self.reliability is None:
             return None
-        df = self.n_present - 1
+        df = int(self.marks["counted"].sum()) - 1
         low, high = 1 - (1 - self.reliability) * fdtri(df, df * (len(self.fit.test) - 1), [0.975, 0.025])
         return float(low), float(high)
 
@@ -107,11 +107,12 @@ class Sitting:
         """A score is within this of the person's true one 19 times in 20."""
         if self.reliability is None or self.reliability < 0:
             return None
-        return float(1.96 * self.scores.std() * np.sqrt(max(1 - self.reliability, 0.0)))
+        sd = self.scores[self.marks["counted"].to_numpy()].std()
+        return float(1.96 * sd * np.sqrt(max(1 - self.reliability, 0.0)))
 
 
 def _marks(scheme: MarkScheme, test: tuple[Item, ...], data: Responses) -> pl.DataFrame:
-    return scheme.apply(data.as_test(test)).filter(data.present)
+    return scheme.apply(data.as_test(test)).with_columns(counted=counted(data)).filter(data.present)
 
 
 def _counts(data: Responses) -> pl.DataFrame:

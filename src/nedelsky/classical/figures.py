@@ -23,7 +23,7 @@ class Classical:
     With complete sheets that is the usual rest score, rescaled. It also serves booklets and short sheets.
 
     Attributes:
-        data: The sheets of those who were present. Absentees are in none of these figures.
+        data: The sheets of those who are `counted`. Nobody else is in any of these figures.
         totals: Their `Responses.counts`.
         standing: Each person's mean margin over the average, on all the items that they reached.
         counts: As `totals`, of those who reached the item and some other.
@@ -39,7 +39,7 @@ class Classical:
     @classmethod
     def of(cls, data: Responses, set_aside: Bools | None = None) -> "Classical":
         """The figures of these sheets. Items that are `set_aside` add nothing to anyone's rest score."""
-        data = without_absentees(data)
+        data = _only(data, counted(data))
         totals, keys, reached = data.counts(), is_key(data), np.ones((data.n_items, KINDS))
         reached[:, UNREACHED] = 0
         shares = (totals * keys).sum(1) / (totals * reached).sum(1).clip(1)
@@ -103,7 +103,18 @@ class Classical:
 
 def without_absentees(data: Responses) -> Responses:
     """The sheets of those who were present; or all of them, if nobody was."""
-    return data.take(data.present) if data.present.any() and not data.present.all() else data
+    return _only(data, data.present)
+
+
+def counted(data: Responses) -> Bools:
+    """Whose answers describe the items: those who were present, unless their weight is 0."""
+    if "weight" not in data.persons.columns:
+        return data.present
+    return np.asarray(data.present & (data.persons["weight"].to_numpy() > 0))
+
+
+def _only(data: Responses, kept: Bools) -> Responses:
+    return data.take(kept) if kept.any() and not kept.all() else data
 
 
 def counts_of_present(data: Responses) -> Ints:
