@@ -132,7 +132,7 @@ class Fit(Calibration):
         data = self.spread.sample(n_persons)
         note = (
             f"Flags, correlations, reliability, differential functioning and observed curves are from a "
-            f"random {data.n_persons:,} of the people. Estimates, options' counts and scores are from everyone."
+            f"random {data.n_persons:,} of the people. Estimates and scores are from everyone."
         )
         return replace(self, data=data, caveats=(*self.caveats, *[note] * (data.n_persons < self.n_persons)))
 
