@@ -75,3 +75,16 @@ def test_names_that_agree_by_coincidence_are_refused():
         )
     with pytest.raises(nd.InputError, match="--model 2pl"):
         nd.fit(other, anchor=earlier)
+
+
+def test_the_error_of_an_anchored_mean_covers():
+    errors = []
+    for seed in range(30):
+        exam = nd.simulate(1300, 15, seed=seed, model="2pl").responses
+        figures = nd.fit(
+            exam.take(range(300, 1300)), "2pl", anchor=nd.fit(exam.take(range(300)), "2pl")
+        ).summary
+        theta = nd.simulate(1300, 15, seed=seed, model="2pl").persons["theta"].to_numpy()
+        truth = (theta[300:].mean() - theta[:300].mean()) / theta[:300].std()
+        errors.append((figures["mean"] - truth) / figures["mean_se"])
+    assert 0.6 < np.std(errors) < 1.25

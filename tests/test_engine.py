@@ -20,7 +20,7 @@ from nedelsky.engine.information import information
 from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.priors import penalty
 from nedelsky.engine.sheets import Sheets
-from nedelsky.fitting.estimate import estimate
+from nedelsky.fitting.stages import estimate
 from nedelsky.missing import RULES
 from nedelsky.models import MODELS
 

@@ -71,12 +71,14 @@ def test_a_very_long_test_gives_accurate_scores_and_errors():
     assert np.isfinite(fit.options.filter(~pl.col("is_key")).select("^.*_se$").to_numpy()).all()
     theta = truth.persons["theta"].to_numpy()
     for method in ("eap", "wle"):
-        found, errors = fit.scores(method=method)["theta", "theta_se"].to_numpy().T
+        found, errors = replace(fit, item_error=None).scores(method=method)["theta", "theta_se"].to_numpy().T
         # The sample's own mean and SD set the scale.
         residuals = (found - np.polyval(np.polyfit(theta, found, 1), theta)) / errors
         assert (found.mean(), found.std()) == pytest.approx((0, 1), abs=0.02)
         assert errors.max() < 0.25
         assert 0.85 < residuals.std() < 1.2
+        # The shape of the scale is uncertain too, which matters most at its ends.
+        assert 1 < (fit.scores(method=method)["theta_se"] / errors).median() < 2
 
 
 def test_an_unfinished_search_is_not_called_converged(monkeypatch):

@@ -59,14 +59,14 @@ def start(n_groups: int, n_traits: int) -> Parameters:
     return {name: np.zeros((n_groups, n_traits - (name == FISHER_Z))) for name in NAMES}
 
 
-def fixed(parameters: Parameters, references: Sequence[int], *, anchored: bool) -> dict[str, Bools]:
+def fixed(parameters: Parameters, references: Sequence[int], *, set_by_items: bool) -> dict[str, Bools]:
     """The reference groups set the scales: their means and SDs stay fixed.
 
-    If the fit is `anchored`, known items set the first one's scale of ability instead.
+    With `set_by_items`, the first one's ability is estimated, because the items fix its scale.
     """
     fixed = np.zeros(parameters[MEAN].shape, bool)
     fixed[list(references)] = True
-    fixed[references[0], 0] = not anchored
+    fixed[references[0], 0] = not set_by_items
     return dict.fromkeys((MEAN, LOG_SD), fixed)
 
 

@@ -84,11 +84,16 @@ class Arrow:
         loadings = np.zeros((pattern.size + 1, len(pattern.shared)))
         loadings[pattern.members.ravel()] = -self._lean
         loadings[pattern.shared] = np.eye(len(pattern.shared))
+        through_border = loadings[index] @ self._border @ loadings[index].mT
+        return np.asarray(through_border + self.conditional_covariance(index))
+
+    def conditional_covariance(self, index: Ints) -> Floats:
+        """The same if the shared parameters were known."""
+        pattern = self._pattern
         own = np.zeros((pattern.size + 1, pattern.width + 1))
         own[pattern.members, :-1] = self._blocks
         slots = np.minimum(pattern.column[index], pattern.width)
-        through_border = loadings[index] @ self._border @ loadings[index].mT
-        return np.asarray(through_border + own[index[:, :, None], slots[:, None, :]])
+        return np.asarray(own[index[:, :, None], slots[:, None, :]])
 
 
 def _inverse(matrices: Floats) -> Floats:

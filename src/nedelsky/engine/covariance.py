@@ -65,6 +65,26 @@ class Widened:
         return np.asarray(self.base.covariance(index) + departures @ departures.mT)
 
 
+@dataclass(frozen=True)
+class Transformed:
+    """The covariance after some shared parameters, the `sources`, are moved to fixed values.
+
+    Attributes:
+        loadings: Parameters by sources: how far each parameter moves for a unit of the source's error.
+    """
+
+    base: Covariance
+    sources: Ints
+    loadings: Floats
+
+    def covariance(self, index: Ints) -> Floats:
+        identity = np.tile(np.eye(index.shape[1]), (len(index), 1, 1))
+        jacobian = np.concatenate([identity, self.loadings[index]], axis=2)
+        jacobian[np.isin(index, self.sources)] = 0.0
+        among = self.base.covariance(np.hstack([index, np.tile(self.sources, (len(index), 1))]))
+        return np.asarray(jacobian @ among @ jacobian.mT)
+
+
 def assemble(terms: Iterable[Blocks], size: int) -> Floats:
     matrix = np.zeros((size, size))
     for index, blocks in terms:

@@ -196,7 +196,7 @@ def _notes(table: pl.DataFrame) -> list[str]:
         status: table.filter(status=status)["item"].to_list() for status in ("anchor", "drifted", "changed")
     }
     notes = {
-        "anchor": "The scale is the anchor's, through {}. Standard errors take those items as known.",
+        "anchor": "The scale is the anchor's, through {}.",
         "drifted": "Estimated afresh, because they have drifted: {}.",
         "changed": "Estimated afresh, because their options or key differ from the anchor's: {}.",
     }

@@ -1,6 +1,6 @@
 """What scoring needs of a fitted model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ from nedelsky.data import Codes, Item, Responses
 from nedelsky.data.items import Section
 from nedelsky.engine.grid import Grid
 from nedelsky.engine.layout import Parameters
+from nedelsky.fitting.item_error import ItemError
 from nedelsky.fitting.structure import Structure
 from nedelsky.missing import RULES
 from nedelsky.missing.sections import HAZARD, carried_over
@@ -32,6 +33,7 @@ class Calibration:
         group_shares: The weighted share of people in each group.
         grid: The nodes.
         sections: The blocks of the booklets to which the hazards of abandoning belong.
+        item_error: What the items' uncertainty adds to the errors of scores. None where that is negligible.
     """
 
     model: str
@@ -43,6 +45,7 @@ class Calibration:
     group_shares: Floats
     grid: Grid
     sections: tuple[Section, ...]
+    item_error: ItemError | None = field(default=None, kw_only=True)
 
     @cached_property
     def bank(self) -> Bank:

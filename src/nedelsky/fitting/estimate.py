@@ -1,6 +1,5 @@
-"""Finds the optimum in stages, so that only the last few steps pay for everyone on the finest grid."""
+"""A point in the search for the optimum, and the steps that lead from one to the next."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from nedelsky import population
 from nedelsky.arrays import Floats
 from nedelsky.engine.grid import Grid
-from nedelsky.engine.information import THINNED_FROM, information
+from nedelsky.engine.information import information
 from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.optimise import Climber
 from nedelsky.engine.priors import Prior, learn
@@ -32,8 +31,6 @@ NARROWEST_STEP = 0.3
 # On a short test the items' own curves, rather than the posteriors, limit the spacing.
 WIDEST_SD = np.array([0.4, 1.0])
 MOST_GRIDS = 8
-# The first sample gives a typical item this many answers. Each later one is this many times as large.
-FIRST_SAMPLE, GROWTH = 3000, 12
 DENSE_METRIC = 1000
 # For a rule whose fixed scores follow from the estimates.
 MOST_REVISIONS, SETTLED = 200, 1e-4
@@ -49,6 +46,14 @@ class Estimate:
     priors: list[Prior]
     climber: Climber
     converged: bool = False
+
+    @classmethod
+    def starting(cls, structure: Structure, sheets: People, *, shrink: bool) -> "Estimate":
+        """At the structure's start values, on a crude grid."""
+        steps = FIRST_STEP * np.exp(structure.parameters[population.LOG_SD].min(0))
+        grid = Grid.spanning(population.bounds(structure.parameters), steps)
+        here = Evaluation.of(structure.table(grid), sheets)
+        return cls(structure, sheets, here, structure.priors(optional=shrink), Climber(structure.pattern))
 
     @property
     def x(self) -> Floats:
@@ -68,6 +73,13 @@ class Estimate:
             self, sheets=sheets, climber=climber, evaluation=Evaluation.of(self.evaluation.table, sheets)
         )
 
+    def exact(self) -> "Estimate":
+        """The same point, with the model's own curves in place of averaged or discounted ones."""
+        if (bank := self.structure.bank.exact()) is self.structure.bank:
+            return self
+        found = replace(self, structure=replace(self.structure, bank=bank))
+        return replace(found, evaluation=found.at(found.x))
+
     def regridded(self, spacing: Floats) -> "Estimate":
         return replace(
             self, evaluation=self.at(self.x, Grid.spanning(self._bounds(self.x), self._steps(spacing)))
@@ -85,6 +97,12 @@ class Estimate:
             if is_stuck or found._grid_serves(spacing):
                 break
         return found
+
+    def with_learnt_widths(self) -> "Estimate":
+        """With the priors' covariances moved towards those that make the data likeliest."""
+        here = self.evaluation
+        priors = learn(self.priors, self.x, here.gradient, here.information, self.structure.pattern)
+        return replace(self, priors=priors)
 
     def informed(self, spacing: Floats) -> "Estimate":
         """With the outer product of the people's gradients as the metric, where that repays its cost.
@@ -109,22 +127,26 @@ class Estimate:
             named = structure.layout.named(found.x)
             revised = structure.rule.revised(structure.bank, named, found.grid.nodes[0], people)
             if all(np.abs(values - named[name]).max() < SETTLED for name, values in revised.items()):
-                return found._standardised() if standardise and not structure.held else found
+                return found.standardised() if standardise else found
             found = replace(found, structure=replace(structure, parameters=named | revised))
             found = replace(found, evaluation=found.at(structure.layout.vector(named | revised)))
             found = found.climbed(tolerance, FINE)
         return replace(found, converged=False)
 
-    def _standardised(self) -> "Estimate":
+    def standardised(self) -> "Estimate":
         """The same estimates, on the scale where the reference group's posteriors have mean 0 and SD 1.
 
         Maximum likelihood gives that scale by itself. But when items outnumber people, their priors outweigh
-        the population's and drag the origin along.
+        the population's and drag the origin along. A scale that anchor items set is left as it is.
         """
-        theta, weights = self.grid.nodes[0], self.evaluation.people[self.structure.references[0]]
+        if self.structure.held:
+            return self
+        theta, weights = self.grid.nodes[0], self.exact().evaluation.people[self.structure.references[0]]
         mean = np.average(theta, weights=weights)
         sd = np.sqrt(np.average((theta - mean) ** 2, weights=weights))
-        return replace(self, evaluation=self.at(self.structure.reframed(self.x, mean, sd)))
+        x = self.structure.reframed(self.x, mean, sd)
+        x[self.structure.origin_and_unit] = 0.0
+        return replace(self, evaluation=self.at(x))
 
     def _bounds(self, x: Floats, reach: float = 1.0) -> Floats:
         return population.bounds(self.structure.layout.named(x), reach)
@@ -143,41 +165,3 @@ class Estimate:
     def _grid_serves(self, spacing: Floats) -> bool:
         steps = zip(self.grid.axes, self._steps(spacing), strict=True)
         return self._grid_holds(self.x) and all(axis.step <= SLACK * step for axis, step in steps)
-
-
-def estimate(structure: Structure, sheets: People, answers: float, *, shrink: bool) -> Estimate:
-    """`answers` is the number that a typical item has."""
-    samples = _samples(sheets, answers)
-    first, bounds = next(samples), population.bounds(structure.parameters)
-    steps = FIRST_STEP * np.exp(structure.parameters[population.LOG_SD].min(0))
-    here = Evaluation.of(structure.table(Grid.spanning(bounds, steps)), first)
-    found = Estimate(structure, first, here, structure.priors(optional=shrink), Climber(structure.pattern))
-
-    for tolerance in ROUGH if shrink else ROUGH[:1]:
-        found = found.climbed(tolerance, COARSE)
-        if simpler := structure.simplified(found.x):
-            return estimate(simpler, sheets, answers, shrink=shrink)
-        if shrink:
-            here = found.evaluation
-            priors = learn(found.priors, found.x, here.gradient, here.information, structure.pattern)
-            found = replace(found, priors=priors)
-    if second := next(samples, None):
-        found = found.on(second).climbed(ROUGH[0], COARSE)
-    found = found.informed(CRUDE).climbed(CLOSE, COARSE)
-    if simpler := structure.simplified(found.x):
-        return estimate(simpler, sheets, answers, shrink=shrink)
-    for sample in samples:
-        found = found.on(sample)
-        # Here a better metric costs about two passes, and saves more.
-        found = (found.informed(COARSE) if len(sample.weights) > THINNED_FROM else found).climbed(
-            CLOSE, COARSE
-        )
-    return found.climbed(CLOSE, FINE, afresh=True).finished(standardise=shrink)
-
-
-def _samples(sheets: People, answers: float) -> Iterator[People]:
-    share = FIRST_SAMPLE / answers
-    while share < 1 / 3:
-        yield sheets.sample(share)
-        share *= GROWTH
-    yield sheets

@@ -8,16 +8,19 @@ from typing import Any
 import numpy as np
 
 from nedelsky.arrays import Ints
+from nedelsky.classical.figures import counted
 from nedelsky.data import Responses
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.errors import InputError, choose
-from nedelsky.fitting import tables, uncertainty
+from nedelsky.fitting import hyperparameters, tables, uncertainty
+from nedelsky.fitting.adaptive import is_adaptive
 from nedelsky.fitting.cluster import Partitions, Spread
-from nedelsky.fitting.estimate import estimate
+from nedelsky.fitting.item_error import ItemError
 from nedelsky.fitting.linking import Linking, count_answers
 from nedelsky.fitting.local import Local
 from nedelsky.fitting.notes import caveats, substitutions
 from nedelsky.fitting.result import Fit
+from nedelsky.fitting.stages import estimate
 from nedelsky.fitting.structure import Structure
 from nedelsky.forks import fork_safe
 from nedelsky.missing import DEFAULT_RULE, RULES
@@ -25,6 +28,7 @@ from nedelsky.missing.joint import Joint
 from nedelsky.missing.sections import HAZARD
 from nedelsky.models import DEFAULT_MODEL, MODELS
 from nedelsky.models.bank import Bank
+from nedelsky.models.shrinkage import Means
 from nedelsky.threads import serial_blas
 
 ESTIMATORS = ("direct", "em", "em-laplace")
@@ -74,13 +78,14 @@ def fit(
     if isinstance(rule, Joint) and not after_omit:
         rule = replace(rule, after_omit=False)
     source = _source(data, scheduler, needs_sheets=bool(replication) or estimator != "direct")
-    outline, survey, counts = source.outline, source.survey(se, replication), source.counts()
+    outline, sampled, counts = source.outline, source.survey(se, replication), source.counts()
     bank = Bank(item_model, outline.items)
     answered = counts[:, :MAX_OPTIONS].sum(1)
     if not answered.any():
         raise InputError("Nobody answered any item, so there is nothing to fit.")
 
-    labels, groups, weights = survey.labels, survey.groups, survey.weights
+    survey = sampled.against_priors() if priors else sampled
+    labels, groups, weights = sampled.labels, sampled.groups, sampled.weights
     structure = Structure.starting(
         bank, rule, outline, counts, len(labels) or 1, source.census(rule, bank, counts)
     )
@@ -88,8 +93,12 @@ def fit(
         source.total(partial(count_answers, labels=labels)) if len(labels) > 1 else answered[None] * 1.0
     )
     linking = Linking.of(by_group, survey.sizes)
-    structure = replace(structure, references=linking.references)
     answers = float(np.percentile(answered, 25)) + 1
+    effective_answers = answers * survey.weights[survey.present].mean()
+    a_sheet = answered.sum() / survey.present.sum()
+    means = hyperparameters.suited(effective_answers, a_sheet) if priors else Means.JOINT
+    adaptive = priors and bool(source.total(lambda sheets: np.array(int(is_adaptive(sheets)))))
+    structure = replace(structure, references=linking.references, means=means, is_adaptive=adaptive)
     if anchor_items and anchor is None:
         raise InputError("--anchor-item names items of an earlier exam. Give its model.json with --anchor.")
     anchors, link = None, {}
@@ -105,15 +114,20 @@ def fit(
 
         common = Anchors.of(anchor, model, outline.items, anchor_items)
         free = estimate(structure, source.sheets(structure, survey), answers, shrink=priors)
-        structure, anchors, link["link_error"] = anchored(common, free, counts)
+        structure, anchors, link["link_error"] = anchored(common, free.exact(), counts)
         is_anchor = np.isin([item.name for item in bank.items], anchors.filter(status="anchor")["item"])
         linking = Linking.of(by_group, survey.sizes, is_anchor)
-        structure = replace(structure, references=linking.references)
+        structure = replace(structure, references=linking.references, means=means)
         found = estimate(structure, free.sheets, answers, shrink=priors)
-    structure = found.structure
+    exact = found.exact()
+    structure = replace(exact.structure, means=Means.JOINT)
     spread, form, remarks = uncertainty.errors(found, survey, shrink=priors)
 
     layout, x = structure.layout, found.evaluation.table.x
+    loglik = exact.evaluation.loglik
+    if not np.allclose(survey.weights, weights * sampled.enrolled, rtol=1e-12, atol=0):
+        loglik = exact.on(source.sheets(structure, sampled)).evaluation.loglik
+    of_groups = uncertainty.with_link_error(spread, layout, x, link["link_error"]) if link else spread
     items, options, elements = tables.item_tables(
         bank, counts - source.total(_absentees_counts), layout, x, spread
     )
@@ -135,14 +149,15 @@ def fit(
         group_shares=group_weights / group_weights.sum(),
         grid=found.evaluation.table.grid,
         sections=tuple(p.section for p in outline.passages) if HAZARD in layout.positions else (),
-        loglik=found.evaluation.loglik,
+        item_error=ItemError.of(found, effective_answers) if means is Means.MARGINAL else None,
+        loglik=loglik,
         converged=found.converged,
         n_persons=len(weights),
         n_parameters=structure.n_parameters,
-        figures=tables.test_figures(layout, x, spread) | link,
+        figures=tables.test_figures(layout, x, of_groups) | link,
         item_estimates=items,
         options=options,
-        groups=tables.group_table(survey, linking.unlinked, layout, x, spread) if labels else None,
+        groups=tables.group_table(survey, linking.unlinked, layout, x, of_groups) if labels else None,
         elements=elements,
         caveats=(*substitutions(bank), *remarks, *structure.notes),
         se=form,
@@ -157,7 +172,7 @@ def fit(
 
 
 def _absentees_counts(data: Responses) -> Ints:
-    return data.take(~data.present).counts()
+    return data.take(~counted(data)).counts()
 
 
 def _source(data: Responses | Partitions, scheduler: Any, *, needs_sheets: bool) -> Local | Spread:

@@ -10,6 +10,8 @@ from nedelsky.data import Responses
 
 # A group of this effective size fixes the origin of the scale to a fifth of an SD.
 CARRIES_SCALE = 30
+# With this total weight, the prior on a group's mean and SD hardly counts.
+OUTWEIGHS_PRIOR = 150
 
 
 def group_labels(data: Responses) -> list[str]:
@@ -43,6 +45,18 @@ def effective_sizes(groups: Ints, weights: Floats) -> Floats:
     """For each group, the number of equally weighted people who would tell as much (Kish, 1965)."""
     totals, squares = np.bincount(groups, weights), np.bincount(groups, weights**2)
     return np.asarray(totals**2 / np.where(squares > 0, squares, 1.0))
+
+
+def weight_factors(groups: Ints, weights: Floats) -> Floats:
+    """For each group, the factor that makes its weights count against priors for what they are worth.
+
+    A weight of 1,000 is still one person's answers, so the total becomes the effective size. A group whose
+    weights are all tiny still has its people, so it keeps enough weight to outweigh the prior on its mean.
+    """
+    totals = np.bincount(groups, weights)
+    common = weights.sum() / np.sum(weights**2)
+    least = np.minimum(effective_sizes(groups, weights) / 2, OUTWEIGHS_PRIOR)
+    return np.asarray(np.maximum(common, least / np.where(totals > 0, totals, 1.0)))
 
 
 def first_large_enough(sizes: Floats) -> int:

@@ -1,7 +1,7 @@
 """Replicate weights, and what each replicate's squared departure from the estimate counts for."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -64,6 +64,10 @@ class Replicates:
     def __iter__(self) -> Iterator[Floats]:
         for weights in map(self.column, range(self.count)):
             yield weights * (self.full.sum() / weights.sum())
+
+    def times(self, factors: Floats) -> "Replicates":
+        """With every weight of each person multiplied by their factor."""
+        return replace(self, full=self.full * factors, column=lambda number: self.column(number) * factors)
 
     def departures(self, estimate: Floats, others: Iterable[Floats]) -> Floats:
         """A row for each replicate's estimate, scaled so that their squares add up to the variance."""

@@ -17,9 +17,10 @@ from nedelsky.data.items import Placement, Section
 from nedelsky.engine.grid import Axis, Grid
 from nedelsky.errors import InputError
 from nedelsky.fitting.calibration import Calibration
+from nedelsky.fitting.item_error import ItemError
 from nedelsky.output import write_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Saved = TypeVar("Saved", bound=Calibration)
 
 TYPES = {str(kind): kind for kind in (pl.String(), pl.Boolean(), pl.Int64(), pl.Float64())}
@@ -63,6 +64,10 @@ CODECS = {
     "group_shares": Codec(_listed, np.array),
     "grid": Codec(asdict, lambda grid: Grid(Axis(**grid["theta"]), Axis(**grid["xi"]))),
     "sections": Codec(list, lambda sections: tuple(Section(a, b, tuple(items)) for a, b, items in sections)),
+    "item_error": Codec(
+        lambda error: {name: _listed(values) for name, values in vars(error).items()},
+        lambda error: ItemError(**{name: np.array(values, float) for name, values in error.items()}),
+    ),
     "scheme": Codec(asdict, lambda scheme: MarkScheme(**scheme)),
     "item_estimates": _TABLE,
     "anchors": _TABLE,

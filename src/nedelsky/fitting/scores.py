@@ -45,9 +45,10 @@ def scores(fit: Calibration, data: Responses, method: str) -> pl.DataFrame:
         columns = _modes(fit, marking, method)
     elif marking is not fitted:
         columns = _means(marking, Grid(fit.grid.theta), fit.pooled(data))
-    abilities = {name: columns[name] for name in ("theta", "theta_se")}
+    prior_sd = float(np.exp(fitted.parameters[LOG_SD][-1, 0]))
+    abilities = _abilities(fit, "theta", columns, prior_sd if method in ("eap", "map") else np.inf)
     if fitted.rule.marking:
-        abilities |= {"theta_inferred": inferred["theta"], "theta_inferred_se": inferred["theta_se"]}
+        abilities |= _abilities(fit, "theta_inferred", inferred, prior_sd)
 
     blank = data.answers.max(1) < 0
     flags = {
@@ -65,6 +66,14 @@ def scores(fit: Calibration, data: Responses, method: str) -> pl.DataFrame:
         },
         nan_to_null=True,
     )
+
+
+def _abilities(fit: Calibration, name: str, columns: Columns, prior_sd: float) -> Columns:
+    """The scores, and their errors with the items' uncertainty added."""
+    theta, errors = columns["theta"], columns["theta_se"]
+    if fit.item_error:
+        errors = fit.item_error.widened(theta, errors, prior_sd)
+    return {name: theta, f"{name}_se": errors}
 
 
 def _means(structure: Structure, grid: Grid, groups: Ints) -> Columns:

@@ -21,6 +21,7 @@ from nedelsky.engine.sheets import FEW_COMBINATIONS, MOST_COMBINATIONS, Sheets
 from nedelsky.missing.base import Census, Rule, Scheme
 from nedelsky.models import shrinkage
 from nedelsky.models.bank import Bank
+from nedelsky.models.shrinkage import Means
 
 # Without priors an optimum can lie at infinity. Parameters stop here, where nothing is left to gain.
 WALL = 25.0
@@ -35,6 +36,8 @@ class Structure:
         notes: The parts that the sheets could not support.
         held: Masks of the items' parameters that keep their values, and so set the scale of ability.
         references: The groups whose means and SDs are held. See `Linking`.
+        means: How the means of the items' population are found.
+        is_adaptive: Whether the choice of items followed the answers.
     """
 
     bank: Bank
@@ -44,6 +47,8 @@ class Structure:
     notes: tuple[str, ...] = ()
     held: Mapping[str, Bools] = field(default_factory=dict)
     references: tuple[int, ...] = (0,)
+    means: Means = Means.JOINT
+    is_adaptive: bool = False
 
     @classmethod
     def starting(
@@ -67,8 +72,9 @@ class Structure:
     @cached_property
     def layout(self) -> Layout:
         owned = [*self.bank.owned, *self.rule.owned]
-        reference = population.fixed(self.parameters, self.references, anchored=bool(self.held))
-        fixed = {**reference, **shrinkage.fixed(self.bank), **self.held}
+        set_by_items = bool(self.held) or self.means is Means.SET_SCALE
+        reference = population.fixed(self.parameters, self.references, set_by_items=set_by_items)
+        fixed = {**reference, **shrinkage.fixed(self.bank, self.means), **self.held}
         for name, mask in self.rule.fixed(self.parameters).items():
             fixed[name] = fixed.get(name, False) | mask
         return Layout(self.parameters, owned, fixed)
@@ -102,7 +108,8 @@ class Structure:
     def priors(self, *, optional: bool) -> list[Prior]:
         """Those that the model needs to be identified, and the `optional` ones if they are wanted."""
         if optional:
-            priors = [*shrinkage.priors(self.bank, self.layout), *population.priors(self.layout)]
+            of_items = shrinkage.priors(self.bank, self.layout, adaptive=self.is_adaptive)
+            priors = [*of_items, *population.priors(self.layout)]
         else:
             priors = [replace(Prior.independent(self.pattern.free, 0.0, 1.0), slack=WALL)]
         return [*priors, *self.rule.priors(self.layout, optional=optional)]
@@ -114,9 +121,14 @@ class Structure:
         return parameters
 
     def reframed(self, x: Floats, shift: float, stretch: float) -> Floats:
-        """The same for the free parameters alone."""
-        moved = self.on_scale(self.layout.named(x), shift, stretch)
-        return np.where(self.layout.free, self.layout.vector(moved), x)
+        """The same for a vector of parameters."""
+        return self.layout.vector(self.on_scale(self.layout.named(x), shift, stretch))
+
+    @property
+    def origin_and_unit(self) -> Ints:
+        """The positions of the reference group's mean and log SD of ability."""
+        at = self.layout.positions
+        return np.array([at[name][self.references[0], 0] for name in (population.MEAN, population.LOG_SD)])
 
     def simplified(self, x: Floats) -> "Structure | None":
         """A structure with the same rows and fewer parts, if the estimates show that one is not there."""

@@ -1,7 +1,7 @@
 """How the people were sampled, and so which form their standard errors take."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +16,7 @@ from nedelsky.fitting.groups import (
     group_labels,
     group_numbers,
     person_weights,
+    weight_factors,
 )
 from nedelsky.fitting.replication import Replicates
 from nedelsky.text import listed
@@ -110,6 +111,12 @@ class Survey:
                     "Merge that group with another, or delete its rows."
                 )
 
+    def against_priors(self) -> "Survey":
+        """With the weights for a fit under priors: see `weight_factors`. Declared absentees have none."""
+        factors = weight_factors(self.groups, self.weights * self.present)[self.groups] * self.enrolled
+        replicates = self.replicates.times(factors) if self.replicates else None
+        return replace(self, weights=self.weights * factors, replicates=replicates)
+
     @cached_property
     def sizes(self) -> Floats:
         """Each group's effective number of people who sat the exam."""
@@ -131,13 +138,14 @@ class Survey:
         n_groups = len(self.labels) or 1
         pairs, pair = np.unique(self.units * n_groups + self.groups, return_inverse=True)
         units, groups = np.divmod(pairs, n_groups)
-        return units, groups, np.bincount(pair, self.weights) / np.bincount(self.groups, self.weights)[groups]
+        totals = np.bincount(self.groups, self.weights)[groups]
+        return units, groups, np.bincount(pair, self.weights) / np.where(totals > 0, totals, 1.0)
 
     @cached_property
     def draws(self) -> Ints:
         """The number of units in each group."""
         _, groups, shares = self._shares
-        return np.bincount(groups[shares > 0])
+        return np.bincount(groups[shares > 0], minlength=groups.max() + 1)
 
     @property
     def lone(self) -> Bools:
@@ -178,7 +186,7 @@ class Survey:
         if not self.is_robust:
             return
         draws = np.minimum(self.draws, self.replicates.count) if self.replicates else self.draws
-        if (few := (draws < FEW) & ~self.lone).any():
+        if (few := (draws < FEW) & (self.draws > 1)).any():
             where = f" in group {self._named(few)}" if self.labels else ""
             yield (
                 f"Standard errors rest on fewer than {FEW} independent draws{where}, so they are rough. "

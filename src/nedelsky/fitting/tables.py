@@ -52,10 +52,14 @@ class ItemTables(NamedTuple):
 
 
 def item_tables(bank: Bank, counts: Ints, layout: Layout, x: Floats, spread: Covariance | None) -> ItemTables:
-    """`counts` is `Responses.counts()` of those who sat the exam."""
+    """`counts` is `Responses.counts()` of those who sat the exam. Unanswered items get no estimates."""
+    answered = counts[:, :MAX_OPTIONS].sum(1)
     of_items, of_distractors, of_elements = (
         _figures(bank, level, layout, x, spread) for level in Figures._fields
     )
+    has_element = ~np.isnan(next(iter(of_elements.values()), np.nan))
+    for values in (*of_items.values(), *of_distractors.values(), *of_elements.values()):
+        values[answered == 0] = np.nan
     of_items = {name: values[:, 0] for name, values in of_items.items()}
     if OMIT in layout.positions:
         of_items |= _carried(lambda b, _: b, "omit", layout.positions[OMIT], layout, x, spread)
@@ -63,7 +67,6 @@ def item_tables(bank: Bank, counts: Ints, layout: Layout, x: Floats, spread: Cov
     item, option = np.nonzero(bank.slots >= 0)
     slot = bank.slots[item, option]
     correct = (counts[:, :MAX_OPTIONS] * (bank.slots == 0)).sum(1)
-    answered = counts[:, :MAX_OPTIONS].sum(1)
     reached = answered + counts[:, Cell.OMITTED] + counts[:, Cell.MULTIPLE]
     flags = {
         "unanswered": answered == 0,
@@ -81,7 +84,7 @@ def item_tables(bank: Bank, counts: Ints, layout: Layout, x: Floats, spread: Cov
     }
     elements = None
     if of_elements:
-        item, element = np.nonzero(~np.isnan(next(iter(of_elements.values()))))
+        item, element = np.nonzero(has_element)
         labels = [bank.items[i].elements[e] for i, e in zip(item.tolist(), element.tolist(), strict=True)]
         columns = {name: values[item, element] for name, values in of_elements.items()}
         elements = pl.DataFrame({"item": names.gather(item), "element": labels, **columns}, nan_to_null=True)

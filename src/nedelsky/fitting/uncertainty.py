@@ -10,17 +10,22 @@ import numpy as np
 from nedelsky import progress
 from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.blockwise import Corrected
-from nedelsky.engine.covariance import Covariance, Dense, Widened, assemble
+from nedelsky.engine.covariance import Covariance, Dense, Transformed, Widened, assemble
 from nedelsky.engine.information import information
+from nedelsky.engine.layout import Layout
 from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.optimise import Climber
 from nedelsky.engine.priors import Prior
 from nedelsky.engine.sandwich import gradient_totals, sketched, sum_squares
 from nedelsky.engine.sheets import Sheets
 from nedelsky.errors import InputError
+from nedelsky.fitting import hyperparameters
 from nedelsky.fitting.estimate import FINE, Estimate
 from nedelsky.fitting.replication import Replicates
 from nedelsky.fitting.survey import OBSERVED, OUTER_PRODUCT, Survey
+from nedelsky.models.base import SCALE
+from nedelsky.models.shrinkage import Means
+from nedelsky.population import MEAN
 
 # Beyond this many parameters the whole information matrix costs more than it is worth.
 DENSE_LIMIT = 3000
@@ -47,6 +52,7 @@ class Errors(NamedTuple):
 def errors(estimate: Estimate, survey: Survey, *, shrink: bool) -> Errors:
     if survey.form is None:
         return Errors()
+    fitted, estimate = estimate, hyperparameters.for_errors(estimate)
     coarse, pattern, notes = estimate.regridded(SPACING), estimate.structure.pattern, list(survey.notes())
     here, size, n_persons = coarse.evaluation, len(pattern.free), int((survey.weights > 0).sum())
     if survey.form == OUTER_PRODUCT and size >= min(n_persons, DENSE_LIMIT):
@@ -77,19 +83,44 @@ def errors(estimate: Estimate, survey: Survey, *, shrink: bool) -> Errors:
         precision = assemble((prior.blocks for prior in estimate.priors), len(matrix))
         inverse = Dense.inverting(matrix + precision, pattern.free)
         if survey.replicates:
-            estimate = replace(estimate, climber=Climber.knowing(pattern, here, matrix, estimate.priors))
+            climber = Climber.knowing(fitted.structure.pattern, here, matrix, fitted.priors)
+            fitted = replace(fitted, climber=climber)
     if not survey.is_robust:
-        return Errors(inverse, form, notes)
+        return Errors(_on_reported_scale(inverse, estimate), form, notes)
 
     priors = estimate.priors if shrink else [*estimate.priors, Prior.independent(pattern.free, 0.0, VAGUE)]
     if survey.replicates:
-        departures, remarks = _refitted(estimate, survey.replicates, standardise=shrink)
-        return Errors(Widened(inverse.sandwich(0.0, priors), departures), survey.form, notes + remarks)
+        departures, remarks = _refitted(fitted, survey.replicates, standardise=shrink)
+        of_priors = _on_reported_scale(inverse.sandwich(0.0, priors), estimate)
+        return Errors(Widened(of_priors, departures), survey.form, notes + remarks)
     work = partial(_squares, here, survey.units, survey.leveraged, survey.weights.sum(), inverse)
     squares, simple = estimate.sheets.total(work)
-    if isinstance(inverse, Corrected):
-        return Errors(inverse.calibrated_sandwich(squares, simple, priors), survey.form, notes)
-    return Errors(inverse.sandwich(squares, priors), survey.form, notes)
+    sandwich = (
+        inverse.calibrated_sandwich(squares, simple, priors)
+        if isinstance(inverse, Corrected)
+        else inverse.sandwich(squares, priors)
+    )
+    return Errors(_on_reported_scale(sandwich, estimate), survey.form, notes)
+
+
+def _on_reported_scale(covariance: Covariance, estimate: Estimate) -> Covariance:
+    """Where the items set the scale, the reference group is uncertain. This moves its error to the rest."""
+    structure, x = estimate.structure, estimate.x
+    if structure.means is not Means.SET_SCALE or structure.held:
+        return covariance
+    moved = [structure.reframed(x, STEP, 1.0), structure.reframed(x, 0.0, np.exp(STEP))]
+    return Transformed(covariance, structure.origin_and_unit, (np.array(moved) - x).T / STEP)
+
+
+def with_link_error(
+    covariance: Covariance | None, layout: Layout, x: Floats, error: float
+) -> Covariance | None:
+    """With an error in the origin of the reported scale, which moves every group's mean alike."""
+    if covariance is None:
+        return None
+    departures = np.zeros((1, len(x)))
+    departures[0, layout.positions[MEAN][:, 0]] = error / np.exp(layout.named(x).get(SCALE, 0.0))
+    return Widened(covariance, departures)
 
 
 def _squares(

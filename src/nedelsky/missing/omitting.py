@@ -62,7 +62,7 @@ class Outcomes:
         self._factor, self._n_nodes = factor, grid.size
         own, theta = values[:, :-N_OWN], grid.theta.nodes
         self._curves = factor.family.curves(own, theta)
-        self._knowing = factor.family.model.knowing(factor.family.values(own), theta)
+        self._knowing = factor.family.knowing(own, theta)
         self.states = states_of(self._curves.prob, self._knowing.prob)
 
         b, log_s, kept, effect = values[:, -N_OWN:].T[..., None]

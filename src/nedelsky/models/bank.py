@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,14 @@ class Part(NamedTuple):
     def varying(self) -> list[Parameter]:
         """The kinds of parameter whose mean differs between items."""
         return [kind for kind in self.model.parameters if kind.per not in ("test", "contrast")]
+
+    @property
+    def n_items(self) -> int:
+        return sum(len(family.items) for family in self.families)
+
+    def averages(self, parameters: Parameters) -> Floats:
+        """The average of each of those over the items."""
+        return np.array([np.nanmean(parameters[self.prefix + kind.name]) for kind in self.varying])
 
 
 class Bank:
@@ -73,6 +82,17 @@ class Bank:
         """The names of the parameters whose first axis is the item."""
         return [p.prefix + kind.name for p in self.parts for kind in p.model.parameters if kind.per != "test"]
 
+    def with_families(self, families: Sequence[Family]) -> "Bank":
+        """The same items, whose curves these families compute."""
+        other = copy(self)
+        other.families = list(families)
+        return other
+
+    def exact(self) -> "Bank":
+        """The same items, with the model's own curves. This undoes `with_families`."""
+        families = [family for part in self.parts for family in part.families]
+        return self if families[0] is self.families[0] else self.with_families(families)
+
     def observe(self, data: Responses) -> tuple[Slots, Ints]:
         return self.model.observe(data, self.slots)
 
@@ -96,8 +116,7 @@ class Bank:
                 shares = np.einsum("io,ios->is", counts[family.items], members) + 0.5
                 typical = {kind.name: np.full((1, 1), kind.typical) for kind in part.model.parameters}
                 family.scatter({**typical, **part.model.start(shares / shares.sum(1, keepdims=True))}, start)
-            means = [k.typical if k.pinned else np.nanmean(start[part.prefix + k.name]) for k in part.varying]
-            start[part.prefix + MEANS] = np.array(means)
+            start[part.prefix + MEANS] = part.averages(start)
         return start
 
     def reframed(self, parameters: Parameters, shift: float, stretch: float) -> Parameters:
@@ -107,4 +126,6 @@ class Bank:
             family.scatter(
                 family.model.reframed(family.values(family.gather(parameters)), shift, stretch), changed
             )
+        for part in self.parts:
+            changed[part.prefix + MEANS] += part.averages(changed) - part.averages(parameters)
         return changed

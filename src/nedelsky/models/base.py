@@ -30,7 +30,9 @@ class Parameter:
         typical: Its usual value.
         between: Its usual SD between items (where an item has several, that of their mean).
         within: Its usual SD within an item.
-        pinned: Whether the prior's mean stays at `typical`, rather than being estimated.
+        locates: Whether it says where on the scale of ability the item lies.
+        pinned: Set if its mean over the items would fit noise at the joint mode, where it therefore stays at
+            `typical`. This is the centre of its prior where the items' parameters are integrated out.
     """
 
     name: str
@@ -38,7 +40,8 @@ class Parameter:
     typical: float = 0.0
     between: float = 0.0
     within: float = 0.0
-    pinned: bool = False
+    locates: bool = False
+    pinned: float | None = None
 
 
 class Shape(NamedTuple):

@@ -14,7 +14,7 @@ from nedelsky.engine.factors import Curves
 from nedelsky.engine.likelihood import SMALLEST
 from nedelsky.models.base import ItemModel, Parameter, Values, logistic, logit
 
-ZETA = Parameter("zeta", "distractor", typical=-1.0, between=1.5, within=1.5)
+ZETA = Parameter("zeta", "distractor", typical=-1.0, between=1.5, within=1.5, locates=True)
 
 
 @cache

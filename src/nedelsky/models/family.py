@@ -58,12 +58,15 @@ class Family:
     def curves(self, gathered: Floats, theta: Floats) -> Curves:
         return self.model.curves(self.values(gathered), theta)
 
+    def knowing(self, gathered: Floats, theta: Floats) -> Curves:
+        return self.model.knowing(self.values(gathered), theta)
+
     def chances(self, gathered: Floats, theta: Floats) -> Floats:
         return self.model.chances(self.values(gathered), theta)
 
     def states(self, gathered: Floats, theta: Floats) -> Floats:
         """The chance of knowing, then of guessing each category unsure: items by states by nodes."""
-        return states_of(self.chances(gathered, theta), self.model.knowing(self.values(gathered), theta).prob)
+        return states_of(self.chances(gathered, theta), self.knowing(gathered, theta).prob)
 
     def rates(self, gathered: Floats, theta: Floats) -> tuple[Floats, Floats, Floats]:
         """Each category's chance, and its first and second derivatives in ability."""

@@ -41,8 +41,9 @@ class Full(Elimination):
     parameters = (
         Parameter("log_slope", "distractor", typical=0.3, between=0.5, within=0.25),
         ZETA,
-        # Pinned to the paper's tau of 1: left free, every tau rises to fit noise, and ability warps to match.
-        Parameter("log_tau", "distractor", typical=0.0, between=0.5, within=0.5, pinned=True),
+        # The mean of tau sets how often the least able guess right, and so how the low end of the scale is
+        # stretched. Its log is 0 in the paper, and about 1 for items on which guessing does not help.
+        Parameter("log_tau", "distractor", typical=0.0, between=0.5, within=0.5, pinned=0.6),
     )
 
     def describe(self, values: Values) -> Figures:

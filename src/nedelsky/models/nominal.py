@@ -20,7 +20,7 @@ class Nominal(ItemModel):
     name = "nominal"
     parameters = (
         Parameter("slope", "distractor", typical=-1.0, between=0.5, within=0.4),
-        Parameter("intercept", "distractor", typical=-1.7, between=1.2, within=0.9),
+        Parameter("intercept", "distractor", typical=-1.7, between=1.2, within=0.9, locates=True),
     )
 
     def start(self, shares: Floats) -> Values:

@@ -1,39 +1,85 @@
 """The default priors, which follow one principle for every model and every test.
 
 The items are a sample from a population of items, and each item's distractors from a population of their own.
-Both are multivariate normal. Their mean is estimated with the other parameters, and their covariances are
-learnt by empirical Bayes.
+Both are multivariate normal. Their means and covariances, the hyperparameters, are learnt from the test.
 """
 
 from collections.abc import Iterator
+from enum import Enum, auto
 
 import numpy as np
 
-from nedelsky.arrays import Bools
+from nedelsky.arrays import Bools, Floats
 from nedelsky.engine.layout import Layout
 from nedelsky.engine.priors import Prior
 from nedelsky.models.bank import MEANS, Bank, Part
-from nedelsky.models.base import helmert
+from nedelsky.models.base import Parameter, helmert
 
 # A whole test's mean may lie this many between-item SDs from the typical value.
 DRIFT = 2.0
+# The precision that each item adds to the prior of a pinned mean. The error of integrating an item out pulls
+# on that mean too, and grows with the items. About 30 answers to each item outweigh both.
+PINNING = 0.3
+# An adaptive test gives everyone items that they get right about half the time. Shrinking their locations
+# would explain that by all people and items being alike, so their SD is this many times the stated one.
+UNSHRUNK = 4.0
 
 
-def fixed(bank: Bank) -> dict[str, Bools]:
-    return {part.prefix + MEANS: np.array([kind.pinned for kind in part.varying]) for part in bank.parts}
+class Means(Enum):
+    """How the means of the items' population are found."""
+
+    JOINT = auto()
+    """At the joint mode with the items' own parameters. That is sound where many people answer each item."""
+    MARGINAL = auto()
+    """With the items' parameters integrated out."""
+    HELD = auto()
+    """They stay as they were found."""
+    SET_SCALE = auto()
+    """They stay, and set the scale of ability in place of the reference group."""
 
 
-def priors(bank: Bank, layout: Layout) -> Iterator[Prior]:
+def pinned(bank: Bank) -> dict[str, Bools]:
+    """Masks of the means that have a `Parameter.pinned`."""
+    return {
+        part.prefix + MEANS: np.array([kind.pinned is not None for kind in part.varying])
+        for part in bank.parts
+    }
+
+
+def fixed(bank: Bank, means: Means) -> dict[str, Bools]:
+    """Masks of the means that are not estimated."""
+    if means is Means.JOINT:
+        return pinned(bank)
+    return {name: np.array(means is not Means.MARGINAL) for name in pinned(bank)}
+
+
+def priors(bank: Bank, layout: Layout, *, adaptive: bool) -> Iterator[Prior]:
+    """Those of every item, and of the items' means. See `UNSHRUNK` for an `adaptive` test."""
     for part in bank.parts:
-        yield from _priors(part, layout)
+        yield from _priors(part, layout, adaptive)
 
 
-def _priors(part: Part, layout: Layout) -> Iterator[Prior]:
+def restraint(bank: Bank, layout: Layout, x: Floats) -> Iterator[Prior]:
+    """Priors that keep the items' means near their values in `x`, as firmly as `PINNING` does."""
+    for part in bank.parts:
+        index = layout.positions[part.prefix + MEANS]
+        sds = np.full(len(index), (PINNING * part.n_items) ** -0.5)
+        yield Prior(index[None], np.eye(len(index))[None], sds, x[index])
+
+
+def _hyperprior(kind: Parameter, n_items: int) -> tuple[float, float]:
+    """The centre and the SD of the prior on a parameter's mean over the items."""
+    if kind.pinned is None:
+        return kind.typical, DRIFT * kind.between
+    return kind.pinned, (kind.between**-2 + PINNING * n_items) ** -0.5
+
+
+def _priors(part: Part, layout: Layout, adaptive: bool) -> Iterator[Prior]:
     means, kinds = layout.positions[part.prefix + MEANS], part.model.parameters
     of_test = [kind for kind in kinds if kind.per == "test"]
     index = np.array([[*means, *(layout.positions[kind.name] for kind in of_test)]])
-    typical, drift = np.array([(kind.typical, DRIFT * kind.between) for kind in part.varying + of_test]).T
-    yield Prior(index, np.eye(index.size)[None], drift, typical)
+    centres, sds = np.array([_hyperprior(kind, part.n_items) for kind in part.varying + of_test]).T
+    yield Prior(index, np.eye(index.size)[None], sds, centres)
 
     several = [kind for kind in kinds if kind.within]
     for family in part.families:
@@ -43,8 +89,10 @@ def _priors(part: Part, layout: Layout) -> Iterator[Prior]:
         yield Prior(
             np.hstack([index, np.tile(means, (len(index), 1))]),
             np.hstack([averages, -np.eye(len(means))])[None],
-            np.array([kind.between for kind in part.varying]),
-            pool=part.prefix + "items",
+            np.array(
+                [kind.between * (UNSHRUNK if adaptive and kind.locates else 1) for kind in part.varying]
+            ),
+            pool=None if adaptive else part.prefix + "items",
         )
         departures = [
             picks[kind.name] if kind.per == "contrast" else helmert(len(picks[kind.name])) @ picks[kind.name]

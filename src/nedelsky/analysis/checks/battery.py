@@ -6,13 +6,13 @@ from math import comb
 import polars as pl
 
 from nedelsky import progress
-from nedelsky.analysis.adaptive import is_adaptive
 from nedelsky.analysis.checks.answers import refitted
 from nedelsky.analysis.checks.items import ItemFit, item_fit
 from nedelsky.analysis.checks.pairs import item_dependence
 from nedelsky.analysis.checks.persons import person_fit
 from nedelsky.analysis.checks.ratios import option_ratios
 from nedelsky.analysis.checks.slopes import SlopeTests, slope_tests
+from nedelsky.fitting.adaptive import is_adaptive
 from nedelsky.fitting.result import Fit
 
 ADAPTIVE = "not valid where the choice of items follows ability"

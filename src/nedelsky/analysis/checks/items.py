@@ -11,7 +11,6 @@ import numpy as np
 import polars as pl
 from scipy.special import chdtrc
 
-from nedelsky.analysis.adaptive import is_adaptive
 from nedelsky.analysis.checks.answers import RAREST, Answers, refitted, sheets_of
 from nedelsky.analysis.checks.pearson import Bands, design_effect, pearson
 from nedelsky.analysis.checks.rest_scores import RestScores, merged
@@ -20,6 +19,7 @@ from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.engine.lanes import WIDTH, kernel, load, splat, store, total
 from nedelsky.engine.likelihood import Evaluation, Table
 from nedelsky.engine.sheets import Sheets, aligned
+from nedelsky.fitting.adaptive import is_adaptive
 from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.result import Fit
 from nedelsky.significance import LEVEL, critical, holm, verdicts

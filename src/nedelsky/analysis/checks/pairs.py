@@ -9,13 +9,13 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from nedelsky.analysis.adaptive import is_adaptive
 from nedelsky.analysis.checks.answers import RAREST, Answers, refitted, sheets_of
 from nedelsky.analysis.clusters import DesignEffect, unshrinking
 from nedelsky.analysis.sampling import ratio
 from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.lanes import WIDTH, kernel, load, splat, store, total
 from nedelsky.engine.sheets import Sheets, aligned
+from nedelsky.fitting.adaptive import is_adaptive
 from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.result import Fit
 from nedelsky.significance import LEVEL, critical, holm, upper_tail, verdicts

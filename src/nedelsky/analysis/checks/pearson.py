@@ -10,10 +10,7 @@ from nedelsky.analysis.clusters import DesignEffect
 from nedelsky.analysis.sampling import ratio
 from nedelsky.analysis.shrunken import posterior_precision
 from nedelsky.arrays import Floats
-from nedelsky.engine.arrow import Arrow
 from nedelsky.engine.likelihood import Evaluation
-from nedelsky.engine.priors import learn
-from nedelsky.fitting.estimate import ROUGH
 from nedelsky.fitting.result import Fit
 from nedelsky.fitting.structure import Structure
 from nedelsky.models.family import Family
@@ -110,17 +107,10 @@ def _absorbed(fit: Fit, structure: Structure, here: Evaluation, people: Floats, 
     A parameter that its prior holds in place removes nothing, so a count of the parameters would not do.
     `cells` turns a band's shares into its standardised cells.
     """
-    priors = structure.priors(optional=fit.priors)
-    for _ in ROUGH if fit.priors else ():
-        priors = learn(priors, here.table.x, here.gradient, here.information, structure.pattern)
-    spread = Arrow(structure.pattern, [*here.information, *(prior.blocks for prior in priors)])
+    spread = posterior_precision(fit, structure, here)
     traces, roots = np.zeros((2, len(people))), people / np.sqrt(people.sum(2, keepdims=True) + RAREST)
     for family in fit.bank.families:
-        items, curves = family.items, family.curves(family.gather(fit.parameters), fit.grid.theta.nodes)
-        of_shares = (curves.dlog * curves.prob[:, None] @ roots[items, None].mT).swapaxes(1, 3)
-        moves = (cells[items, ..., : family.n_categories] @ of_shares).reshape(
-            len(items), -1, of_shares.shape[3]
-        )
+        items, moves = family.items, _moves(fit, family, roots, cells)
         hat = spread.covariance(family.gather(structure.layout.positions)) @ moves.mT @ moves
         traces[:, items] = np.einsum("ipp->i", hat), np.einsum("ipq,iqp->i", hat, hat)
     return traces

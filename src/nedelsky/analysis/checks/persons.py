@@ -13,12 +13,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from nedelsky.analysis.adaptive import is_adaptive
 from nedelsky.analysis.blanks.patterns import FALSE_ALARMS
 from nedelsky.analysis.checks.answers import RAREST, Answers, refitted, without_blanks
 from nedelsky.arrays import Floats
 from nedelsky.data import Responses
 from nedelsky.engine.entries import Entries, RowFunctions
+from nedelsky.fitting.adaptive import is_adaptive
 from nedelsky.fitting.result import Fit
 from nedelsky.significance import upper_tail, verdicts
 from nedelsky.threads import serial_blas

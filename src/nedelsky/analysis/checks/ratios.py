@@ -11,13 +11,13 @@ import polars as pl
 from scipy.optimize import isotonic_regression
 from scipy.special import chdtri, xlogy
 
-from nedelsky.analysis.adaptive import is_adaptive
 from nedelsky.analysis.checks.answers import Answers, sheets_of
 from nedelsky.analysis.checks.rest_scores import RestScores, cluster_residuals, merged
 from nedelsky.analysis.clusters import DesignEffect
 from nedelsky.analysis.sampling import counted_sheets, ratio
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
+from nedelsky.fitting.adaptive import is_adaptive
 from nedelsky.fitting.result import Fit
 from nedelsky.models import MODELS
 from nedelsky.models.bank import Bank

@@ -13,7 +13,6 @@ import polars as pl
 from scipy.special import chdtrc
 
 from nedelsky import population
-from nedelsky.analysis.adaptive import is_adaptive
 from nedelsky.analysis.checks.answers import sheets_of
 from nedelsky.analysis.clusters import DesignEffect, tested_clusters
 from nedelsky.analysis.sampling import counted_sheets, ratio
@@ -26,6 +25,7 @@ from nedelsky.engine.information import BATCH, information
 from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.sandwich import gradient_totals
 from nedelsky.engine.sheets import Sheets
+from nedelsky.fitting.adaptive import is_adaptive
 from nedelsky.fitting.fit import fit as fit_model
 from nedelsky.fitting.groups import group_numbers, person_weights
 from nedelsky.fitting.result import Fit

@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from nedelsky import population, progress
-from nedelsky.analysis.adaptive import is_adaptive
 from nedelsky.analysis.dif.reached import NOT_GIVEN
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.classical.figures import banded
 from nedelsky.data import Responses
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.data.passages import members
+from nedelsky.fitting.adaptive import is_adaptive
 from nedelsky.fitting.fit import fit as fit_model
 from nedelsky.fitting.groups import group_numbers
 

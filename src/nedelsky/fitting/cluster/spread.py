@@ -49,11 +49,15 @@ class Part:
         )
         return tuple(map(np.subtract, both, spare))
 
-    def sheets(self, structure: Structure, labels: Sequence[str], unit: float) -> Sheets:
-        """The outline's people follow the file's own, and are left out by having no weights."""
+    def sheets(self, structure: Structure, labels: Sequence[str], factors: Floats) -> Sheets:
+        """The outline's people follow the file's own, and are left out by having no weights.
+
+        `factors` turn each group's weights in the file into those of the fit.
+        """
         weights = self.data.persons.get_column("weight", default=pl.ones(self.data.n_persons, eager=True))
         own = replace(structure, data=Responses.joined([self.data, structure.data]))
-        sheets = own.sheets(group_numbers(self.data, labels), weights.to_numpy() / unit)
+        groups = group_numbers(self.data, labels)
+        sheets = own.sheets(groups, weights.to_numpy() * factors[groups] * ~self.data.declared_absent)
         sheets.first = self.first
         return sheets
 
@@ -120,13 +124,11 @@ class Spread:
         )
 
     def sheets(self, structure: Structure, survey: Survey) -> People:
-        unit = (
-            self._persons["weight"].to_numpy().max() / survey.weights.max()
-            if "weight" in self._persons
-            else 1.0
-        )
+        written = self._persons["weight"].to_numpy() if "weight" in self._persons else 1.0
+        fitted, totals = (np.bincount(survey.groups, w * survey.enrolled) for w in (survey.weights, written))
+        factors = fitted / np.where(totals > 0, totals, 1.0)
         # A copy has none of what the structure has cached, which would be sent with every task.
-        settings = replace(structure), survey.labels, unit
+        settings = replace(structure), survey.labels, factors
         return Remote(
             self._workers, Recipe(lambda _, part: part.sheets(*settings), self._parts), survey.weights
         )

@@ -1,11 +1,10 @@
-"""Whether the choice of items followed the answers, which every test of fit assumes that it did not.
+"""Whether the choice of items followed the answers, which the priors and the tests of fit assume it did not.
 
 No model is used, since the sheets of an adaptive test can lead a fit far astray.
 """
 
 import numpy as np
 
-from nedelsky.analysis.sampling import ratio
 from nedelsky.arrays import Floats, chosen
 from nedelsky.data import Cell, Responses
 from nedelsky.fitting.groups import group_labels, group_numbers
@@ -37,7 +36,7 @@ def is_adaptive(data: Responses) -> bool:
         return np.asarray(np.bincount(items.ravel(), values.ravel(), data.n_items)[items])
 
     def within_groups(values: Floats) -> Floats:
-        return np.asarray(values - ratio(np.bincount(groups, values), np.bincount(groups))[groups])
+        return np.asarray(values - (np.bincount(groups, values) / np.bincount(groups).clip(1))[groups])
 
     right = data.keyed(data.slots).astype(float)
     residuals = (right - of_item(right) / of_item(answered.astype(float)).clip(1)) * answered
@@ -45,5 +44,5 @@ def is_adaptive(data: Responses) -> bool:
     own = success[:, None] * given
     of_others = (of_item(own) - own) / (of_item(given.astype(float)) - 1).clip(1)
     predicted = within_groups((of_others * given).sum(1) / given.sum(1))
-    correlation = ratio(success @ predicted, np.sqrt((success @ success) * (predicted @ predicted)))
-    return bool(correlation > max(CORRELATION, np.tanh(ERRORS / np.sqrt(data.n_persons))))
+    least = max(CORRELATION, np.tanh(ERRORS / np.sqrt(data.n_persons)))
+    return bool(success @ predicted > least * np.linalg.norm(success) * np.linalg.norm(predicted))
