@@ -178,7 +178,7 @@ def main() -> None:
         show(["Schools x pupils", *names], rows)
     else:
         rows = ([design, *of_incomplete(design, exams)] for design in INCOMPLETE)
-        show(["Sheets", "`p` below 0.05", "Flagged", "Fault flagged", "Others flagged"], rows)
+        show(["PackedPatterns", "`p` below 0.05", "Flagged", "Fault flagged", "Others flagged"], rows)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import polars as pl
 import nedelsky as nd
 from nedelsky.arrays import Floats, Ints
 from nedelsky.models import MODELS
-from nedelsky.models.bank import Bank
+from nedelsky.models.measurement import MeasurementModel
 from nedelsky.simulation.draws import draw_answers
 
 N_ITEMS, LEVEL = 20, 0.05
@@ -50,8 +50,10 @@ class Exam:
         return self._edited()
 
     def halved_slope(self) -> nd.Responses:
-        bank = Bank(MODELS["nedelsky"], self.data.items)
-        self.cells[:, 0] = draw_answers(bank, self.truth.parameters, self.theta / 2, self.rng).cells[:, 0]
+        measurement = MeasurementModel(MODELS["nedelsky"], self.data.items)
+        self.cells[:, 0] = draw_answers(measurement, self.truth.parameters, self.theta / 2, self.rng).cells[
+            :, 0
+        ]
         return self._edited()
 
     def careless_sheets(self) -> nd.Responses:
@@ -156,10 +158,10 @@ def main() -> None:
             [f"{n:,}" + ", with blanks" * bool(blanks), str(times * exams), *size(n, blanks, times * exams)]
             for n, blanks, exams in SIZE
         )
-        show(["People", "Exams", *names, "All slopes"], rows)
+        show(["Patterns", "Exams", *names, "All slopes"], rows)
     else:
         rows = ([fault, f"{n:,}", *power(fault, n, times * exams)] for fault in FAULTS for n, exams in POWER)
-        show(["Fault", "People", *names], rows)
+        show(["Fault", "Patterns", *names], rows)
 
 
 if __name__ == "__main__":

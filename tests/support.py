@@ -7,10 +7,10 @@ import polars as pl
 from scipy.special import expit
 
 import nedelsky as nd
-from nedelsky.fitting.structure import Structure
+from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.missing import RULES
 from nedelsky.models import MODELS
-from nedelsky.models.bank import Bank
+from nedelsky.models.measurement import MeasurementModel
 from nedelsky.simulation.draws import draw_answers, draw_parameters, with_elements
 
 REAL_EXAMS = [
@@ -43,8 +43,10 @@ def mixed_exam(model, n_persons, seed, sizes=(4, 2, 5, 4, 3, 4, 5, 4), blanks=0.
     keys = [(0, 2), *((int(rng.integers(size)),) for size in sizes[1:])]
     items = tuple(nd.Item(f"q{i}", tuple("ABCDEFGHIJ"[:size]), keys[i]) for i, size in enumerate(sizes))
     items = tuple(with_elements(item, rng) for item in items) if model == "signal" else items
-    bank = Bank(MODELS[model], items)
-    cells, _, crossed = draw_answers(bank, draw_parameters(bank, rng), rng.standard_normal(n_persons), rng)
+    measurement = MeasurementModel(MODELS[model], items)
+    cells, _, crossed = draw_answers(
+        measurement, draw_parameters(measurement, rng), rng.standard_normal(n_persons), rng
+    )
     cells[rng.random(cells.shape) < blanks] = nd.Cell.OMITTED
     persons = pl.DataFrame({"id": np.arange(n_persons).astype(str), **columns})
     return nd.Responses(items, cells, persons, crossed=None if crossed is None else crossed * (cells >= 0))
@@ -53,7 +55,7 @@ def mixed_exam(model, n_persons, seed, sizes=(4, 2, 5, 4, 3, 4, 5, 4), blanks=0.
 def log_likelihoods(fit, categories, theta):
     """One sheet's log-likelihood at each ability on the grid's scale, ignoring blanks, without the engine."""
     total = np.zeros_like(theta)
-    for family in fit.bank.families:
+    for family in fit.measurement.families:
         chances = family.chances(family.gather(fit.parameters), theta)
         for item, own in zip(family.items, chances, strict=True):
             if categories[item] >= 0:
@@ -63,7 +65,7 @@ def log_likelihoods(fit, categories, theta):
 
 def categories_of(fit, data):
     """Persons by items: the model's category, or -1 for a blank."""
-    (codes, _), categories = fit.bank.observe(data)
+    (codes, _), categories = fit.measurement.observe(data)
     return np.where(codes >= 0, categories[np.arange(data.n_items), codes.clip(0)], -1)
 
 
@@ -76,4 +78,6 @@ def central_difference(function, x, step=1e-5):
 
 def starting(data, model, missing, n_groups=1):
     rule = RULES[missing] if isinstance(missing, str) else missing
-    return Structure.starting(Bank(MODELS[model], data.items), rule, data, data.counts(), n_groups)
+    return MarginalModel.starting(
+        MeasurementModel(MODELS[model], data.items), rule, data, data.counts(), n_groups
+    )

@@ -8,8 +8,8 @@ import polars as pl
 import nedelsky as nd
 from nedelsky.data.reading.blanks import classify_blanks
 from nedelsky.models import MODELS
-from nedelsky.models.bank import Bank
-from nedelsky.simulation.blanks import BLANKS, People
+from nedelsky.models.measurement import MeasurementModel
+from nedelsky.simulation.blanks import BLANKS, Patterns
 from nedelsky.simulation.draws import draw_answers
 
 GAP = 0.4
@@ -19,9 +19,9 @@ def sheets(theta, rng, *, n_items=12, model="2pl", prone=None, covariates=None, 
     """Answers to one fixed test. Those who are `prone` leave more blanks; without it, nobody leaves any."""
     exam = nd.simulate(1, n_items, seed=0, model=model)
     test = exam.responses.items
-    cells, knows, _ = draw_answers(Bank(MODELS[model], test), exam.parameters, theta, rng)
+    cells, knows, _ = draw_answers(MeasurementModel(MODELS[model], test), exam.parameters, theta, rng)
     if prone is not None:
-        empty = BLANKS["unsure"](People(theta, prone, knows), rng)
+        empty = BLANKS["unsure"](Patterns(theta, prone, knows), rng)
         cells[empty] = nd.Cell.OMITTED
         classify_blanks(cells, empty, test, None)
     persons = pl.DataFrame({"id": np.arange(len(theta)).astype(str), **columns})

@@ -24,7 +24,7 @@ from nedelsky.missing import RULES
 from nedelsky.missing.impute import Impute
 from nedelsky.missing.joint import Joint
 from nedelsky.models import DEFAULT_MODEL, MODELS
-from nedelsky.models.bank import Bank
+from nedelsky.models.measurement import MeasurementModel
 from nedelsky.text import listed
 from nedelsky.threads import serial_blas
 
@@ -157,7 +157,11 @@ def _targets(data: Responses, candidates: list[Candidate]) -> dict[Candidate, li
     own = {}
     for model, rule in candidates:
         # An item with two categories, such as one already scored, is right/wrong under any model.
-        outcome = RIGHT_WRONG if Bank(MODELS[model], data.items).sizes.max() == 2 else MODELS[model].outcome
+        outcome = (
+            RIGHT_WRONG
+            if MeasurementModel(MODELS[model], data.items).sizes.max() == 2
+            else MODELS[model].outcome
+        )
         # Each model imputes scores of its own, and so is fitted to data of its own.
         blanks = f"{rule} by {model}" if isinstance(RULES[rule], Impute) else rule
         own[Candidate(model, rule)] = Target(outcome, JOINT if rule in JOINT_RULES else blanks)

@@ -7,16 +7,16 @@ from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.priors import learn
 from nedelsky.fitting.estimate import ROUGH
 from nedelsky.fitting.groups import group_numbers, person_weights
+from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.fitting.result import Fit
-from nedelsky.fitting.structure import Structure
 
 
-def posterior_precision(fit: Fit, structure: Structure, here: Evaluation) -> Arrow:
+def posterior_precision(fit: Fit, marginal: MarginalModel, here: Evaluation) -> Arrow:
     """The information with known abilities, plus that of the priors. A fit does not keep their widths."""
-    priors = structure.priors(optional=fit.priors)
+    priors = marginal.priors(optional=fit.priors)
     for _ in ROUGH if fit.priors else ():
-        priors = learn(priors, here.table.x, here.gradient, here.information, structure.pattern)
-    return Arrow(structure.pattern, [*here.information, *(prior.blocks for prior in priors)])
+        priors = learn(priors, here.table.x, here.gradient, here.information, marginal.pattern)
+    return Arrow(marginal.pattern, [*here.information, *(prior.blocks for prior in priors)])
 
 
 def effective_parameters(fit: Fit) -> float:
@@ -24,9 +24,9 @@ def effective_parameters(fit: Fit) -> float:
     if not fit.priors:
         return float(fit.n_parameters)
     data = fit.sheets()
-    structure = fit.structure(data)
-    sheets = structure.sheets(group_numbers(data, fit.group_names), person_weights(data))
-    here = Evaluation.of(structure.table(fit.grid), sheets)
-    precision = posterior_precision(fit, structure, here)
+    marginal = fit.marginal(data)
+    sheets = marginal.patterns(group_numbers(data, fit.group_names), person_weights(data))
+    here = Evaluation.of(marginal.table(fit.grid), sheets)
+    precision = posterior_precision(fit, marginal, here)
     trace = sum(np.sum(precision.covariance(index) * blocks) for index, blocks in here.information)
     return float(min(trace, fit.n_parameters))

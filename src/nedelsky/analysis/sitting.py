@@ -11,7 +11,6 @@ from nedelsky.analysis.precision.reliability import reliability
 from nedelsky.arrays import Floats, Ints
 from nedelsky.classical.figures import counted, counts_of_present, without_absentees
 from nedelsky.classical.points import MarkScheme
-from nedelsky.classical.tally import is_key
 from nedelsky.data import Cell, Item, Responses
 from nedelsky.fitting.result import Fit
 
@@ -33,14 +32,14 @@ class Sitting:
     def marks(self) -> pl.DataFrame:
         """`MarkScheme.apply` for those who were present, and whether each is `counted` in the reliability."""
         mark = partial(_marks, self.fit.scheme or MarkScheme(), self.fit.test)
-        return self.fit.spread.rows(mark) if self.fit.spread else mark(self.fit.sheets())
+        return self.fit.distributed.rows(mark) if self.fit.distributed else mark(self.fit.sheets())
 
     @cached_property
     def counts(self) -> Ints:
         """Their `Responses.counts`."""
-        if self.fit.spread is None:
+        if self.fit.distributed is None:
             return counts_of_present(self.fit.sheets())
-        by_file = self.fit.spread.rows(_counts).to_numpy()
+        by_file = self.fit.distributed.rows(_counts).to_numpy()
         return np.asarray(by_file.reshape(-1, *self.fit.classical.totals.shape).sum(0))
 
     @property
@@ -49,7 +48,9 @@ class Sitting:
 
     @property
     def n_absent(self) -> int:
-        n_sheets = self.fit.spread.counts()[0].sum() if self.fit.spread else self.fit.sheets().n_persons
+        n_sheets = (
+            self.fit.distributed.counts()[0].sum() if self.fit.distributed else self.fit.sheets().n_persons
+        )
         return int(n_sheets) - self.n_present
 
     @property
@@ -84,7 +85,7 @@ class Sitting:
         if n_items < 2 or totals.var() < 1e-12:
             return None
         worth = np.array([item.points for item in data.items])
-        right = (counts * is_key(data)).sum(1) / data.n_persons
+        right = (counts * data.credit).sum(1) / data.n_persons
         return float(n_items / (n_items - 1) * (1 - worth**2 @ (right * (1 - right)) / totals.var()))
 
     @property

@@ -95,15 +95,17 @@ def _heavy_omitting(data: Responses, counts: Ints) -> Iterator[Finding]:
 def _too_long(data: Responses, counts: Ints) -> Iterator[Finding]:
     if not counts[:, Cell.NOT_REACHED].any():
         return
-    for passage in (
-        passage for passage in data.passages if passage.regular and len(passage.section.items) > 2
+    for administration in (
+        administration
+        for administration in data.administrations
+        if administration.regular and len(administration.section.items) > 2
     ):
-        unreached = passage.cells(data.cells) == Cell.NOT_REACHED.value
+        unreached = administration.cells(data.cells) == Cell.NOT_REACHED.value
         # Someone who never began was absent, and a blank last item alone is as likely an omit.
         unreached = unreached[~np.asarray(unreached.all(1))]
         missed, began = unreached.sum(0), len(unreached)
         if (affected := _bound(missed, began, -SURE) > UNFINISHED)[-2]:
-            booklet, block, items = passage.section
+            booklet, block, items = administration.section
             where = (f"block {block}" if block else "the test") + (
                 f" in booklet {booklet}" if booklet else ""
             )

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from nedelsky.arrays import Bools, Floats, Ints
-from nedelsky.classical.tally import is_key, tally
+from nedelsky.classical.tally import tally
 from nedelsky.data import Cell, Responses
-from nedelsky.data.slots import KINDS, Slots
+from nedelsky.data.matrix import KINDS, CellMatrix
 
 BANDS, PERSONS_A_BAND = 5, 8
 FEWEST = 4
@@ -40,16 +40,16 @@ class Classical:
     def of(cls, data: Responses, set_aside: Bools | None = None) -> "Classical":
         """The figures of these sheets. Items that are `set_aside` add nothing to anyone's rest score."""
         data = _only(data, counted(data))
-        totals, keys, reached = data.counts(), is_key(data), np.ones((data.n_items, KINDS))
+        totals, keys, reached = data.counts(), data.credit, np.ones((data.n_items, KINDS))
         reached[:, UNREACHED] = 0
         shares = (totals * keys).sum(1) / (totals * reached).sum(1).clip(1)
         margins, standing = (keys - shares[:, None]) * reached, np.zeros(data.n_persons)
         if set_aside is not None:
             margins[set_aside] = 0
 
-        def moments(persons: slice, slots: Slots) -> Floats:
+        def moments(persons: slice, matrix: CellMatrix) -> Floats:
             """The count of each kind of cell, and the sum and the sum of squares of its rest scores."""
-            at = slots.places()
+            at = matrix.places()
             own, lengths = margins.take(at), reached.take(at).sum(1, keepdims=True)
             total = own.sum(1, keepdims=True)
             standing[persons] = (total / lengths.clip(1))[:, 0]
@@ -57,7 +57,7 @@ class Classical:
             at, rest = at[counted].ravel(), ((total - own) / (lengths - 1).clip(1))[counted].ravel()
             return np.array([np.bincount(at, each, keys.size) for each in (None, rest, rest**2)], float)
 
-        counts, sums, squares = np.reshape(sum(data.slots.each_chunk(moments)), (3, *keys.shape)) * reached
+        counts, sums, squares = np.reshape(sum(data.matrix.each_chunk(moments)), (3, *keys.shape)) * reached
         mean, square = (
             each.sum(1, keepdims=True) / counts.sum(1, keepdims=True).clip(1) for each in (sums, squares)
         )

@@ -11,7 +11,6 @@ from scipy.special import expit, gammaln, logit, logsumexp
 
 from nedelsky.arrays import Bools, Floats
 from nedelsky.classical.figures import Classical
-from nedelsky.classical.tally import is_key
 from nedelsky.data.items import MAX_OPTIONS
 
 # The grid for the log-odds of choosing the right answer.
@@ -46,7 +45,7 @@ class Choices(NamedTuple):
 
     @classmethod
     def of(cls, figures: Classical) -> "Choices":
-        keys = is_key(figures.data)[:, :MAX_OPTIONS] > 0
+        keys = figures.data.credit[:, :MAX_OPTIONS] > 0
         first = keys & (keys.cumsum(1) == 1)
         sizes = np.array([[len(item.options)] for item in figures.data.items])
 

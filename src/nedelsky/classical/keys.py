@@ -17,7 +17,7 @@ from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.classical.figures import Classical
 from nedelsky.classical.findings import Finding
 from nedelsky.classical.key_odds import log_bayes_factors
-from nedelsky.classical.tally import is_key, tally
+from nedelsky.classical.tally import tally
 from nedelsky.data import Item
 from nedelsky.data.items import MAX_OPTIONS
 
@@ -166,7 +166,7 @@ class Evidence:
     def _mastery(self) -> Floats:
         """For each of those groups, the share of its answers to the trusted items that are right."""
         trusted = slice(None) if self.set_aside is None else ~self.set_aside
-        counts, keys = self._from_the_top[trusted], is_key(self.figures.data)[trusted, None, :MAX_OPTIONS]
+        counts, keys = self._from_the_top[trusted], self.figures.data.credit[trusted, None, :MAX_OPTIONS]
         return np.asarray((counts * keys).sum((0, 2)) / counts.sum((0, 2)).clip(1))
 
     def best(self, number: int) -> tuple[Ints, float]:

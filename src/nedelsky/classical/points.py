@@ -7,7 +7,7 @@ import polars as pl
 
 from nedelsky.arrays import Bools, Floats
 from nedelsky.data import Cell, Item, Responses
-from nedelsky.data.slots import KINDS, Slots
+from nedelsky.data.matrix import KINDS, CellMatrix
 from nedelsky.errors import InputError
 
 GUESSING = "guessing"
@@ -68,12 +68,12 @@ class MarkScheme:
             worth[number, list(item.keys)] = available[number] = item.points
         available[:, Cell.NOT_ADMINISTERED] = 0.0
 
-        def add_up(_: slice, slots: Slots) -> Floats:
-            at = slots.places()
+        def add_up(_: slice, matrix: CellMatrix) -> Floats:
+            at = matrix.places()
             return np.stack([worth.take(at).sum(1), available.take(at).sum(1)])
 
         # Adding 0 turns the -0.0 that rounding can leave into 0.0.
-        points, most = np.hstack(list(data.slots.each_chunk(add_up))).round(DECIMALS) + 0.0
+        points, most = np.hstack(list(data.matrix.each_chunk(add_up))).round(DECIMALS) + 0.0
         table = pl.DataFrame({"points": points, "max_points": most})
         if self.pass_mark is None:
             return table

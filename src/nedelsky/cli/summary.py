@@ -27,7 +27,7 @@ def show_data(path: Path, data: "nd.Responses") -> None:
 
 def show_sitting(path: Path, review: "nd.Review") -> None:
     """As `show_data`, for fitted sheets, which may be on a cluster."""
-    if spread := review.fit.spread:
+    if spread := review.fit.distributed:
         _show_read(path, spread.outline, spread.counts(), review.sitting.counts)
     else:
         _show_read(path, review.fit.sheets(), review.fit.sheets().counts(), review.sitting.counts)

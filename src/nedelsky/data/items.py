@@ -44,15 +44,21 @@ class Item:
         return tuple(dict.fromkeys(element for lacking in self.lacks for element in lacking))
 
     @property
+    def credit(self) -> tuple[float, ...]:
+        """The share of the item's points that each option earns. All marking follows from this."""
+        return tuple(float(option in self.keys) for option in range(len(self.options)))
+
+    @property
     def distractors(self) -> tuple[int, ...]:
-        return tuple(option for option in range(len(self.options)) if option not in self.keys)
+        """The positions of the options that do not earn full credit."""
+        return tuple(option for option, credit in enumerate(self.credit) if credit < 1)
 
     @property
     def blind_chance(self) -> float:
         """The chance that an option picked at random is right. A constructed response has none to pick."""
         if self.scored:
             return 1 / self.n_options if self.n_options else 0.0
-        return len(self.keys) / len(self.options)
+        return sum(self.credit) / len(self.options)
 
 
 class Placement(NamedTuple):

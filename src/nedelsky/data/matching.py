@@ -7,7 +7,7 @@ import numpy as np
 
 from nedelsky.arrays import Ints
 from nedelsky.data.items import MAX_OPTIONS, Cell, Item, Section
-from nedelsky.data.slots import Slots
+from nedelsky.data.matrix import CellMatrix
 from nedelsky.errors import InputError
 from nedelsky.text import fold, listed
 
@@ -47,22 +47,24 @@ class Match:
                 options[column, option] = labels.get(label, labels.get(fold(label), _LACKING))
         return cls(items, test, places, options)
 
-    def slots(self, slots: Slots) -> Slots:
+    def matrix(self, matrix: CellMatrix) -> CellMatrix:
         kinds = np.tile(sorted(Cell), (len(self.items), 1))
         table = np.hstack([np.where(self.options == _LACKING, _NO_OPTION, self.options), kinds]).astype(
             np.int8
         )
         table[self.places == _LACKING] = Cell.NOT_ADMINISTERED
-        answers = slots.look_up(table)
+        answers = matrix.look_up(table)
         if len(strange := np.argwhere(answers == _NO_OPTION)):
-            column = np.broadcast_to(slots.items, answers.shape)[*strange[0]]
-            label = self.items[column].options[slots.answers[*strange[0]]]
+            column = np.broadcast_to(matrix.items, answers.shape)[*strange[0]]
+            label = self.items[column].options[matrix.answers[*strange[0]]]
             raise self._no_such_option(f"chose {label}", self.places[column])
-        if slots.shown is None:
-            return Slots(np.ascontiguousarray(answers[:, np.argsort(self.places)[-len(self.test) :]]), None)
-        shown = self.places[slots.shown]
+        if matrix.shown is None:
+            return CellMatrix(
+                np.ascontiguousarray(answers[:, np.argsort(self.places)[-len(self.test) :]]), None
+            )
+        shown = self.places[matrix.shown]
         order = np.where(answers == Cell.NOT_ADMINISTERED.value, len(self.test), shown).argsort(axis=1)
-        return Slots(
+        return CellMatrix(
             *(np.take_along_axis(each, order, 1) for each in (answers, shown.clip(0).astype(np.uint16)))
         )
 

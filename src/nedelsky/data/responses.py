@@ -10,14 +10,14 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from nedelsky.arrays import Bools, Floats, Ints
+from nedelsky.data.administrations import Administration, find_administrations, marked
 from nedelsky.data.items import Cell, Codes, Item, Section
 from nedelsky.data.matching import Match
-from nedelsky.data.passages import Passage, find_passages, marked
+from nedelsky.data.matrix import KINDS, CellMatrix, credit_table
 from nedelsky.data.reading.key_forms import KeySource, read_key
 from nedelsky.data.reading.matrix import interpret_matrix
 from nedelsky.data.reading.options import MissingCodes, ReadingOptions, TableSource
 from nedelsky.data.reading.sheet import interpret
-from nedelsky.data.slots import KINDS, Slots
 from nedelsky.forks import fork_safe
 from nedelsky.readers import read_frame
 from nedelsky.text import counted
@@ -40,7 +40,7 @@ class Responses:
         design: Each booklet's blocks and order, where those are not the key's.
         marks: The multiple marks whose options are known, by person: (person, item, a bit for each option).
         crossed: Persons by items, if it was given: a bit for each option that was crossed out.
-        shown: For sheets from a large bank, the item of each of the `answers`. See `Slots`.
+        shown: For sheets from a large bank, the item of each of the `answers`. See `CellMatrix`.
     """
 
     items: tuple[Item, ...]
@@ -121,17 +121,17 @@ class Responses:
         """The same sheets, held at the size of what was administered if they come from a large bank."""
         if self.design or self.crossed is not None or self.shown is not None:
             return self
-        answers, shown = Slots.of_cells(self.cells)
+        answers, shown = CellMatrix.of_cells(self.cells)
         return replace(self, answers=answers, shown=shown)
 
     @property
-    def slots(self) -> Slots:
-        return Slots(self.answers, self.shown)
+    def matrix(self) -> CellMatrix:
+        return CellMatrix(self.answers, self.shown)
 
     @cached_property
     def cells(self) -> Ints:
         """Persons by items: a position in the item's options, or a `Cell`."""
-        return self.slots.spread(self.n_items)
+        return self.matrix.to_dense(self.n_items)
 
     @property
     def n_persons(self) -> int:
@@ -144,12 +144,12 @@ class Responses:
     @property
     def correct(self) -> Bools:
         """Persons by items: whether the cell is a key."""
-        return self.keyed(Slots(self.cells, None))
+        return self.keyed(CellMatrix(self.cells, None))
 
     @cached_property
     def present(self) -> Bools:
         """Whether each person marked anything. The others were absent, however their blanks are written."""
-        present = np.concatenate(list(self.slots.each_chunk(lambda _, part: marked(part.answers).any(1))))
+        present = np.concatenate(list(self.matrix.each_chunk(lambda _, part: marked(part.answers).any(1))))
         return present if self.crossed is None else present | self.crossed.any(1)
 
     @cached_property
@@ -157,28 +157,44 @@ class Responses:
         """Whether each person was given no item at all, as a file says of those whom it knows were absent."""
         return np.asarray((self.answers == Cell.NOT_ADMINISTERED.value).all(1))
 
-    def keyed(self, slots: Slots) -> Bools:
-        """Whether each of these cells is a key."""
-        keyed = np.zeros(slots.answers.shape, dtype=np.bool_)
-        for rank in range(max(len(item.keys) for item in self.items)):
-            keys = np.array([item.keys[rank % len(item.keys)] for item in self.items], np.int8)
-            keyed |= slots.answers == keys[slots.items]
-        return keyed
+    @property
+    def is_from_bank(self) -> bool:
+        """Whether people were each given their own few items of a large bank, and so no common booklets."""
+        return self.shown is not None
 
     @cached_property
-    def passages(self) -> tuple[Passage, ...]:
+    def credit(self) -> Floats:
+        """Items by kinds of cell, as in `counts`: the share of the item's points that the cell earns."""
+        return credit_table(self.items)
+
+    def keyed(self, matrix: CellMatrix) -> Bools:
+        """Whether each of these cells earns full credit."""
+        # One comparison for each key is several times as quick as looking every cell up in `credit`.
+        keyed, is_key = np.zeros(matrix.answers.shape, dtype=np.bool_), self.credit == 1
+        counts = is_key.cumsum(1)
+        for rank in range(counts.max()):
+            keys = (counts > rank % counts[:, -1:]).argmax(1).astype(np.int8)
+            keyed |= matrix.answers == keys[matrix.items]
+        return keyed
+
+    def with_answers(self, answers: Ints) -> "Responses":
+        """The same people and items, with other cells in the shape of `matrix.answers`."""
+        return replace(self, answers=answers)
+
+    @cached_property
+    def administrations(self) -> tuple[Administration, ...]:
         """Who was given which items, block by block and in what order."""
         booklets = self.persons.get_column("booklet", default=None)
-        return tuple(find_passages(self.slots, self.items, booklets, self.design))
+        return tuple(find_administrations(self.matrix, self.items, booklets, self.design))
 
     @cached_property
     def blocks(self) -> list[str]:
-        return list(dict.fromkeys(passage.section.block for passage in self.passages))
+        return list(dict.fromkeys(administration.section.block for administration in self.administrations))
 
     def counts(self) -> Ints:
         """Items by kinds of cell, unweighted: `counts()[item, option]` or `counts()[item, Cell.OMITTED]`."""
         size = self.n_items * KINDS
-        parts = self.slots.each_chunk(
+        parts = self.matrix.each_chunk(
             lambda _, part: np.bincount(part.places().ravel(), minlength=size), 4 * size
         )
         counts = sum(parts, np.zeros(size, int)).reshape(self.n_items, KINDS)
@@ -191,7 +207,7 @@ class Responses:
         indices = np.arange(self.n_persons)[chosen if chosen.size else []].reshape(-1)
         return replace(
             self,
-            **self.slots.take(indices)._asdict(),
+            **self.matrix.take(indices)._asdict(),
             persons=self.persons[indices],
             covariates=None if self.covariates is None else self.covariates[indices],
             replicates=None if self.replicates is None else self.replicates[indices],
@@ -221,7 +237,7 @@ class Responses:
         return replace(
             self,
             items=test,
-            **match.slots(self.slots)._asdict(),
+            **match.matrix(self.matrix)._asdict(),
             design=match.design(self.design),
             marks=match.marks(self.marks),
             crossed=None if self.crossed is None else match.crossed(self.crossed),

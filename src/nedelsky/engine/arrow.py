@@ -63,18 +63,18 @@ class Arrow:
         own = entries[pattern.members]
         self._blocks = _inverse(own[..., :width])
         edge = own[..., width:]
-        self._lean = (self._blocks @ edge).reshape(pattern.members.size, n_shared)
+        self._coupling = (self._blocks @ edge).reshape(pattern.members.size, n_shared)
         self._border = _inverse(
-            entries[pattern.shared, width:] - edge.reshape(self._lean.shape).T @ self._lean
+            entries[pattern.shared, width:] - edge.reshape(self._coupling.shape).T @ self._coupling
         )
 
     def solve(self, vector: Floats) -> Floats:
         members, shared = self._pattern.members, self._pattern.shared
         padded = np.append(vector, 0.0)
         own = padded[members]
-        border = self._border @ (vector[shared] - own.ravel() @ self._lean)
+        border = self._border @ (vector[shared] - own.ravel() @ self._coupling)
         solution = np.zeros_like(padded)
-        solution[members.ravel()] = (self._blocks @ own[..., None]).ravel() - self._lean @ border
+        solution[members.ravel()] = (self._blocks @ own[..., None]).ravel() - self._coupling @ border
         solution[shared] = border
         return solution[:-1]
 
@@ -82,7 +82,7 @@ class Arrow:
         """The inverse among each row of `index`, which may hold one item's parameters and shared ones."""
         pattern = self._pattern
         loadings = np.zeros((pattern.size + 1, len(pattern.shared)))
-        loadings[pattern.members.ravel()] = -self._lean
+        loadings[pattern.members.ravel()] = -self._coupling
         loadings[pattern.shared] = np.eye(len(pattern.shared))
         through_border = loadings[index] @ self._border @ loadings[index].mT
         return np.asarray(through_border + self.conditional_covariance(index))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nedelsky.arrays import Floats, Ints
-from nedelsky.engine.lanes import kernel
+from nedelsky.lanes import kernel
 
 SUM = 0.0
 
@@ -54,12 +54,12 @@ class Circuit:
         if self.gates:
             _fill(table, self.first, *self._arrays, smallest)
 
-    def spread(self, table: Floats, counts: Floats) -> Floats:
+    def backpropagate(self, table: Floats, counts: Floats) -> Floats:
         """The counts, with each gate's also added to its inputs."""
         if not self.gates:
             return counts
         counts = counts.copy()
-        _spread(table, self.first, *self._arrays, counts)
+        _backpropagate(table, self.first, *self._arrays, counts)
         return counts
 
 
@@ -82,7 +82,7 @@ def _fill(table: Floats, first: int, inputs: Ints, powers: Floats, smallest: flo
 
 
 @kernel
-def _spread(table: Floats, first: int, inputs: Ints, powers: Floats, counts: Floats) -> None:
+def _backpropagate(table: Floats, first: int, inputs: Ints, powers: Floats, counts: Floats) -> None:
     for gate in range(len(powers) - 1, -1, -1):
         count, whole = counts[first + gate], table[first + gate]
         for side in range(2):

@@ -60,12 +60,12 @@ class Derivatives:
         lost = np.zeros((len(here.table.x),) * 2)
         for number, gate in enumerate(circuit.gates):
             row, left, right = circuit.first + number, slopes[gate.left], slopes[gate.right]
-            if not here.spread[row].any():
+            if not here.total_counts[row].any():
                 slopes.append(nothing)
             elif gate.power == SUM:
                 shares = prob[gate.left] / prob[row], prob[gate.right] / prob[row]
                 slopes.append(left.plus(right, *shares))
-                doubt = np.sqrt(here.spread[row] * shares[0] * shares[1])
+                doubt = np.sqrt(here.total_counts[row] * shares[0] * shares[1])
                 index, difference = left.plus(right, doubt, -doubt)
                 lost[np.ix_(index, index)] += difference @ difference.T
             else:

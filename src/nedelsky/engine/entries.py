@@ -8,7 +8,7 @@ import numpy as np
 
 from nedelsky.arrays import Floats, Ints
 from nedelsky.engine import kernels
-from nedelsky.engine.sheets import aligned
+from nedelsky.engine.patterns import aligned
 
 
 class Entries(NamedTuple):

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from nedelsky.arrays import Floats
-from nedelsky.engine.lanes import WIDTH
+from nedelsky.lanes import WIDTH
 
 
 @dataclass(frozen=True)

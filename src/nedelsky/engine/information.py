@@ -11,7 +11,7 @@ from nedelsky.engine.derivatives import Derivatives
 from nedelsky.engine.entries import RowFunctions
 from nedelsky.engine.kernels import FAINT
 from nedelsky.engine.likelihood import Evaluation
-from nedelsky.engine.sheets import People, Shard, Sheets
+from nedelsky.engine.patterns import PackedPatterns, Patterns, Shard
 from nedelsky.threads import in_parallel
 
 # People whose gradients are held at once.
@@ -22,30 +22,30 @@ NODES = 128
 THINNED_FROM, THINNED_TO, ENOUGH = 300_000, 150_000, 2000
 
 
-def information(here: Evaluation, sheets: People, observed: bool) -> Floats:
+def information(here: Evaluation, patterns: Patterns, observed: bool) -> Floats:
     """The observed information (Louis, 1982), or else the outer product of the people's gradients.
 
     The former is the information with known nodes, less the posterior variance of each person's gradient.
     The latter, on a very large exam, is taken from a sample in which rare answers are all kept.
     """
     derivatives, chances = Derivatives(here), None
-    if not observed and len(sheets.weights) > THINNED_FROM:
-        chances = (ENOUGH / here.counts.sum(1).clip(1e-9)).clip(THINNED_TO / len(sheets.weights), 1)
+    if not observed and len(patterns.weights) > THINNED_FROM:
+        chances = (ENOUGH / here.counts.sum(1).clip(1e-9)).clip(THINNED_TO / len(patterns.weights), 1)
         chances[0] = 0.0
-    (matrix,) = sheets.total(partial(_of_people, derivatives, observed, chances))
+    (matrix,) = patterns.total(partial(_of_people, derivatives, observed, chances))
     return matrix + assemble(derivatives.complete, len(matrix)) if observed else matrix
 
 
 def _of_people(
-    derivatives: Derivatives, observed: bool, chances: Floats | None, everyone: Sheets
+    derivatives: Derivatives, observed: bool, chances: Floats | None, everyone: PackedPatterns
 ) -> tuple[Floats]:
     here, size = derivatives.here, len(derivatives.here.table.x)
-    sheets = everyone if chances is None else everyone.thinned(chances)
+    patterns = everyone if chances is None else everyone.thinned(chances)
 
     def outer_product(persons: slice, own: Floats, posteriors: Floats) -> tuple[slice, Floats]:
         logliks[persons] = own
         order, total = _by_place(posteriors), np.zeros((size, size))
-        rows, roots = sheets.rows(persons), np.sqrt(sheets.weights[persons])
+        rows, roots = patterns.rows(persons), np.sqrt(patterns.weights[persons])
         for batch in np.array_split(order, -(-len(order) // BATCH)):
             # Single precision halves the largest cost. This sum does not cancel, so it keeps six digits.
             scores = derivatives.first.totals(
@@ -54,14 +54,16 @@ def _of_people(
             total += scores.T @ scores
         return persons, total
 
-    matrix, logliks = np.zeros((size, size)), np.zeros(len(sheets.weights))
-    for persons, total in sheets.each_chunk(here.table.prob, outer_product):
+    matrix, logliks = np.zeros((size, size)), np.zeros(len(patterns.weights))
+    for persons, total in patterns.each_chunk(here.table.prob, outer_product):
         matrix += total
         progress.report("Standard errors", persons.stop / len(logliks) / (1 + observed))
-    return (matrix - _second_moment(here, sheets, derivatives.first, logliks) if observed else matrix,)
+    return (matrix - _second_moment(here, patterns, derivatives.first, logliks) if observed else matrix,)
 
 
-def _second_moment(here: Evaluation, sheets: Sheets, first: RowFunctions, logliks: Floats) -> Floats:
+def _second_moment(
+    here: Evaluation, patterns: PackedPatterns, first: RowFunctions, logliks: Floats
+) -> Floats:
     """Taken a few nodes at a time, since each piece has a fixed cost for each node, whatever its people."""
 
     def piece(job: tuple[slice, Shard]) -> Floats:
@@ -70,15 +72,15 @@ def _second_moment(here: Evaluation, sheets: Sheets, first: RowFunctions, loglik
         shares = np.exp(within - logliks[shard.persons])
         present = np.flatnonzero(shares > FAINT)
         order = present[_by_place(posteriors[present])]
-        posteriors = posteriors[order] * (shares * sheets.weights[shard.persons])[order, None]
+        posteriors = posteriors[order] * (shares * patterns.weights[shard.persons])[order, None]
         return first.on(nodes).second_moment(
-            np.ascontiguousarray(sheets.rows(shard.persons)[order]), posteriors
+            np.ascontiguousarray(patterns.rows(shard.persons)[order]), posteriors
         )
 
     jobs = [
         (slice(at, at + NODES), shard)
         for at in range(0, here.table.grid.size, NODES)
-        for shard in sheets.shards
+        for shard in patterns.shards
     ]
     total = np.zeros((first.n_columns, first.n_columns))
     for done, part in enumerate(in_parallel(piece, jobs), start=1):

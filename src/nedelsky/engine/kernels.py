@@ -3,7 +3,7 @@
 import numpy as np
 
 from nedelsky.arrays import Floats, Ints
-from nedelsky.engine.lanes import WIDTH, kernel, load, splat, store, total
+from nedelsky.lanes import WIDTH, kernel, load, splat, store, total
 
 # A product of this many packed rows cannot underflow at the nodes that matter.
 SEGMENT = 16

@@ -11,7 +11,7 @@ from nedelsky.engine.arrow import Blocks
 from nedelsky.engine.circuit import Circuit
 from nedelsky.engine.factors import Factor, Rows
 from nedelsky.engine.grid import Grid
-from nedelsky.engine.sheets import People, Sheets, aligned
+from nedelsky.engine.patterns import PackedPatterns, Patterns, aligned
 
 # No row is quite impossible, so that its logarithm exists.
 SMALLEST = 1e-250
@@ -36,8 +36,8 @@ class Table:
         """Another process is sent what the table is made from, which is far smaller."""
         return Table, (self.factors, self.circuit, self.x, self.grid)
 
-    def count(self, sheets: Sheets) -> tuple[float, Floats]:
-        return sheets.count(self.prob)
+    def count(self, patterns: PackedPatterns) -> tuple[float, Floats]:
+        return patterns.count(self.prob)
 
     def split(self, rows: Floats) -> list[Floats]:
         """Views of a table-shaped array, one for each factor: blocks by rows by nodes."""
@@ -58,16 +58,16 @@ class Evaluation:
     counts: Floats
 
     @classmethod
-    def of(cls, table: Table, sheets: People) -> "Evaluation":
-        return cls(table, *sheets.total(table.count))
+    def of(cls, table: Table, patterns: Patterns) -> "Evaluation":
+        return cls(table, *patterns.total(table.count))
 
     def __reduce__(self) -> tuple[type["Evaluation"], tuple[object, ...]]:
         return Evaluation, (self.table, self.loglik, self.counts)
 
     @cached_property
-    def spread(self) -> Floats:
+    def total_counts(self) -> Floats:
         """The counts, including those that reach each row through the circuit."""
-        return self.table.circuit.spread(self.table.prob, self.counts)
+        return self.table.circuit.backpropagate(self.table.prob, self.counts)
 
     @property
     def people(self) -> Floats:
@@ -83,7 +83,9 @@ class Evaluation:
     @cached_property
     def terms(self) -> list[tuple[Factor, Rows, Floats]]:
         """Each factor, with its rows and their expected counts."""
-        return list(zip(self.table.factors, self.table.parts, self.table.split(self.spread), strict=True))
+        return list(
+            zip(self.table.factors, self.table.parts, self.table.split(self.total_counts), strict=True)
+        )
 
     @cached_property
     def gradient(self) -> Floats:

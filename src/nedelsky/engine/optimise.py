@@ -27,7 +27,7 @@ MOST_HALVINGS = 30
 ITEM_REACH = 3.0
 LONGEST_STEP = 1.5
 # The metric is renewed when some parameter has moved this far, or after this many steps.
-METRIC_REACH, METRIC_STEPS = 0.3, 5
+RENEWAL_DISTANCE, RENEWAL_STEPS = 0.3, 5
 SLIVER = 0.003
 # One metric serves numbers of people whose logarithms are this close.
 ALIKE = 0.2
@@ -35,20 +35,20 @@ ALIKE = 0.2
 ROUNDING = 1e-14
 
 
-class Pair(NamedTuple):
+class SecantPair(NamedTuple):
     """A step, and the fall in the gradient along it."""
 
     step: Floats
     change: Floats
 
 
-class Summit(NamedTuple):
+class Optimum(NamedTuple):
     evaluation: Evaluation
     converged: bool
 
 
 @dataclass(frozen=True)
-class Climber:
+class LBFGS:
     """Remembers the likelihood's curvature, which serves for another grid, other priors or more people.
 
     Attributes:
@@ -58,77 +58,77 @@ class Climber:
 
     pattern: Pattern
     information: Floats | None = None
-    history: deque[Pair] = field(default_factory=lambda: deque(maxlen=MEMORY))
+    history: deque[SecantPair] = field(default_factory=lambda: deque(maxlen=MEMORY))
     settled: Dense | None = None
 
     @classmethod
     def knowing(
         cls, pattern: Pattern, here: Evaluation, information: Floats, priors: Sequence[Prior]
-    ) -> "Climber":
+    ) -> "LBFGS":
         """A sliver of the items' own information covers what a sample happened to miss."""
         return cls(pattern, information + SLIVER * assemble(here.information, len(information)))._settling(
             priors
         )
 
-    def scaled(self, factor: float, priors: Sequence[Prior]) -> "Climber":
+    def scaled(self, factor: float, priors: Sequence[Prior]) -> "LBFGS":
         """A copy for `factor` times as many people."""
-        history = deque((Pair(step, factor * change) for step, change in self.history), MEMORY)
+        history = deque((SecantPair(step, factor * change) for step, change in self.history), MEMORY)
         if self.information is None or abs(np.log(factor)) < ALIKE:
             return replace(self, history=history)
-        return Climber(self.pattern, factor * self.information, history)._settling(priors)
+        return LBFGS(self.pattern, factor * self.information, history)._settling(priors)
 
-    def _settling(self, priors: Sequence[Prior]) -> "Climber":
+    def _settling(self, priors: Sequence[Prior]) -> "LBFGS":
         if self.information is None or any(prior.slack for prior in priors):
             return self
         matrix = self.information + assemble((prior.blocks for prior in priors), len(self.information))
         return replace(self, settled=Dense.inverting(matrix, self.pattern.free))
 
-    def climb(
+    def maximise(
         self,
         evaluate: Callable[[Floats], Evaluation],
         here: Evaluation,
         priors: Sequence[Prior],
         tolerance: float,
         within: Callable[[Floats], bool] = lambda x: True,
-    ) -> Summit:
+    ) -> Optimum:
         """Stop when `g' H^-1 g`, twice the gain that a Newton step promises, is below `tolerance`.
 
         Also stop, unconverged, on leaving the region `within` which `evaluate` is accurate.
         """
         x = here.table.x
-        cost, pull = penalty(priors, x)
-        value, gradient = here.loglik - cost, here.gradient - pull
+        cost, of_penalty = penalty(priors, x)
+        value, gradient = here.loglik - cost, here.gradient - of_penalty
         pairs = deque(_with_priors(self.history, priors), maxlen=MEMORY)
         staleness = np.inf
         for _ in range(MOST_STEPS):
             if staleness >= 1:
-                metric, staleness = self._metric(here, priors, gradient), 0.0
-            direction = _direction(gradient, metric, pairs)
-            promise = float(gradient @ direction)
-            if promise < tolerance:
-                return Summit(here, converged=True)
+                preconditioner, staleness = self._preconditioner(here, priors, gradient), 0.0
+            direction = _direction(gradient, preconditioner, pairs)
+            decrement = float(gradient @ direction)
+            if decrement < tolerance:
+                return Optimum(here, converged=True)
             # The promise falls geometrically, from about 1e4 to about 1e-6.
-            progress.report("Fitting", min(max((4 - np.log10(promise)) / 10, 0.0), 1.0))
+            progress.report("Fitting", min(max((4 - np.log10(decrement)) / 10, 0.0), 1.0))
 
             step = direction * min(1.0, LONGEST_STEP / np.abs(direction).max())
             for _ in range(MOST_HALVINGS):
                 there = evaluate(x + step)
-                cost, pull = penalty(priors, x + step)
+                cost, of_penalty = penalty(priors, x + step)
                 gain, slope = there.loglik - cost - value, float(gradient @ step)
                 if gain >= 1e-4 * slope - ROUNDING * abs(value):
                     break
                 step = step * (max(0.5 * slope / (slope - gain), 0.1) if np.isfinite(gain) else 0.1)
             else:
                 break
-            self.history.append(Pair(step, here.gradient - there.gradient))
-            pairs.append(Pair(step, gradient - (there.gradient - pull)))
-            here, x, value, gradient = there, x + step, value + gain, there.gradient - pull
-            staleness += np.abs(step).max() / METRIC_REACH + 1 / METRIC_STEPS
+            self.history.append(SecantPair(step, here.gradient - there.gradient))
+            pairs.append(SecantPair(step, gradient - (there.gradient - of_penalty)))
+            here, x, value, gradient = there, x + step, value + gain, there.gradient - of_penalty
+            staleness += np.abs(step).max() / RENEWAL_DISTANCE + 1 / RENEWAL_STEPS
             if not within(x):
                 break
-        return Summit(here, converged=False)
+        return Optimum(here, converged=False)
 
-    def _metric(self, here: Evaluation, priors: Sequence[Prior], gradient: Floats) -> Arrow | Dense:
+    def _preconditioner(self, here: Evaluation, priors: Sequence[Prior], gradient: Floats) -> Arrow | Dense:
         if self.settled:
             return self.settled
         damping, terms = self.pattern.block_norms(gradient) / ITEM_REACH, [prior.blocks for prior in priors]
@@ -138,22 +138,22 @@ class Climber:
         return Dense.inverting(matrix, self.pattern.free)
 
 
-def _with_priors(pairs: Sequence[Pair], priors: Sequence[Prior]) -> list[Pair]:
+def _with_priors(pairs: Sequence[SecantPair], priors: Sequence[Prior]) -> list[SecantPair]:
     if not pairs:
         return []
     steps, changes = (np.array(column) for column in zip(*pairs, strict=True))
     for index, curvature in (prior.blocks for prior in priors):
         np.add.at(changes.T, index, (steps[:, index] @ curvature).transpose(1, 2, 0))
-    return list(map(Pair, steps, changes))
+    return list(map(SecantPair, steps, changes))
 
 
-def _direction(gradient: Floats, metric: Arrow | Dense, pairs: Sequence[Pair]) -> Floats:
-    usable = [(step, change, bend) for step, change in pairs if (bend := step @ change) > 0]
+def _direction(gradient: Floats, preconditioner: Arrow | Dense, pairs: Sequence[SecantPair]) -> Floats:
+    usable = [(step, change, curvature) for step, change in pairs if (curvature := step @ change) > 0]
     direction, shares = gradient.copy(), []
-    for step, change, bend in reversed(usable):
-        shares.append(step @ direction / bend)
+    for step, change, curvature in reversed(usable):
+        shares.append(step @ direction / curvature)
         direction -= shares[-1] * change
-    direction = metric.solve(direction)
-    for (step, change, bend), share in zip(usable, reversed(shares), strict=True):
-        direction += (share - change @ direction / bend) * step
+    direction = preconditioner.solve(direction)
+    for (step, change, curvature), share in zip(usable, reversed(shares), strict=True):
+        direction += (share - change @ direction / curvature) * step
     return direction

@@ -10,7 +10,7 @@ from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.derivatives import Derivatives
 from nedelsky.engine.information import BATCH
 from nedelsky.engine.likelihood import Evaluation
-from nedelsky.engine.sheets import Shard, Sheets
+from nedelsky.engine.patterns import PackedPatterns, Shard
 from nedelsky.threads import in_parallel
 
 Totals: TypeAlias = Callable[[Ints, Ints, Floats], Floats]
@@ -54,10 +54,10 @@ def sketched(units: Ints, weights: Floats) -> tuple[Ints, Floats]:
     return real % SKETCH, weights * np.random.default_rng(0).choice([-1.0, 1.0], real.max() + 1)[real]
 
 
-def gradient_totals(here: Evaluation, sheets: Sheets, mean: Floats) -> Totals:
+def gradient_totals(here: Evaluation, patterns: PackedPatterns, mean: Floats) -> Totals:
     """Of the people's gradients, less their `mean`."""
     first = Derivatives(here).first
-    rows = np.vstack([sheets.rows(shard.persons) for shard in sheets.shards])
+    rows = np.vstack([patterns.rows(shard.persons) for shard in patterns.shards])
 
     def totals(persons: Ints, owners: Ints, weights: Floats) -> Floats:
         posteriors = Shard.of(slice(0, len(persons)), rows[persons], weights).posteriors(here.table.prob)[1]

@@ -29,7 +29,7 @@ def is_adaptive(data: Responses) -> bool:
     given, answered = data.answers != Cell.NOT_ADMINISTERED.value, data.answers >= 0
     if not data.n_persons or (data.shown is None and (given == given[0]).all()):
         return False
-    items, groups = np.broadcast_to(data.slots.items, given.shape), group_numbers(data, group_labels(data))
+    items, groups = np.broadcast_to(data.matrix.items, given.shape), group_numbers(data, group_labels(data))
 
     def of_item(values: Floats) -> Floats:
         """The sum for each cell's item."""
@@ -38,7 +38,7 @@ def is_adaptive(data: Responses) -> bool:
     def within_groups(values: Floats) -> Floats:
         return np.asarray(values - (np.bincount(groups, values) / np.bincount(groups).clip(1))[groups])
 
-    right = data.keyed(data.slots).astype(float)
+    right = data.keyed(data.matrix).astype(float)
     residuals = (right - of_item(right) / of_item(answered.astype(float)).clip(1)) * answered
     success = within_groups(residuals.sum(1) / answered.sum(1))
     own = success[:, None] * given

@@ -20,8 +20,8 @@ from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.engine.layout import Parameters
 from nedelsky.errors import InputError
 from nedelsky.fitting.estimate import Estimate
+from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.fitting.result import Fit
-from nedelsky.fitting.structure import Structure
 from nedelsky.models.base import SCALE
 from nedelsky.significance import LEVEL, holm
 from nedelsky.text import fold, listed
@@ -80,7 +80,7 @@ class Link:
 
     @cached_property
     def parameters(self) -> Parameters:
-        return self.free.structure.layout.named(self.free.x)
+        return self.free.marginal.layout.named(self.free.x)
 
     @cached_property
     def _earlier(self) -> tuple[Floats, Floats, Floats]:
@@ -91,7 +91,7 @@ class Link:
         theta = pooled[population.MEAN][0, 0] + np.exp(pooled[population.LOG_SD][0, 0]) * z
         answers = fit.options.group_by("item", maintain_order=True).agg(pl.sum("count"))["count"].to_numpy()
         people = answers[self.anchors.old, None] * _density(z) * (z[1] - z[0])
-        return theta, fit.bank.chances(fit.parameters, theta)[self.anchors.old], people
+        return theta, fit.measurement.chances(fit.parameters, theta)[self.anchors.old], people
 
     def frame(self, free: Floats) -> tuple[float, float]:
         """The shift and the stretch. Where all items share one slope, that settles the stretch."""
@@ -102,7 +102,9 @@ class Link:
     def gaps(self, free: Floats) -> tuple[Floats, Floats]:
         """New less old chances, and their means: anchors by categories by abilities."""
         (shift, stretch), (theta, old, _) = self.frame(free), self._earlier
-        new = self.free.structure.bank.chances(self.parameters, shift + stretch * theta)[self.anchors.new]
+        new = self.free.marginal.measurement.chances(self.parameters, shift + stretch * theta)[
+            self.anchors.new
+        ]
         width = min(old.shape[1], new.shape[1])
         return new[:, :width] - old[:, :width], (new[:, :width] + old[:, :width]) / 2
 
@@ -134,9 +136,9 @@ class Link:
         )
         both = old * new / (old + new + 1e-9)
         chi_square = np.einsum("icq,iq->i", gaps**2 / (means + 1e-9), both)
-        layout = self.free.structure.layout
+        layout = self.free.marginal.layout
         df = np.zeros(len(self.counts))
-        for family in self.free.structure.bank.families:
+        for family in self.free.marginal.measurement.families:
             df[family.items] = (layout.owner[family.gather(layout.positions)] >= 0).sum(1)
         shares = both / both.sum(1, keepdims=True).clip(1e-9)
         rmsd = np.sqrt(np.einsum("icq,iq->ic", gaps**2, shares).max(1))
@@ -150,7 +152,7 @@ class Link:
         }
 
 
-def anchored(anchors: Anchors, free: Estimate, counts: Ints) -> tuple[Structure, pl.DataFrame, float]:
+def anchored(anchors: Anchors, free: Estimate, counts: Ints) -> tuple[MarginalModel, pl.DataFrame, float]:
     """The model to fit with the stable anchors held, the table of anchors, and the error of the link."""
     link, used = Link(anchors, free, counts), np.ones(len(anchors.new), bool)
     while True:
@@ -163,26 +165,26 @@ def anchored(anchors: Anchors, free: Estimate, counts: Ints) -> tuple[Structure,
         anchors.require(int(used.sum()), "behave as they did")
     used = drift["drifted"] == 0
 
-    structure = free.structure
-    tested = pl.DataFrame({"item": [structure.bank.items[at].name for at in anchors.new], **drift})
+    marginal = free.marginal
+    tested = pl.DataFrame({"item": [marginal.measurement.items[at].name for at in anchors.new], **drift})
     table = pl.DataFrame({"item": anchors.names}).join(tested, on="item", how="left", maintain_order="left")
     status = (
         pl.when(pl.col("drifted")).then(pl.lit("drifted")).when(~pl.col("drifted")).then(pl.lit("anchor"))
     )
     table = table.with_columns(status=status.otherwise(pl.lit("changed"))).drop("drifted")
-    parameters = structure.on_scale(link.parameters, *link.frame(frame))
-    held = _hold(parameters, anchors, used, structure)
+    parameters = marginal.on_scale(link.parameters, *link.frame(frame))
+    held = _hold(parameters, anchors, used, marginal)
     return (
-        replace(structure, parameters=parameters, held=held, notes=(*structure.notes, *_notes(table))),
+        replace(marginal, parameters=parameters, held=held, notes=(*marginal.notes, *_notes(table))),
         table,
         error,
     )
 
 
-def _hold(parameters: Parameters, anchors: Anchors, used: Bools, structure: Structure) -> dict[str, Bools]:
+def _hold(parameters: Parameters, anchors: Anchors, used: Bools, marginal: MarginalModel) -> dict[str, Bools]:
     """Give the anchors their earlier values, in place, and return the masks of those."""
     earlier, held = anchors.earlier.parameters, {SCALE: np.array(True)}
-    for name in set(structure.bank.owned) & earlier.keys():
+    for name in set(marginal.measurement.owned) & earlier.keys():
         ours, theirs = (each[name].reshape(len(each[name]), -1) for each in (parameters, earlier))
         width = min(ours.shape[1], theirs.shape[1])
         ours[anchors.new[used], :width] = theirs[anchors.old[used], :width]

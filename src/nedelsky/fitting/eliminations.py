@@ -5,21 +5,21 @@ import polars as pl
 
 from nedelsky.data import Cell, Responses
 from nedelsky.errors import InputError
-from nedelsky.fitting.calibration import Calibration
+from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.hidden import posterior_means
-from nedelsky.missing.base import Trait
+from nedelsky.missing.base import Indicators
 from nedelsky.models.elimination import Elimination
 from nedelsky.threads import serial_blas
 
 
 @serial_blas()
-def eliminations(fit: Calibration, data: Responses) -> pl.DataFrame:
+def eliminations(fit: FittedModel, data: Responses) -> pl.DataFrame:
     """One row for each person and each distractor that they were shown."""
-    if not isinstance(fit.bank.model, Elimination):
+    if not isinstance(fit.measurement.model, Elimination):
         raise InputError(f"The {fit.model} model has no eliminations. Fit one of the Nedelsky models.")
     widths = np.array([0 if item.scored else len(item.distractors) for item in fit.test])
     theta, traits = fit.grid.theta.nodes, []
-    for family in fit.bank.families:
+    for family in fit.measurement.families:
         columns = (widths.cumsum() - widths)[family.items, None] + np.arange(widths[family.items[0]])
         if isinstance(family.model, Elimination):
             given, unseen = family.model.eliminated(family.values(family.gather(fit.parameters)), theta)
@@ -28,10 +28,10 @@ def eliminations(fit: Calibration, data: Responses) -> pl.DataFrame:
                 np.zeros((len(columns), 0, 3, len(theta))),
                 np.zeros((len(columns), 0, len(theta))),
             )
-        traits.append(Trait(columns, given, unseen))
-    structure = fit.structure(data)
-    sheets = structure.sheets(fit.pooled(data))
-    chances = np.vstack(list(posterior_means(structure, sheets, fit.grid, traits, lambda _, means: means)))
+        traits.append(Indicators(columns, given, unseen))
+    marginal = fit.marginal(data)
+    sheets = marginal.patterns(fit.pooled(data))
+    chances = np.vstack(list(posterior_means(marginal, sheets, fit.grid, traits, lambda _, means: means)))
     given = (data.answers != Cell.NOT_ADMINISTERED.value)[..., None]
     person, slot, distractor = np.nonzero(given & ~np.isnan(chances))
     item = slot if data.shown is None else data.shown[person, slot]

@@ -9,10 +9,10 @@ from nedelsky.arrays import Floats
 from nedelsky.engine.grid import Grid
 from nedelsky.engine.information import information
 from nedelsky.engine.likelihood import Evaluation
-from nedelsky.engine.optimise import Climber
+from nedelsky.engine.optimise import LBFGS
+from nedelsky.engine.patterns import Patterns
 from nedelsky.engine.priors import Prior, learn
-from nedelsky.engine.sheets import People
-from nedelsky.fitting.structure import Structure
+from nedelsky.fitting.marginal import MarginalModel
 
 # Tolerances, in units of twice the log-likelihood. The priors' widths are learnt after each rough one.
 ROUGH = (3.0, 1.0, 0.3)
@@ -40,20 +40,20 @@ MOST_REVISIONS, SETTLED = 200, 1e-4
 class Estimate:
     """Where the search stands. Each stage returns a new one."""
 
-    structure: Structure
-    sheets: People
+    marginal: MarginalModel
+    patterns: Patterns
     evaluation: Evaluation
     priors: list[Prior]
-    climber: Climber
+    optimiser: LBFGS
     converged: bool = False
 
     @classmethod
-    def starting(cls, structure: Structure, sheets: People, *, shrink: bool) -> "Estimate":
+    def starting(cls, marginal: MarginalModel, patterns: Patterns, *, shrink: bool) -> "Estimate":
         """At the structure's start values, on a crude grid."""
-        steps = FIRST_STEP * np.exp(structure.parameters[population.LOG_SD].min(0))
-        grid = Grid.spanning(population.bounds(structure.parameters), steps)
-        here = Evaluation.of(structure.table(grid), sheets)
-        return cls(structure, sheets, here, structure.priors(optional=shrink), Climber(structure.pattern))
+        steps = FIRST_STEP * np.exp(marginal.parameters[population.LOG_SD].min(0))
+        grid = Grid.spanning(population.bounds(marginal.parameters), steps)
+        here = Evaluation.of(marginal.table(grid), patterns)
+        return cls(marginal, patterns, here, marginal.priors(optional=shrink), LBFGS(marginal.pattern))
 
     @property
     def x(self) -> Floats:
@@ -64,20 +64,23 @@ class Estimate:
         return self.evaluation.table.grid
 
     def at(self, x: Floats, grid: Grid | None = None) -> Evaluation:
-        return Evaluation.of(self.structure.table(grid or self.grid, x), self.sheets)
+        return Evaluation.of(self.marginal.table(grid or self.grid, x), self.patterns)
 
-    def on(self, sheets: People) -> "Estimate":
+    def on(self, patterns: Patterns) -> "Estimate":
         """The same point, for other people or other weights."""
-        climber = self.climber.scaled(sheets.weights.sum() / self.sheets.weights.sum(), self.priors)
+        optimiser = self.optimiser.scaled(patterns.weights.sum() / self.patterns.weights.sum(), self.priors)
         return replace(
-            self, sheets=sheets, climber=climber, evaluation=Evaluation.of(self.evaluation.table, sheets)
+            self,
+            patterns=patterns,
+            optimiser=optimiser,
+            evaluation=Evaluation.of(self.evaluation.table, patterns),
         )
 
     def exact(self) -> "Estimate":
         """The same point, with the model's own curves in place of averaged or discounted ones."""
-        if (bank := self.structure.bank.exact()) is self.structure.bank:
+        if (measurement := self.marginal.measurement.exact()) is self.marginal.measurement:
             return self
-        found = replace(self, structure=replace(self.structure, bank=bank))
+        found = replace(self, marginal=replace(self.marginal, measurement=measurement))
         return replace(found, evaluation=found.at(found.x))
 
     def regridded(self, spacing: Floats) -> "Estimate":
@@ -85,15 +88,17 @@ class Estimate:
             self, evaluation=self.at(self.x, Grid.spanning(self._bounds(self.x), self._steps(spacing)))
         )
 
-    def climbed(self, tolerance: float, spacing: Floats, *, afresh: bool = False) -> "Estimate":
+    def maximised(self, tolerance: float, spacing: Floats, *, afresh: bool = False) -> "Estimate":
         """Climb on a grid of this spacing, which follows the estimates. `afresh` starts with a new one."""
         found = self
         for _ in range(MOST_GRIDS):
             if afresh or not found._grid_serves(spacing):
                 found, afresh = found.regridded(spacing), False
-            summit = self.climber.climb(found.at, found.evaluation, self.priors, tolerance, found._grid_holds)
-            found = replace(found, evaluation=summit.evaluation, converged=summit.converged)
-            is_stuck = not summit.converged and found._grid_holds(found.x)
+            optimum = self.optimiser.maximise(
+                found.at, found.evaluation, self.priors, tolerance, found._grid_holds
+            )
+            found = replace(found, evaluation=optimum.evaluation, converged=optimum.converged)
+            is_stuck = not optimum.converged and found._grid_holds(found.x)
             if is_stuck or found._grid_serves(spacing):
                 break
         return found
@@ -101,7 +106,7 @@ class Estimate:
     def with_learnt_widths(self) -> "Estimate":
         """With the priors' covariances moved towards those that make the data likeliest."""
         here = self.evaluation
-        priors = learn(self.priors, self.x, here.gradient, here.information, self.structure.pattern)
+        priors = learn(self.priors, self.x, here.gradient, here.information, self.marginal.pattern)
         return replace(self, priors=priors)
 
     def informed(self, spacing: Floats) -> "Estimate":
@@ -109,28 +114,28 @@ class Estimate:
 
         A second trait is measured so poorly that the information with known nodes is a bad guide to it.
         """
-        size = len(self.structure.pattern.free)
-        if len(self.grid.axes) == 1 or size > min(DENSE_METRIC, len(self.sheets.weights) / 5):
+        size = len(self.marginal.pattern.free)
+        if len(self.grid.axes) == 1 or size > min(DENSE_METRIC, len(self.patterns.weights) / 5):
             return self
         crude = self.regridded(spacing).evaluation
-        climber = Climber.knowing(
-            self.structure.pattern, crude, information(crude, self.sheets, observed=False), self.priors
+        optimiser = LBFGS.knowing(
+            self.marginal.pattern, crude, information(crude, self.patterns, observed=False), self.priors
         )
-        return replace(self, climber=climber)
+        return replace(self, optimiser=optimiser)
 
     def finished(self, *, standardise: bool) -> "Estimate":
         """The exact optimum, from nearby."""
-        tolerance = np.clip(EXACT * len(self.sheets.weights), *EXACT_LIMITS)
-        found = self.climbed(tolerance, FINE)
+        tolerance = np.clip(EXACT * len(self.patterns.weights), *EXACT_LIMITS)
+        found = self.maximised(tolerance, FINE)
         for _ in range(MOST_REVISIONS if found.converged else 0):
-            structure, people = found.structure, found.evaluation.people.sum(0)
-            named = structure.layout.named(found.x)
-            revised = structure.rule.revised(structure.bank, named, found.grid.nodes[0], people)
+            marginal, people = found.marginal, found.evaluation.people.sum(0)
+            named = marginal.layout.named(found.x)
+            revised = marginal.rule.revised(marginal.measurement, named, found.grid.nodes[0], people)
             if all(np.abs(values - named[name]).max() < SETTLED for name, values in revised.items()):
                 return found.standardised() if standardise else found
-            found = replace(found, structure=replace(structure, parameters=named | revised))
-            found = replace(found, evaluation=found.at(structure.layout.vector(named | revised)))
-            found = found.climbed(tolerance, FINE)
+            found = replace(found, marginal=replace(marginal, parameters=named | revised))
+            found = replace(found, evaluation=found.at(marginal.layout.vector(named | revised)))
+            found = found.maximised(tolerance, FINE)
         return replace(found, converged=False)
 
     def standardised(self) -> "Estimate":
@@ -139,23 +144,23 @@ class Estimate:
         Maximum likelihood gives that scale by itself. But when items outnumber people, their priors outweigh
         the population's and drag the origin along. A scale that anchor items set is left as it is.
         """
-        if self.structure.held:
+        if self.marginal.held:
             return self
-        theta, weights = self.grid.nodes[0], self.exact().evaluation.people[self.structure.references[0]]
+        theta, weights = self.grid.nodes[0], self.exact().evaluation.people[self.marginal.references[0]]
         mean = np.average(theta, weights=weights)
         sd = np.sqrt(np.average((theta - mean) ** 2, weights=weights))
-        x = self.structure.reframed(self.x, mean, sd)
-        x[self.structure.origin_and_unit] = 0.0
+        x = self.marginal.reframed(self.x, mean, sd)
+        x[self.marginal.origin_and_unit] = 0.0
         return replace(self, evaluation=self.at(x))
 
     def _bounds(self, x: Floats, reach: float = 1.0) -> Floats:
-        return population.bounds(self.structure.layout.named(x), reach)
+        return population.bounds(self.marginal.layout.named(x), reach)
 
     def _steps(self, spacing: Floats) -> Floats:
         """The distance between nodes that the test's information calls for."""
         sds = self.evaluation.posterior_sds
         steps = spacing[: len(sds)] * np.minimum(sds, WIDEST_SD[: len(sds)])
-        floors = NARROWEST_STEP / np.sqrt([len(self.structure.bank.items), 4])
+        floors = NARROWEST_STEP / np.sqrt([len(self.marginal.measurement.items), 4])
         return np.asarray(np.maximum(steps, floors[: len(sds)]))
 
     def _grid_holds(self, x: Floats) -> bool:

@@ -14,24 +14,23 @@ from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.errors import InputError, choose
 from nedelsky.fitting import hyperparameters, tables, uncertainty
 from nedelsky.fitting.adaptive import is_adaptive
-from nedelsky.fitting.cluster import Partitions, Spread
+from nedelsky.fitting.cluster import Distributed, Partitions
 from nedelsky.fitting.item_error import ItemError
 from nedelsky.fitting.linking import Linking, count_answers
 from nedelsky.fitting.local import Local
+from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.fitting.notes import caveats, substitutions
 from nedelsky.fitting.result import Fit
+from nedelsky.fitting.settings import ESTIMATORS, Settings
 from nedelsky.fitting.stages import estimate
-from nedelsky.fitting.structure import Structure
 from nedelsky.forks import fork_safe
 from nedelsky.missing import DEFAULT_RULE, RULES
 from nedelsky.missing.joint import Joint
 from nedelsky.missing.sections import HAZARD
 from nedelsky.models import DEFAULT_MODEL, MODELS
-from nedelsky.models.bank import Bank
+from nedelsky.models.measurement import MeasurementModel
 from nedelsky.models.shrinkage import Means
 from nedelsky.threads import serial_blas
-
-ESTIMATORS = ("direct", "em", "em-laplace")
 
 
 @fork_safe
@@ -79,15 +78,15 @@ def fit(
         rule = replace(rule, after_omit=False)
     source = _source(data, scheduler, needs_sheets=bool(replication) or estimator != "direct")
     outline, sampled, counts = source.outline, source.survey(se, replication), source.counts()
-    bank = Bank(item_model, outline.items)
+    measurement = MeasurementModel(item_model, outline.items)
     answered = counts[:, :MAX_OPTIONS].sum(1)
     if not answered.any():
         raise InputError("Nobody answered any item, so there is nothing to fit.")
 
     survey = sampled.against_priors() if priors else sampled
     labels, groups, weights = sampled.labels, sampled.groups, sampled.weights
-    structure = Structure.starting(
-        bank, rule, outline, counts, len(labels) or 1, source.census(rule, bank, counts)
+    marginal = MarginalModel.starting(
+        measurement, rule, outline, counts, len(labels) or 1, source.census(rule, measurement, counts)
     )
     by_group = (
         source.total(partial(count_answers, labels=labels)) if len(labels) > 1 else answered[None] * 1.0
@@ -98,7 +97,7 @@ def fit(
     a_sheet = answered.sum() / survey.present.sum()
     means = hyperparameters.suited(effective_answers, a_sheet) if priors else Means.JOINT
     adaptive = priors and bool(source.total(lambda sheets: np.array(int(is_adaptive(sheets)))))
-    structure = replace(structure, references=linking.references, means=means, is_adaptive=adaptive)
+    marginal = replace(marginal, references=linking.references, means=means, is_adaptive=adaptive)
     if anchor_items and anchor is None:
         raise InputError("--anchor-item names items of an earlier exam. Give its model.json with --anchor.")
     anchors, link = None, {}
@@ -106,30 +105,32 @@ def fit(
     if choose("estimator", estimator, ESTIMATORS if anchor is None else ESTIMATORS[:1]) != "direct":
         from nedelsky.fitting.paper_estimate import by_paper_em
 
-        found = by_paper_em(estimator, structure, survey, shrink=priors)
+        found = by_paper_em(estimator, marginal, survey, shrink=priors)
     elif anchor is None:
-        found = estimate(structure, source.sheets(structure, survey), answers, shrink=priors)
+        found = estimate(marginal, source.patterns(marginal, survey), answers, shrink=priors)
     else:
         from nedelsky.fitting.anchoring import Anchors, anchored
 
         common = Anchors.of(anchor, model, outline.items, anchor_items)
-        free = estimate(structure, source.sheets(structure, survey), answers, shrink=priors)
-        structure, anchors, link["link_error"] = anchored(common, free.exact(), counts)
-        is_anchor = np.isin([item.name for item in bank.items], anchors.filter(status="anchor")["item"])
+        free = estimate(marginal, source.patterns(marginal, survey), answers, shrink=priors)
+        marginal, anchors, link["link_error"] = anchored(common, free.exact(), counts)
+        is_anchor = np.isin(
+            [item.name for item in measurement.items], anchors.filter(status="anchor")["item"]
+        )
         linking = Linking.of(by_group, survey.sizes, is_anchor)
-        structure = replace(structure, references=linking.references, means=means)
-        found = estimate(structure, free.sheets, answers, shrink=priors)
+        marginal = replace(marginal, references=linking.references, means=means)
+        found = estimate(marginal, free.patterns, answers, shrink=priors)
     exact = found.exact()
-    structure = replace(exact.structure, means=Means.JOINT)
-    spread, form, remarks = uncertainty.errors(found, survey, shrink=priors)
+    marginal = replace(exact.marginal, means=Means.JOINT)
+    covariance, form, remarks = uncertainty.errors(found, survey, shrink=priors)
 
-    layout, x = structure.layout, found.evaluation.table.x
+    layout, x = marginal.layout, found.evaluation.table.x
     loglik = exact.evaluation.loglik
     if not np.allclose(survey.weights, weights * sampled.enrolled, rtol=1e-12, atol=0):
-        loglik = exact.on(source.sheets(structure, sampled)).evaluation.loglik
-    of_groups = uncertainty.with_link_error(spread, layout, x, link["link_error"]) if link else spread
+        loglik = exact.on(source.patterns(marginal, sampled)).evaluation.loglik
+    of_groups = uncertainty.with_link_error(covariance, layout, x, link["link_error"]) if link else covariance
     items, options, elements = tables.item_tables(
-        bank, counts - source.total(_absentees_counts), layout, x, spread
+        measurement, counts - source.total(_absentees_counts), layout, x, covariance
     )
     remarks = [
         *remarks,
@@ -148,26 +149,35 @@ def fit(
         group_names=tuple(labels),
         group_shares=group_weights / group_weights.sum(),
         grid=found.evaluation.table.grid,
-        sections=tuple(p.section for p in outline.passages) if HAZARD in layout.positions else (),
+        sections=tuple(p.section for p in outline.administrations) if HAZARD in layout.positions else (),
         item_error=ItemError.of(found, effective_answers) if means is Means.MARGINAL else None,
         loglik=loglik,
         converged=found.converged,
         n_persons=len(weights),
-        n_parameters=structure.n_parameters,
+        n_parameters=marginal.n_parameters,
         figures=tables.test_figures(layout, x, of_groups) | link,
         item_estimates=items,
         options=options,
         groups=tables.group_table(survey, linking.unlinked, layout, x, of_groups) if labels else None,
         elements=elements,
-        caveats=(*substitutions(bank), *remarks, *structure.notes),
+        caveats=(*substitutions(measurement), *remarks, *marginal.notes),
         se=form,
         replication=replication,
         after_omit=after_omit,
         estimator=estimator,
         anchors=anchors,
         data=data if isinstance(data, Responses) else None,
-        spread=source if isinstance(source, Spread) else None,
+        distributed=source if isinstance(source, Distributed) else None,
         anchor=anchor,
+    )
+
+
+def refit(data: Responses, settings: Settings, anchored_as: Fit | None = None) -> Fit:
+    """Fit under these settings and, if `anchored_as` was put on an anchor's scale, on the same scale."""
+    if anchored_as is None or anchored_as.anchors is None:
+        return fit(data, **vars(settings))
+    return fit(
+        data, **vars(settings), anchor=anchored_as.anchor, anchor_items=anchored_as.anchors["item"].to_list()
     )
 
 
@@ -175,11 +185,11 @@ def _absentees_counts(data: Responses) -> Ints:
     return data.take(~counted(data)).counts()
 
 
-def _source(data: Responses | Partitions, scheduler: Any, *, needs_sheets: bool) -> Local | Spread:
+def _source(data: Responses | Partitions, scheduler: Any, *, needs_sheets: bool) -> Local | Distributed:
     if isinstance(data, Responses) and scheduler is None:
         return Local(data)
     if not isinstance(data, Partitions) or scheduler is None:
         raise InputError("fit takes sheets from nedelsky.read, or those from nedelsky.scan with a scheduler.")
     if needs_sheets:
         raise InputError("--replication and the paper's EM run on one machine only. Leave out --scheduler.")
-    return Spread(data, scheduler)
+    return Distributed(data, scheduler)

@@ -8,37 +8,37 @@ import numpy as np
 from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.entries import Entries, RowFunctions
 from nedelsky.engine.grid import Grid
-from nedelsky.engine.sheets import Sheets
-from nedelsky.fitting.structure import Structure
-from nedelsky.missing.base import Trait
+from nedelsky.engine.patterns import PackedPatterns
+from nedelsky.fitting.marginal import MarginalModel
+from nedelsky.missing.base import Indicators
 from nedelsky.threads import runs
 
 Result = TypeVar("Result")
 
 
 def posterior_means(
-    structure: Structure,
-    sheets: Sheets,
+    marginal: MarginalModel,
+    patterns: PackedPatterns,
     grid: Grid,
-    traits: Sequence[Trait],
+    indicators: Sequence[Indicators],
     use: Callable[[slice, Floats], Result],
 ) -> Iterator[Result]:
     """`use(persons, means)` for a few people at a time. `means` is persons by their slots by elements.
 
     The traits are those of the bank's families. An item with fewer elements than others has NaN for the rest.
     """
-    table, n_columns = structure.table(grid), sum(trait.columns.size for trait in traits)
+    table, n_columns = marginal.table(grid), sum(indicator.columns.size for indicator in indicators)
     data, columns = (
-        structure.data,
-        np.full((structure.data.n_items, max(t.columns.shape[1] for t in traits)), -1),
+        marginal.data,
+        np.full((marginal.data.n_items, max(t.columns.shape[1] for t in indicators)), -1),
     )
-    for family, trait in zip(structure.bank.families, traits, strict=True):
-        columns[family.items, : trait.columns.shape[1]] = trait.columns
+    for family, indicator in zip(marginal.measurement.families, indicators, strict=True):
+        columns[family.items, : indicator.columns.shape[1]] = indicator.columns
     unseen = np.empty((n_columns, grid.theta.size))
-    for trait in traits:
-        unseen[trait.columns] = trait.unseen
+    for indicator in indicators:
+        unseen[indicator.columns] = indicator.unseen
     entries = [Entries.none(grid.size)] * len(table.prob)
-    for row, news in structure.scheme.explain(table, traits):
+    for row, news in marginal.encoding.explain(table, indicators):
         entries[row] = news
     changes = RowFunctions(entries, n_columns)
 
@@ -51,10 +51,10 @@ def posterior_means(
         return np.asarray(np.where(own < 0, np.nan, means).reshape(*shown.shape, -1))
 
     def of_chunk(persons: slice, _: Floats, posteriors: Floats) -> Result:
-        rows, slots = sheets.rows(persons), data.slots.take(persons)
+        rows, matrix = patterns.rows(persons), data.matrix.take(persons)
         parts = [
-            of_batch(rows[run], posteriors[run], slots.take(run).shown) for run in runs(len(rows), n_columns)
+            of_batch(rows[run], posteriors[run], matrix.take(run).shown) for run in runs(len(rows), n_columns)
         ]
         return use(persons, np.concatenate(parts).clip(0, 1))
 
-    return sheets.each_chunk(table.prob, of_chunk)
+    return patterns.each_chunk(table.prob, of_chunk)

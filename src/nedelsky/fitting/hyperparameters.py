@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from nedelsky.arrays import Floats
 from nedelsky.engine.arrow import Arrow
-from nedelsky.engine.optimise import Climber
+from nedelsky.engine.optimise import LBFGS
 from nedelsky.fitting.estimate import COARSE, Estimate
-from nedelsky.fitting.structure import Structure
+from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.models import shrinkage
 from nedelsky.models.shrinkage import Means
 from nedelsky.models.variational import AveragedFamily
@@ -33,14 +33,16 @@ def suited(answers_an_item: float, answers_a_sheet: float) -> Means:
 
 def item_covariances(found: Estimate) -> list[Floats]:
     """For each family, its items' posterior covariances given the abilities and the shared parameters."""
-    structure = found.structure
+    marginal = found.marginal
     terms = [*found.evaluation.information, *(prior.blocks for prior in found.priors)]
-    posterior, positions = Arrow(structure.pattern, terms), structure.layout.positions
-    return [posterior.conditional_covariance(family.gather(positions)) for family in structure.bank.families]
+    posterior, positions = Arrow(marginal.pattern, terms), marginal.layout.positions
+    return [
+        posterior.conditional_covariance(family.gather(positions)) for family in marginal.measurement.families
+    ]
 
 
 def _averaged(found: Estimate) -> list[AveragedFamily]:
-    return list(map(AveragedFamily.of, found.structure.bank.families, item_covariances(found)))
+    return list(map(AveragedFamily.of, found.marginal.measurement.families, item_covariances(found)))
 
 
 def variational_round(found: Estimate, tolerance: float) -> Estimate:
@@ -49,22 +51,28 @@ def variational_round(found: Estimate, tolerance: float) -> Estimate:
     Few people hardly fix the origin and unit of the scale, which the approximation's error could then drag
     anywhere. So the means are restrained within a round, and the scale is restored after it.
     """
-    structure = found.structure
+    marginal = found.marginal
     averaged = replace(
         found,
-        structure=replace(structure, bank=structure.bank.with_families(_averaged(found))),
-        priors=[*found.priors, *shrinkage.restraint(structure.bank, structure.layout, found.x)],
+        marginal=replace(marginal, measurement=marginal.measurement.with_families(_averaged(found))),
+        priors=[*found.priors, *shrinkage.restraint(marginal.measurement, marginal.layout, found.x)],
     )
-    averaged = replace(averaged, evaluation=averaged.at(found.x)).climbed(tolerance, COARSE)
+    averaged = replace(averaged, evaluation=averaged.at(found.x)).maximised(tolerance, COARSE)
     priors = averaged.with_learnt_widths().priors[: len(found.priors)]
-    return replace(averaged, structure=structure, priors=priors).standardised()
+    return replace(averaged, marginal=marginal, priors=priors).standardised()
 
 
 def held(found: Estimate) -> Estimate:
     """The same point, with the hyperparameters and the discounts from averaging held as they now are."""
-    bank, positions, theta = found.structure.bank, found.structure.layout.positions, found.grid.theta.nodes
+    measurement, positions, theta = (
+        found.marginal.measurement,
+        found.marginal.layout.positions,
+        found.grid.theta.nodes,
+    )
     families = [each.frozen(found.x[each.gather(positions)], theta) for each in _averaged(found)]
-    found = _under(found, replace(found.structure, bank=bank.with_families(families), means=Means.HELD))
+    found = _under(
+        found, replace(found.marginal, measurement=measurement.with_families(families), means=Means.HELD)
+    )
     return replace(found, evaluation=found.at(found.x))
 
 
@@ -73,12 +81,12 @@ def for_errors(found: Estimate) -> Estimate:
 
     Were both held, the origin and the unit of the scale would seem to be known better than the people show.
     """
-    if found.structure.means is not Means.HELD:
+    if found.marginal.means is not Means.HELD:
         return found
-    return _under(found, replace(found.structure, means=Means.SET_SCALE))
+    return _under(found, replace(found.marginal, means=Means.SET_SCALE))
 
 
-def _under(found: Estimate, structure: Structure) -> Estimate:
+def _under(found: Estimate, marginal: MarginalModel) -> Estimate:
     learnt = {prior.pool: prior.learnt for prior in found.priors}
-    priors = [replace(prior, learnt=learnt[prior.pool]) for prior in structure.priors(optional=True)]
-    return replace(found, structure=structure, priors=priors, climber=Climber(structure.pattern))
+    priors = [replace(prior, learnt=learnt[prior.pool]) for prior in marginal.priors(optional=True)]
+    return replace(found, marginal=marginal, priors=priors, optimiser=LBFGS(marginal.pattern))

@@ -14,7 +14,7 @@ from nedelsky.arrays import Floats
 from nedelsky.engine.likelihood import SMALLEST
 from nedelsky.fitting import hyperparameters
 from nedelsky.fitting.estimate import COARSE, Estimate
-from nedelsky.models.bank import MEANS
+from nedelsky.models.measurement import MEANS
 
 # The abilities at which the errors are found.
 ABILITIES = np.linspace(-3.0, 3.0, 25)
@@ -42,11 +42,11 @@ class ItemError:
     @classmethod
     def of(cls, found: Estimate, answers: float) -> "ItemError":
         """By the delta method, for a fit whose typical item has this many `answers`."""
-        structure, bent = found.structure, _bent(found, answers)
+        marginal, bent = found.marginal, _bent(found, answers)
         information, variance, shift = np.zeros((3, len(ABILITIES)))
         covariances = hyperparameters.item_covariances(found)
-        for family, covariance in zip(structure.bank.exact().families, covariances, strict=True):
-            index = family.gather(structure.layout.positions)
+        for family, covariance in zip(marginal.measurement.exact().families, covariances, strict=True):
+            index = family.gather(marginal.layout.positions)
             curves = family.curves(found.x[index], ABILITIES)
             _, rates, _ = family.rates(found.x[index], ABILITIES)
             # The expected fall in the score for ability, for a unit of each parameter.
@@ -74,15 +74,15 @@ class ItemError:
 
 def _bent(found: Estimate, answers: float) -> Floats:
     """The estimates, had each pinned mean been one SD higher."""
-    positions, x = found.structure.layout.positions, found.x.copy()
-    for part in found.structure.bank.parts:
+    positions, x = found.marginal.layout.positions, found.x.copy()
+    for part in found.marginal.measurement.parts:
         for kind, mean in zip(part.varying, positions[part.prefix + MEANS], strict=True):
             if kind.pinned is not None:
                 members = positions[part.prefix + kind.name]
-                moved = np.r_[mean, members[(members >= 0) & found.structure.layout.free[members]]]
+                moved = np.r_[mean, members[(members >= 0) & found.marginal.layout.free[members]]]
                 x[moved] += DOUBT * kind.between / np.sqrt(1 + answers / HALVING_ANSWERS)
     if np.array_equal(x, found.x):
         return x
     # The copy keeps what the refit learns of the curvature out of the fit's own memory.
-    start = replace(found, climber=found.climber.scaled(1.0, found.priors), evaluation=found.at(x))
-    return start.climbed(TOLERANCE, COARSE, afresh=True).standardised().x
+    start = replace(found, optimiser=found.optimiser.scaled(1.0, found.priors), evaluation=found.at(x))
+    return start.maximised(TOLERANCE, COARSE, afresh=True).standardised().x

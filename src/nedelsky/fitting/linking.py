@@ -7,7 +7,7 @@ import numpy as np
 
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Responses
-from nedelsky.data.slots import Slots
+from nedelsky.data.matrix import CellMatrix
 from nedelsky.fitting.groups import first_large_enough, group_numbers
 from nedelsky.text import listed
 
@@ -73,11 +73,11 @@ def count_answers(data: Responses, labels: Sequence[str]) -> Floats:
     weights = data.persons.get_column("weight", default=None)
     is_counted = np.ones(data.n_persons, bool) if weights is None else weights.to_numpy() > 0
 
-    def count(persons: slice, slots: Slots) -> Ints:
-        places = groups[persons, None] * data.n_items + slots.items
-        return np.bincount(places[(slots.answers >= 0) & is_counted[persons, None]], minlength=size)
+    def count(persons: slice, matrix: CellMatrix) -> Ints:
+        places = groups[persons, None] * data.n_items + matrix.items
+        return np.bincount(places[(matrix.answers >= 0) & is_counted[persons, None]], minlength=size)
 
-    return np.reshape(sum(data.slots.each_chunk(count, size)), (len(labels), -1)).astype(float)
+    return np.reshape(sum(data.matrix.each_chunk(count, size)), (len(labels), -1)).astype(float)
 
 
 def _linked_to(reference: int, answers: Floats) -> Bools:

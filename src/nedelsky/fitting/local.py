@@ -1,15 +1,15 @@
-"""Sheets in this process, as `fit` sees them. `cluster.Spread` is the same for sheets on other machines."""
+"""Sheets in this process, as `fit` sees them. `Distributed` is the same for sheets on other machines."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from nedelsky.arrays import Array, Ints
 from nedelsky.data import Responses
-from nedelsky.engine.sheets import People
-from nedelsky.fitting.structure import Structure
+from nedelsky.engine.patterns import Patterns
+from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.fitting.survey import Survey
 from nedelsky.missing.base import Census, Rule
-from nedelsky.models.bank import Bank
+from nedelsky.models.measurement import MeasurementModel
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class Local:
         """The sum of `count` over sets of sheets that make up everyone."""
         return count(self.outline)
 
-    def census(self, rule: Rule, bank: Bank, counts: Ints) -> Census:
-        return rule.census(bank, self.outline, counts)
+    def census(self, rule: Rule, measurement: MeasurementModel, counts: Ints) -> Census:
+        return rule.census(measurement, self.outline, counts)
 
-    def sheets(self, structure: Structure, survey: Survey) -> People:
-        return structure.sheets(survey.groups, survey.weights)
+    def patterns(self, marginal: MarginalModel, survey: Survey) -> Patterns:
+        return marginal.patterns(survey.groups, survey.weights)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from nedelsky.classical.keys import FEWEST_RIGHT_OR_WRONG
-from nedelsky.models.bank import Bank
+from nedelsky.models.measurement import MeasurementModel
 from nedelsky.text import listed
 
 FEWEST_ITEMS = 4
@@ -42,12 +42,13 @@ def caveats(
         )
 
 
-def substitutions(bank: Bank) -> Iterator[str]:
-    for part in bank.parts:
-        if part.model is not bank.model:
-            names = [item.name for item in bank.items if item.scored]
+def substitutions(measurement: MeasurementModel) -> Iterator[str]:
+    for part in measurement.parts:
+        if part.model is not measurement.model:
+            names = [item.name for item in measurement.items if item.scored]
             yield (
-                f"Items already scored have no options for {bank.model.name} to model, so they took the "
+                f"Items already scored have no options for {measurement.model.name} to model, "
+                "so they took the "
                 f"{part.model.name}: {listed(names)}."
             )
 

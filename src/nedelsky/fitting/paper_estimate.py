@@ -8,11 +8,11 @@ from nedelsky import population
 from nedelsky.arrays import distinct_rows
 from nedelsky.engine.grid import Grid
 from nedelsky.engine.likelihood import Evaluation
-from nedelsky.engine.optimise import Climber
+from nedelsky.engine.optimise import LBFGS
 from nedelsky.errors import InputError
 from nedelsky.fitting.estimate import FINE, Estimate
+from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.fitting.paper_em import MOST_DISTRACTORS, PaperEM, by_laplace, by_quadrature
-from nedelsky.fitting.structure import Structure
 from nedelsky.fitting.survey import Survey
 from nedelsky.missing import RULES
 from nedelsky.models import MODELS
@@ -28,19 +28,21 @@ APPROXIMATE = (
 )
 
 
-def by_paper_em(estimator: str, structure: Structure, survey: Survey, *, shrink: bool) -> Estimate:
+def by_paper_em(estimator: str, marginal: MarginalModel, survey: Survey, *, shrink: bool) -> Estimate:
     """The paper's estimates. The engine only evaluates them, for the likelihood and the standard errors."""
-    _check(estimator, structure, shrink=shrink)
-    bank, start = structure.bank, structure.parameters
-    cells, slots = structure.data.cells, bank.slots.astype(np.int8)
+    _check(estimator, marginal, shrink=shrink)
+    measurement, start = marginal.measurement, marginal.parameters
+    cells, matrix = marginal.data.cells, measurement.option_codes.astype(np.int8)
     choices = np.column_stack(
-        [np.where(own < 0, -1, slot[own]) for slot, own in zip(slots, cells.T, strict=True)]
+        [np.where(own < 0, -1, slot[own]) for slot, own in zip(matrix, cells.T, strict=True)]
     )
     firsts, sheet = distinct_rows(np.column_stack([choices + 1, survey.groups.astype(np.int16)]))
     weights = np.bincount(sheet, survey.weights).astype(float)
-    em = PaperEM(bank.sizes - 1, choices[firsts], survey.groups[firsts], weights, INTEGRATORS[estimator])
+    em = PaperEM(
+        measurement.sizes - 1, choices[firsts], survey.groups[firsts], weights, INTEGRATORS[estimator]
+    )
 
-    zeta, n_groups = start["zeta"].copy(), structure.n_groups
+    zeta, n_groups = start["zeta"].copy(), marginal.n_groups
     exists = ~np.isnan(zeta)
     x, converged = em.solve(np.r_[zeta[exists], np.zeros(n_groups), np.full(n_groups, start[SCALE])])
     zeta[exists], means, log_sds = em.split(x)
@@ -51,24 +53,24 @@ def by_paper_em(estimator: str, structure: Structure, survey: Survey, *, shrink:
         population.LOG_SD: log_sds[:, None] - log_sds[0],
     }
     grid = Grid.spanning(population.bounds(found), TRIAL_STEP * np.exp(found[population.LOG_SD].min(0)))
-    sheets = structure.sheets(survey.groups, survey.weights)
-    here = Evaluation.of(structure.table(grid, structure.layout.vector(found)), sheets)
-    priors, climber = structure.priors(optional=False), Climber(structure.pattern)
+    patterns = marginal.patterns(survey.groups, survey.weights)
+    here = Evaluation.of(marginal.table(grid, marginal.layout.vector(found)), patterns)
+    priors, optimiser = marginal.priors(optional=False), LBFGS(marginal.pattern)
     if em.integrate is by_laplace:
-        structure = replace(structure, notes=(*structure.notes, APPROXIMATE))
-    return Estimate(structure, sheets, here, priors, climber, converged).regridded(FINE)
+        marginal = replace(marginal, notes=(*marginal.notes, APPROXIMATE))
+    return Estimate(marginal, patterns, here, priors, optimiser, converged).regridded(FINE)
 
 
-def _check(estimator: str, structure: Structure, *, shrink: bool) -> None:
-    bank, name, otherwise = structure.bank, f"--estimator {estimator}", "Use --estimator direct."
-    if bank.model is not MODELS["nedelsky"] or structure.rule is not RULES["ignore"] or shrink:
+def _check(estimator: str, marginal: MarginalModel, *, shrink: bool) -> None:
+    measurement, name, otherwise = marginal.measurement, f"--estimator {estimator}", "Use --estimator direct."
+    if measurement.model is not MODELS["nedelsky"] or marginal.rule is not RULES["ignore"] or shrink:
         raise InputError(
             f"{name} is the paper's, which fits its plain model to the answers by maximum likelihood. "
             "Give it with --model nedelsky --missing ignore --no-priors."
         )
-    if scored := [item.name for item in bank.items if item.scored]:
+    if scored := [item.name for item in measurement.items if item.scored]:
         raise InputError(f"{name} needs the options chosen, but {listed(scored)} came scored. {otherwise}")
-    if (total := (bank.sizes - 1).sum()) > MOST_DISTRACTORS:
+    if (total := (measurement.sizes - 1).sum()) > MOST_DISTRACTORS:
         raise InputError(
             f"{name} takes up to {MOST_DISTRACTORS} distractors, and this test has {total:,}. {otherwise}"
         )

@@ -1,7 +1,7 @@
 """A fitted model, and its saved form."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from html import escape
 from typing import Any
@@ -15,15 +15,16 @@ from nedelsky.classical.points import MarkScheme
 from nedelsky.data import Responses
 from nedelsky.errors import InputError
 from nedelsky.fitting import saving
-from nedelsky.fitting.calibration import Calibration
-from nedelsky.fitting.cluster import Spread
+from nedelsky.fitting.cluster import Distributed
 from nedelsky.fitting.eliminations import eliminations
+from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.scores import scores
+from nedelsky.fitting.settings import Settings
 from nedelsky.forks import fork_safe
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Calibration):
+class Fit(FittedModel):
     """What `nedelsky.fit` found. In the tables, each estimate `x` has a neighbour `x_se`.
 
     Attributes:
@@ -40,7 +41,7 @@ class Fit(Calibration):
         replication, after_omit, estimator: As given to `nedelsky.fit`.
         scheme: How `scores` gives points. See `marked`.
         anchors: If the fit was put on an earlier one's scale, one row for each item that they share.
-        data, spread, anchor: The fitted sheets, here or on a cluster, and that earlier fit. None is saved.
+        data, distributed, anchor: See `Internals`.
     """
 
     priors: bool
@@ -61,8 +62,12 @@ class Fit(Calibration):
     scheme: MarkScheme | None = None
     anchors: pl.DataFrame | None = None
     data: Responses | None = None
-    spread: Spread | None = None
+    distributed: Distributed | None = None
     anchor: "Fit | None" = None
+
+    @cached_property
+    def _model(self) -> FittedModel:
+        return FittedModel(**{field.name: getattr(self, field.name) for field in fields(FittedModel)})
 
     @cached_property
     def classical(self) -> Classical:
@@ -92,7 +97,7 @@ class Fit(Calibration):
     @property
     def notes(self) -> tuple[str, ...]:
         """The caveats, after the notes on reading. Those can name people, so they are not saved."""
-        sheets = self.spread or self.data
+        sheets = self.distributed or self.data
         return (*(sheets.notes if sheets else ()), *self.caveats)
 
     @property
@@ -105,9 +110,9 @@ class Fit(Calibration):
     @fork_safe
     def scores(self, data: Responses | None = None, method: str = "eap") -> pl.DataFrame:
         """Each person's ability, in input order, by "eap", "map", "ml" or "wle". The model's key is used."""
-        if data is None and self.spread:
-            return self.spread.rows(
-                partial(replace(self, data=None, spread=None, anchor=None).scores, method=method)
+        if data is None and self.distributed:
+            return self.distributed.rows(
+                partial(replace(self, data=None, distributed=None, anchor=None).scores, method=method)
             )
         sheets = self.sheets(data)
         table = scores(self, sheets, method)
@@ -127,9 +132,9 @@ class Fit(Calibration):
 
     def sampled(self, n_persons: int = 250_000) -> "Fit":
         """A fit on a cluster, with up to about this many of its sheets fetched for reviews and reports."""
-        if self.spread is None:
+        if self.distributed is None:
             return self
-        data = self.spread.sample(n_persons)
+        data = self.distributed.sample(n_persons)
         note = (
             f"Flags, correlations, reliability, differential functioning and observed curves are from a "
             f"random {data.n_persons:,} of the people. Estimates and scores are from everyone."
@@ -140,7 +145,7 @@ class Fit(Calibration):
         """`data` in the terms of this model's items, or else the fitted sheets."""
         if data is not None:
             return data.as_test(self.test)
-        if self.data is None and self.spread:
+        if self.data is None and self.distributed:
             raise InputError("The sheets are on a cluster. Fetch some with `fit.sampled()`.")
         if self.data is None:
             raise InputError("A saved model holds no answer sheets. Pass the sheets to use as `data`.")
@@ -166,6 +171,58 @@ class Fit(Calibration):
             f"{self.n_persons:,} people, {len(self.test):,} items, log-likelihood {self.loglik:,.2f}, "
             f"{outcome}.</p><ul>{notes}</ul>{''.join(tables)}"
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Internals:
+    """What the library keeps of a fit, and users do not see.
+
+    Attributes:
+        model: The estimates, as something to compute with.
+        settings: What the fit was asked for. `se` is the form that was used, or False.
+        figures: The estimates that belong to the whole test.
+        caveats: What could not be estimated.
+        scheme: How `Fit.scores` gives points.
+        data, distributed, anchor: The fitted sheets, here or on a cluster, and the fit that set the scale.
+            None of these is saved.
+    """
+
+    model: FittedModel
+    settings: Settings
+    figures: dict[str, float | None]
+    caveats: tuple[str, ...]
+    scheme: MarkScheme | None = None
+    data: Responses | None = None
+    distributed: Distributed | None = None
+    anchor: Fit | None = None
+
+
+def internals(fit: Fit) -> Internals:
+    settings = Settings(
+        fit.model, fit.missing, fit.priors, fit.se or False, fit.replication, fit.after_omit, fit.estimator
+    )
+    return Internals(
+        model_of(fit), settings, fit.figures, fit.caveats, fit.scheme, fit.data, fit.distributed, fit.anchor
+    )
+
+
+def with_internals(fit: Fit, **changes: Any) -> Fit:
+    """The same fit with some of its `Internals` replaced, such as `data` or `scheme`."""
+    return replace(fit, **changes)
+
+
+def model_of(fit: Fit) -> FittedModel:
+    return fit._model
+
+
+def sheets_of(fit: Fit, data: Responses | None = None) -> Responses:
+    """`data` in the terms of the fit's items, or else the fitted sheets."""
+    return fit.sheets(data)
+
+
+def classical_of(fit: Fit) -> Classical:
+    """The classical figures of the fitted sheets."""
+    return fit.classical
 
 
 @fork_safe

@@ -16,12 +16,12 @@ from nedelsky.data import Codes, Item, Responses
 from nedelsky.data.items import Placement, Section
 from nedelsky.engine.grid import Axis, Grid
 from nedelsky.errors import InputError
-from nedelsky.fitting.calibration import Calibration
+from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.item_error import ItemError
 from nedelsky.output import write_file
 
 FORMAT_VERSION = 2
-Saved = TypeVar("Saved", bound=Calibration)
+Saved = TypeVar("Saved", bound=FittedModel)
 
 TYPES = {str(kind): kind for kind in (pl.String(), pl.Boolean(), pl.Int64(), pl.Float64())}
 
@@ -77,15 +77,15 @@ CODECS = {
 }
 
 
-def _names(kind: type[Calibration]) -> list[str]:
-    return [field.name for field in fields(kind) if field.name not in ("data", "spread", "anchor")]
+def _names(kind: type[FittedModel]) -> list[str]:
+    return [field.name for field in fields(kind) if field.name not in ("data", "distributed", "anchor")]
 
 
 def _convert(name: str, value: Any, direction: str) -> Any:
     return None if value is None else getattr(CODECS.get(name, _AS_IT_IS), direction)(value)
 
 
-def write(path: str | os.PathLike[str], fit: Calibration) -> None:
+def write(path: str | os.PathLike[str], fit: FittedModel) -> None:
     record = {name: _convert(name, getattr(fit, name), "encode") for name in _names(type(fit))}
     lines = (
         f"  {json.dumps(name)}: {json.dumps(value, allow_nan=False)}"
@@ -112,11 +112,11 @@ def read(path: str | os.PathLike[str], kind: type[Saved]) -> Saved:
     )
 
 
-def _try_out(fit: Calibration) -> None:
+def _try_out(fit: FittedModel) -> None:
     """Fail now if the parameters do not suit the items."""
     cells = np.zeros((1, len(fit.test)), np.int8)
     sheet = Responses(fit.test, cells, pl.DataFrame({"id": ["1"]}), crossed=cells.astype(np.uint16))
-    structure = fit.structure(sheet)
-    is_whole = all(factor.index.min() >= 0 for factor in structure.factors)
-    if not is_whole or not np.isfinite(structure.table(fit.grid).prob).all():
+    marginal = fit.marginal(sheet)
+    is_whole = all(factor.index.min() >= 0 for factor in marginal.factors)
+    if not is_whole or not np.isfinite(marginal.table(fit.grid).prob).all():
         raise ValueError("some parameters are missing")

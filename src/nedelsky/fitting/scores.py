@@ -16,11 +16,12 @@ from nedelsky.data import Responses
 from nedelsky.engine.grid import Grid
 from nedelsky.errors import choose
 from nedelsky.fitting import modes
-from nedelsky.fitting.calibration import Calibration
+from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.groups import group_numbers
-from nedelsky.fitting.structure import Structure
+from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.fitting.tables import joined
 from nedelsky.missing.paths import OMIT
+from nedelsky.models.family import fisher_sums
 from nedelsky.population import LOG_SD
 from nedelsky.threads import serial_blas
 
@@ -31,12 +32,12 @@ Columns = dict[str, Floats]
 
 
 @serial_blas()
-def scores(fit: Calibration, data: Responses, method: str) -> pl.DataFrame:
+def scores(fit: FittedModel, data: Responses, method: str) -> pl.DataFrame:
     method = choose("scoring method", method.lower(), METHODS)
-    fitted = fit.structure(data)
+    fitted = fit.marginal(data)
     # With no blanks in the model or on the sheets, counting them wrong would change nothing.
     is_complete = OMIT not in fit.parameters and data.answers.min() >= 0
-    marking = fit.structure(data, marking=True) if fitted.rule.marking and not is_complete else fitted
+    marking = fit.marginal(data, marking=True) if fitted.rule.marking and not is_complete else fitted
     columns = inferred = _means(fitted, fit.grid, fit.pooled(data))
     loglik = inferred["loglik"]
     if (own := group_numbers(data, fit.group_names)).min() < len(fit.group_names):
@@ -59,7 +60,7 @@ def scores(fit: Calibration, data: Responses, method: str) -> pl.DataFrame:
     return pl.DataFrame(
         {
             "id": data.persons["id"],
-            "n_correct": data.keyed(data.slots).sum(1),
+            "n_correct": data.keyed(data.matrix).sum(1),
             **{name: np.where(blank, np.nan, fit.scale * values) for name, values in abilities.items()},
             "loglik": loglik,
             "flags": joined(flags),
@@ -68,7 +69,7 @@ def scores(fit: Calibration, data: Responses, method: str) -> pl.DataFrame:
     )
 
 
-def _abilities(fit: Calibration, name: str, columns: Columns, prior_sd: float) -> Columns:
+def _abilities(fit: FittedModel, name: str, columns: Columns, prior_sd: float) -> Columns:
     """The scores, and their errors with the items' uncertainty added."""
     theta, errors = columns["theta"], columns["theta_se"]
     if fit.item_error:
@@ -76,7 +77,7 @@ def _abilities(fit: Calibration, name: str, columns: Columns, prior_sd: float) -
     return {name: theta, f"{name}_se": errors}
 
 
-def _means(structure: Structure, grid: Grid, groups: Ints) -> Columns:
+def _means(marginal: MarginalModel, grid: Grid, groups: Ints) -> Columns:
     theta = grid.nodes[0]
 
     def moments(_: slice, logliks: Floats, posteriors: Floats) -> Columns:
@@ -84,14 +85,14 @@ def _means(structure: Structure, grid: Grid, groups: Ints) -> Columns:
         mean, square = np.einsum("nq,kq->kn", posteriors, np.stack([theta, theta**2]))
         return {"theta": mean, "theta_se": np.sqrt(square - mean**2), "loglik": logliks}
 
-    return _collect(structure.sheets(groups).each_chunk(structure.table(grid).prob, moments), len(groups))
+    return _collect(marginal.patterns(groups).each_chunk(marginal.table(grid).prob, moments), len(groups))
 
 
-def _modes(fit: Calibration, structure: Structure, method: str) -> Columns:
+def _modes(fit: FittedModel, marginal: MarginalModel, method: str) -> Columns:
     """Standard errors are from the test's information at the score, plus the prior's for MAP."""
-    data, (of_items, skew) = structure.data, _information(fit)
-    prior_information = np.exp(-2 * structure.parameters[LOG_SD][-1, 0]) if method == "map" else 0.0
-    sheets = structure.sheets(fit.pooled(data) if method == "map" else None)
+    data, (of_items, skew) = marginal.data, _information(fit)
+    prior_information = np.exp(-2 * marginal.parameters[LOG_SD][-1, 0]) if method == "map" else 0.0
+    sheets = marginal.patterns(fit.pooled(data) if method == "map" else None)
 
     def peaks(persons: slice, _: Floats, posteriors: Floats) -> Columns:
         tests, test = item_sets(data, persons, sheets.rows(persons))
@@ -103,20 +104,15 @@ def _modes(fit: Calibration, structure: Structure, method: str) -> Columns:
         errors = np.where(found.infinite, np.inf, np.exp(-0.5 * found.read(np.log(information)[test])))
         return {"theta": found.theta, "theta_se": errors, "rivalled": found.rivalled.astype(float)}
 
-    return _collect(sheets.each_chunk(structure.table(Grid(modes.LINE)).prob, peaks), data.n_persons)
+    return _collect(sheets.each_chunk(marginal.table(Grid(modes.LINE)).prob, peaks), data.n_persons)
 
 
-def _information(fit: Calibration) -> Floats:
+def _information(fit: FittedModel) -> Floats:
     """`fisher_sums` for each item, along the line."""
     sums = np.zeros((2, len(fit.test), modes.LINE.size))
-    for family in fit.bank.families:
+    for family in fit.measurement.families:
         sums[:, family.items] = fisher_sums(*family.rates(family.gather(fit.parameters), modes.LINE.nodes))
     return sums
-
-
-def fisher_sums(prob: Floats, first: Floats, second: Floats) -> Floats:
-    """From `Family.rates`: each item's information, and the J of Warm's (1989) correction `J / 2I`."""
-    return np.asarray((np.stack([first, second]) * (first / np.maximum(prob, 1e-300))).sum(2))
 
 
 def item_sets(data: Responses, persons: slice, rows: Ints) -> tuple[Any, Ints]:

@@ -16,9 +16,9 @@ from nedelsky.engine.layout import Layout
 from nedelsky.fitting.survey import Survey
 from nedelsky.fitting.uncertainty import with_errors
 from nedelsky.missing.paths import OMIT
-from nedelsky.models.bank import Bank
 from nedelsky.models.base import SCALE, Figures, Values
 from nedelsky.models.family import Family
+from nedelsky.models.measurement import MeasurementModel
 from nedelsky.population import FISHER_Z, LOG_SD, MEAN
 
 Figure = Callable[[Floats, Floats], Floats]
@@ -51,33 +51,35 @@ class ItemTables(NamedTuple):
     elements: pl.DataFrame | None
 
 
-def item_tables(bank: Bank, counts: Ints, layout: Layout, x: Floats, spread: Covariance | None) -> ItemTables:
+def item_tables(
+    measurement: MeasurementModel, counts: Ints, layout: Layout, x: Floats, covariance: Covariance | None
+) -> ItemTables:
     """`counts` is `Responses.counts()` of those who sat the exam. Unanswered items get no estimates."""
     answered = counts[:, :MAX_OPTIONS].sum(1)
     of_items, of_distractors, of_elements = (
-        _figures(bank, level, layout, x, spread) for level in Figures._fields
+        _figures(measurement, level, layout, x, covariance) for level in Figures._fields
     )
     has_element = ~np.isnan(next(iter(of_elements.values()), np.nan))
     for values in (*of_items.values(), *of_distractors.values(), *of_elements.values()):
         values[answered == 0] = np.nan
     of_items = {name: values[:, 0] for name, values in of_items.items()}
     if OMIT in layout.positions:
-        of_items |= _carried(lambda b, _: b, "omit", layout.positions[OMIT], layout, x, spread)
+        of_items |= _carried(lambda b, _: b, "omit", layout.positions[OMIT], layout, x, covariance)
 
-    item, option = np.nonzero(bank.slots >= 0)
-    slot = bank.slots[item, option]
-    correct = (counts[:, :MAX_OPTIONS] * (bank.slots == 0)).sum(1)
+    item, option = np.nonzero(measurement.option_codes >= 0)
+    slot = measurement.option_codes[item, option]
+    correct = (counts[:, :MAX_OPTIONS] * (measurement.option_codes == 0)).sum(1)
     reached = answered + counts[:, Cell.OMITTED] + counts[:, Cell.MULTIPLE]
     flags = {
         "unanswered": answered == 0,
         "all_correct": (answered > 0) & (correct == answered),
         "none_correct": (answered > 0) & (correct == 0),
     }
-    names = pl.Series([item.name for item in bank.items])
+    names = pl.Series([item.name for item in measurement.items])
     items = {"item": names, "p_correct": correct / np.where(reached, reached, np.nan), **of_items}
     options = {
         "item": names.gather(item),
-        "option": [label for item in bank.items for label in item.options],
+        "option": [label for item in measurement.items for label in item.options],
         "is_key": slot == 0,
         "count": counts[item, option],
         **{name: np.where(slot, values[item, slot - 1], np.nan) for name, values in of_distractors.items()},
@@ -85,7 +87,9 @@ def item_tables(bank: Bank, counts: Ints, layout: Layout, x: Floats, spread: Cov
     elements = None
     if of_elements:
         item, element = np.nonzero(has_element)
-        labels = [bank.items[i].elements[e] for i, e in zip(item.tolist(), element.tolist(), strict=True)]
+        labels = [
+            measurement.items[i].elements[e] for i, e in zip(item.tolist(), element.tolist(), strict=True)
+        ]
         columns = {name: values[item, element] for name, values in of_elements.items()}
         elements = pl.DataFrame({"item": names.gather(item), "element": labels, **columns}, nan_to_null=True)
     tables = (pl.DataFrame(each, nan_to_null=True) for each in (items | {"flags": joined(flags)}, options))
@@ -93,13 +97,13 @@ def item_tables(bank: Bank, counts: Ints, layout: Layout, x: Floats, spread: Cov
 
 
 def _figures(
-    bank: Bank, level: str, layout: Layout, x: Floats, spread: Covariance | None
+    measurement: MeasurementModel, level: str, layout: Layout, x: Floats, covariance: Covariance | None
 ) -> dict[str, Floats]:
     """One level of the models' `Figures`, with their standard errors: items by places."""
-    figures: dict[str, Floats] = defaultdict(lambda: np.full(bank.slots.shape, np.nan))
-    for family in bank.families:
+    figures: dict[str, Floats] = defaultdict(lambda: np.full(measurement.option_codes.shape, np.nan))
+    for family in measurement.families:
         index = family.gather(layout.positions)
-        for name, values in with_errors(partial(_describe, family, level), x, index, spread).items():
+        for name, values in with_errors(partial(_describe, family, level), x, index, covariance).items():
             values = values.reshape(len(values), -1)
             figures[name][family.items, : values.shape[1]] = values
     return figures
@@ -111,17 +115,17 @@ def _describe(family: Family, level: str, gathered: Floats) -> Values:
 
 
 def group_table(
-    survey: Survey, unlinked: Bools, layout: Layout, x: Floats, spread: Covariance | None
+    survey: Survey, unlinked: Bools, layout: Layout, x: Floats, covariance: Covariance | None
 ) -> pl.DataFrame:
     """Each group's mean and SD of ability, on the scale of the scores, and those of its propensity.
 
     What the design cannot identify is null: every figure of an `unlinked` group, and one person's SD.
     """
     at = layout.positions
-    estimates = _abilities(layout, x, spread)
+    estimates = _abilities(layout, x, covariance)
     for name, (parameter, figure) in OF_PROPENSITY.items():
         if at[FISHER_Z].size and layout.free[index := at[parameter][:, -1]].any():
-            estimates |= _carried(figure, name, index, layout, x, spread)
+            estimates |= _carried(figure, name, index, layout, x, covariance)
     is_one_person = survey.sizes < 1 + 1e-9
     for name, values in estimates.items():
         unknown = (
@@ -132,30 +136,32 @@ def group_table(
     return pl.DataFrame({"group": survey.labels, "n": sizes, **estimates}, nan_to_null=True)
 
 
-def _abilities(layout: Layout, x: Floats, spread: Covariance | None) -> dict[str, Floats]:
+def _abilities(layout: Layout, x: Floats, covariance: Covariance | None) -> dict[str, Floats]:
     at = layout.positions
-    means = _carried(lambda mean, unit: mean * np.exp(unit), "mean", at[MEAN][:, 0], layout, x, spread)
-    return means | _carried(lambda sd, unit: np.exp(sd + unit), "sd", at[LOG_SD][:, 0], layout, x, spread)
+    means = _carried(lambda mean, unit: mean * np.exp(unit), "mean", at[MEAN][:, 0], layout, x, covariance)
+    return means | _carried(lambda sd, unit: np.exp(sd + unit), "sd", at[LOG_SD][:, 0], layout, x, covariance)
 
 
-def test_figures(layout: Layout, x: Floats, spread: Covariance | None) -> dict[str, float | None]:
+def test_figures(layout: Layout, x: Floats, covariance: Covariance | None) -> dict[str, float | None]:
     """The estimates that belong to the whole test."""
     means = layout.positions[MEAN][:, 0]
-    figures = _abilities(layout, x, spread) if len(means) == 1 and layout.free[means[0]] else {}
+    figures = _abilities(layout, x, covariance) if len(means) == 1 and layout.free[means[0]] else {}
     for name, (parameter, figure) in OF_TEST.items():
         index = np.ravel(layout.positions.get(parameter, []))
         if len(index) == 1 and layout.free[index].all():
-            figures |= _carried(figure, name, index, layout, x, spread)
+            figures |= _carried(figure, name, index, layout, x, covariance)
     return {name: None if np.isnan(value[0]) else float(value[0]) for name, value in figures.items()}
 
 
 def _carried(
-    figure: Figure, name: str, index: Ints, layout: Layout, x: Floats, spread: Covariance | None
+    figure: Figure, name: str, index: Ints, layout: Layout, x: Floats, covariance: Covariance | None
 ) -> dict[str, Floats]:
     """The figure of each parameter in `index`, and its standard error."""
     scale = [layout.positions[SCALE]] if SCALE in layout.positions else []
     columns = np.stack(np.broadcast_arrays(index, *scale), axis=1)
-    return with_errors(lambda values: {name: figure(values[:, 0], values[:, 1:].sum(1))}, x, columns, spread)
+    return with_errors(
+        lambda values: {name: figure(values[:, 0], values[:, 1:].sum(1))}, x, columns, covariance
+    )
 
 
 def joined(flags: Mapping[str, Bools]) -> pl.Series:

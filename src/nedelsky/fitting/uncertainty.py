@@ -14,10 +14,10 @@ from nedelsky.engine.covariance import Covariance, Dense, Transformed, Widened, 
 from nedelsky.engine.information import information
 from nedelsky.engine.layout import Layout
 from nedelsky.engine.likelihood import Evaluation
-from nedelsky.engine.optimise import Climber
+from nedelsky.engine.optimise import LBFGS
+from nedelsky.engine.patterns import PackedPatterns
 from nedelsky.engine.priors import Prior
 from nedelsky.engine.sandwich import gradient_totals, sketched, sum_squares
-from nedelsky.engine.sheets import Sheets
 from nedelsky.errors import InputError
 from nedelsky.fitting import hyperparameters
 from nedelsky.fitting.estimate import FINE, Estimate
@@ -44,7 +44,7 @@ REFIT_ERROR = 0.01
 class Errors(NamedTuple):
     """The estimates' covariance, its form, and notes on how it was found."""
 
-    spread: Covariance | None = None
+    covariance: Covariance | None = None
     form: str | None = None
     notes: Sequence[str] = ()
 
@@ -53,7 +53,7 @@ def errors(estimate: Estimate, survey: Survey, *, shrink: bool) -> Errors:
     if survey.form is None:
         return Errors()
     fitted, estimate = estimate, hyperparameters.for_errors(estimate)
-    coarse, pattern, notes = estimate.regridded(SPACING), estimate.structure.pattern, list(survey.notes())
+    coarse, pattern, notes = estimate.regridded(SPACING), estimate.marginal.pattern, list(survey.notes())
     here, size, n_persons = coarse.evaluation, len(pattern.free), int((survey.weights > 0).sum())
     if survey.form == OUTER_PRODUCT and size >= min(n_persons, DENSE_LIMIT):
         raise InputError(
@@ -79,12 +79,12 @@ def errors(estimate: Estimate, survey: Survey, *, shrink: bool) -> Errors:
                 f"With {n_persons:,} people, standard errors take the information from the outer product of "
                 "their gradients, which is quicker. Name a form with --se to use the observed information."
             )
-        matrix = information(here, estimate.sheets, observed=form == OBSERVED)
+        matrix = information(here, estimate.patterns, observed=form == OBSERVED)
         precision = assemble((prior.blocks for prior in estimate.priors), len(matrix))
         inverse = Dense.inverting(matrix + precision, pattern.free)
         if survey.replicates:
-            climber = Climber.knowing(fitted.structure.pattern, here, matrix, fitted.priors)
-            fitted = replace(fitted, climber=climber)
+            optimiser = LBFGS.knowing(fitted.marginal.pattern, here, matrix, fitted.priors)
+            fitted = replace(fitted, optimiser=optimiser)
     if not survey.is_robust:
         return Errors(_on_reported_scale(inverse, estimate), form, notes)
 
@@ -94,7 +94,7 @@ def errors(estimate: Estimate, survey: Survey, *, shrink: bool) -> Errors:
         of_priors = _on_reported_scale(inverse.sandwich(0.0, priors), estimate)
         return Errors(Widened(of_priors, departures), survey.form, notes + remarks)
     work = partial(_squares, here, survey.units, survey.leveraged, survey.weights.sum(), inverse)
-    squares, simple = estimate.sheets.total(work)
+    squares, simple = estimate.patterns.total(work)
     sandwich = (
         inverse.calibrated_sandwich(squares, simple, priors)
         if isinstance(inverse, Corrected)
@@ -105,11 +105,11 @@ def errors(estimate: Estimate, survey: Survey, *, shrink: bool) -> Errors:
 
 def _on_reported_scale(covariance: Covariance, estimate: Estimate) -> Covariance:
     """Where the items set the scale, the reference group is uncertain. This moves its error to the rest."""
-    structure, x = estimate.structure, estimate.x
-    if structure.means is not Means.SET_SCALE or structure.held:
+    marginal, x = estimate.marginal, estimate.x
+    if marginal.means is not Means.SET_SCALE or marginal.held:
         return covariance
-    moved = [structure.reframed(x, STEP, 1.0), structure.reframed(x, 0.0, np.exp(STEP))]
-    return Transformed(covariance, structure.origin_and_unit, (np.array(moved) - x).T / STEP)
+    moved = [marginal.reframed(x, STEP, 1.0), marginal.reframed(x, 0.0, np.exp(STEP))]
+    return Transformed(covariance, marginal.origin_and_unit, (np.array(moved) - x).T / STEP)
 
 
 def with_link_error(
@@ -129,16 +129,16 @@ def _squares(
     weights: Floats,
     everyone: float,
     inverse: Corrected | Dense,
-    sheets: Sheets,
+    patterns: PackedPatterns,
 ) -> tuple[Floats, Floats | float]:
     """The sandwich's meat; and, if its bread is approximate, the meat of independent people."""
-    own = slice(sheets.first, sheets.first + len(sheets.weights))
+    own = slice(patterns.first, patterns.first + len(patterns.weights))
     # The people's gradients balance the priors' pull, so their mean is not 0.
-    totals = gradient_totals(here, sheets, here.gradient / everyone)
+    totals = gradient_totals(here, patterns, here.gradient / everyone)
     if isinstance(inverse, Dense):
         return sum_squares(units[own], weights[own], totals, inverse.square), 0.0
     real = sketched(units[own], weights[own])
-    independent = sketched(np.arange(len(sheets.weights)), np.sqrt(sheets.weights))
+    independent = sketched(np.arange(len(patterns.weights)), np.sqrt(patterns.weights))
     return sum_squares(*real, totals, inverse.square), sum_squares(*independent, totals, inverse.square)
 
 
@@ -148,8 +148,8 @@ def _refitted(estimate: Estimate, replicates: Replicates, *, standardise: bool) 
 
     def refit(weights: Floats) -> Estimate:
         with progress.listening(lambda _stage, _share: None):
-            start = estimate.on(cast(Sheets, estimate.sheets).reweighted(weights))
-            return start.climbed(tolerance, FINE).finished(standardise=standardise)
+            start = estimate.on(cast(PackedPatterns, estimate.patterns).reweighted(weights))
+            return start.maximised(tolerance, FINE).finished(standardise=standardise)
 
     others, failures = [], 0
     for found in map(refit, replicates):
@@ -161,17 +161,17 @@ def _refitted(estimate: Estimate, replicates: Replicates, *, standardise: bool) 
 
 
 def with_errors(
-    figures: Callable[[Floats], Mapping[str, Floats]], x: Floats, index: Ints, spread: Covariance | None
+    figures: Callable[[Floats], Mapping[str, Floats]], x: Floats, index: Ints, covariance: Covariance | None
 ) -> dict[str, Floats]:
-    """`figures(x[index])`, each followed by its standard error by the delta method (NaN without `spread`).
+    """`figures(x[index])`, each followed by its standard error by the delta method, or else NaN.
 
     Each row of every figure must depend only on that row of `index`.
     """
     values = figures(x[index])
     errors = {name: np.full_like(value, np.nan) for name, value in values.items()}
-    if spread is not None:
+    if covariance is not None:
         moved = [figures(x[index] + step) for step in STEP * np.eye(index.shape[1])]
-        among = spread.covariance(index)
+        among = covariance.covariance(index)
         for name, value in values.items():
             slopes = np.stack([figure[name] - value for figure in moved], axis=-1) / STEP
             errors[name] = np.sqrt(np.einsum("b...p,bpq,b...q->b...", slopes, among, slopes).clip(0.0))

@@ -13,7 +13,7 @@ from nedelsky.engine.factors import Factor
 from nedelsky.engine.layout import Layout, Parameters
 from nedelsky.engine.likelihood import Table
 from nedelsky.engine.priors import Prior
-from nedelsky.models.bank import Bank
+from nedelsky.models.measurement import MeasurementModel
 
 Census: TypeAlias = tuple[Ints, ...]
 """The counts that a rule starts from. They add across sets of people who have the same passages."""
@@ -28,7 +28,7 @@ class Start:
     notes: tuple[str, ...] = ()
 
 
-class Trait(NamedTuple):
+class Indicators(NamedTuple):
     """Something hidden about each item of a family, such as which distractors were ruled out.
 
     Attributes:
@@ -42,17 +42,17 @@ class Trait(NamedTuple):
     unseen: Floats
 
 
-class Scheme(ABC):
+class Encoding(ABC):
     """A rule, applied to some sheets. It claims its factors' rows from the circuit, then adds gates."""
 
     factors: list[Factor]
 
     @abstractmethod
     def rows(self, persons: slice) -> Ints:
-        """These people's table rows: one for each of their `Slots`, and then any others."""
+        """These people's table rows: one for each of their `CellMatrix`, and then any others."""
 
     @abstractmethod
-    def explain(self, table: Table, traits: Sequence[Trait]) -> Iterator[tuple[int, Entries]]:
+    def explain(self, table: Table, indicators: Sequence[Indicators]) -> Iterator[tuple[int, Entries]]:
         """For each row that tells of the families' traits, their means less the `unseen` ones."""
 
 
@@ -64,11 +64,11 @@ class Rule(ABC):
     marking: str | None = None
     """The rule that gives individuals' scores, if this one would let quitting pay."""
 
-    def census(self, bank: Bank, data: Responses, counts: Ints) -> Census:
+    def census(self, measurement: MeasurementModel, data: Responses, counts: Ints) -> Census:
         return ()
 
-    def start(self, bank: Bank, data: Responses, counts: Ints, census: Census) -> Start:
-        """Only the `passages` of `data` matter. Its people are known through the other two."""
+    def start(self, measurement: MeasurementModel, data: Responses, counts: Ints, census: Census) -> Start:
+        """Only the `administrations` of `data` matter. Its people are known through the other two."""
         return Start()
 
     def fixed(self, parameters: Parameters) -> dict[str, Bools]:
@@ -82,7 +82,9 @@ class Rule(ABC):
         """All the parameters of a simpler model, if these estimates show that a part is not there."""
         return None
 
-    def revised(self, bank: Bank, parameters: Parameters, theta: Floats, people: Floats) -> Parameters:
+    def revised(
+        self, measurement: MeasurementModel, parameters: Parameters, theta: Floats, people: Floats
+    ) -> Parameters:
         """New values for fixed parameters that follow from the estimates."""
         return {}
 
@@ -91,7 +93,12 @@ class Rule(ABC):
         return {}
 
     @abstractmethod
-    def scheme(
-        self, bank: Bank, data: Responses, layout: Layout, parameters: Parameters, circuit: Circuit
-    ) -> Scheme:
+    def encoding(
+        self,
+        measurement: MeasurementModel,
+        data: Responses,
+        layout: Layout,
+        parameters: Parameters,
+        circuit: Circuit,
+    ) -> Encoding:
         pass

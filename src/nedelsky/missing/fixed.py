@@ -17,9 +17,9 @@ from nedelsky.engine.factors import Curves
 from nedelsky.engine.grid import Grid
 from nedelsky.engine.layout import Layout, Parameters
 from nedelsky.engine.likelihood import SMALLEST, Table
-from nedelsky.missing.base import Rule, Scheme, Trait
-from nedelsky.models.bank import Bank
+from nedelsky.missing.base import Encoding, Indicators, Rule
 from nedelsky.models.family import Family
+from nedelsky.models.measurement import MeasurementModel
 
 Score = Literal["wrong", "chance"] | None
 
@@ -31,12 +31,19 @@ class Fixed(Rule):
     omitted: Score
     not_reached: Score
 
-    def scheme(
-        self, bank: Bank, data: Responses, layout: Layout, parameters: Parameters, circuit: Circuit
-    ) -> Scheme:
+    def encoding(
+        self,
+        measurement: MeasurementModel,
+        data: Responses,
+        layout: Layout,
+        parameters: Parameters,
+        circuit: Circuit,
+    ) -> Encoding:
         scored = {Cell.OMITTED: self.omitted, Cell.MULTIPLE: self.omitted, Cell.NOT_REACHED: self.not_reached}
-        scores = bank.blind_chance * (self.omitted == "chance")
-        return Scored(bank, data, layout, circuit, [kind for kind, score in scored.items() if score], scores)
+        scores = measurement.blind_chance * (self.omitted == "chance")
+        return Scored(
+            measurement, data, layout, circuit, [kind for kind, score in scored.items() if score], scores
+        )
 
 
 class WithScore(Curves):
@@ -50,7 +57,7 @@ class WithScore(Curves):
 
 
 @dataclass(frozen=True)
-class Answers:
+class CategoryFactor:
     """The factor for one family: a row for each category and, given `scores`, one for a blank."""
 
     family: Family
@@ -69,25 +76,25 @@ class Answers:
         return WithScore(np.concatenate([prob, blank], axis=1), np.concatenate([dlog, dlog_blank], axis=2))
 
 
-class Scored(Scheme):
+class Scored(Encoding):
     """Cells of the `kinds` get their item's score. Other blanks say nothing."""
 
     def __init__(
         self,
-        bank: Bank,
+        measurement: MeasurementModel,
         data: Responses,
         layout: Layout,
         circuit: Circuit,
         kinds: Sequence[Cell],
         scores: Floats,
     ) -> None:
-        self.bank, self.data, self.factors = bank, data, []
+        self.measurement, self.data, self.factors = measurement, data, []
         self._rows: list[Ints] = []
-        self.codes, categories = bank.observe(data)
-        self.lookup = np.zeros((len(bank.items), categories.shape[1] + len(Cell)), np.uint32)
-        for family in bank.families:
+        self.codes, categories = measurement.observe(data)
+        self.lookup = np.zeros((len(measurement.items), categories.shape[1] + len(Cell)), np.uint32)
+        for family in measurement.families:
             own = scores[family.items] if kinds else None
-            self.factors.append(Answers(family, family.gather(layout.positions), own))
+            self.factors.append(CategoryFactor(family, family.gather(layout.positions), own))
             rows = circuit.claim(len(family.items), family.n_categories + bool(kinds))
             self._rows.append(rows[:, : family.n_categories])
             own_categories = categories[family.items].clip(0, family.n_categories - 1)
@@ -97,13 +104,13 @@ class Scored(Scheme):
     def rows(self, persons: slice) -> Ints:
         return self.codes.take(persons).look_up(self.lookup)
 
-    def explain(self, table: Table, traits: Sequence[Trait]) -> Iterator[tuple[int, Entries]]:
+    def explain(self, table: Table, indicators: Sequence[Indicators]) -> Iterator[tuple[int, Entries]]:
         """These rules do not model blanks, so a blank says no more about its item than ability does."""
-        for family, factor, rows, trait in zip(
-            self.bank.families, self.factors, self._rows, traits, strict=True
+        for family, factor, rows, indicator in zip(
+            self.measurement.families, self.factors, self._rows, indicators, strict=True
         ):
             states = family.states(table.x[factor.index], table.grid.theta.nodes)[:, None, :2] + SMALLEST
-            key = (trait.given[:, :, :2] * states).sum(2, keepdims=True) / states.sum(2, keepdims=True)
-            change = np.concatenate([key, trait.given[:, :, 2:]], axis=2) - trait.unseen[:, :, None]
+            key = (indicator.given[:, :, :2] * states).sum(2, keepdims=True) / states.sum(2, keepdims=True)
+            change = np.concatenate([key, indicator.given[:, :, 2:]], axis=2) - indicator.unseen[:, :, None]
             for (item, category), row in np.ndenumerate(rows):
-                yield int(row), Entries(trait.columns[item], change[item, :, category])
+                yield int(row), Entries(indicator.columns[item], change[item, :, category])

@@ -8,14 +8,14 @@ import numpy as np
 
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Cell, Responses
-from nedelsky.data.passages import Passage, marked, per_item, reach
+from nedelsky.data.administrations import Administration, marked, per_item, reach
 from nedelsky.engine.circuit import Circuit
 from nedelsky.engine.layout import Layout, Parameters
 from nedelsky.missing import sections
-from nedelsky.missing.base import Census, Rule, Scheme, Start
+from nedelsky.missing.base import Census, Encoding, Rule, Start
 from nedelsky.missing.fixed import Scored
-from nedelsky.models.bank import Bank
 from nedelsky.models.base import logistic, logit
+from nedelsky.models.measurement import MeasurementModel
 
 SCORE, OMIT_RATE = "imputed_score", "omit_rate"
 EM_STEPS = 200
@@ -26,66 +26,82 @@ REMOTE = 1e-4
 class Impute(Rule):
     owned = (SCORE, OMIT_RATE)
 
-    def census(self, bank: Bank, data: Responses, counts: Ints) -> Census:
-        stops = ((sections.stops(data, each)[0], len(each.persons)) for each in data.passages)
+    def census(self, measurement: MeasurementModel, data: Responses, counts: Ints) -> Census:
+        stops = ((sections.stops(data, each)[0], len(each.persons)) for each in data.administrations)
         return _omits(data), *(np.r_[began, everyone - began.sum()] for began, everyone in stops)
 
-    def start(self, bank: Bank, data: Responses, counts: Ints, census: Census) -> Start:
+    def start(self, measurement: MeasurementModel, data: Responses, counts: Ints, census: Census) -> Start:
         (omits, people), *stops = census
         # The last item has nobody who answered a later one, and gets the test's rate.
         rates = (omits + (omits.sum() + 1e-3) / (people.sum() + 1)) / (people + 1)
-        hazards = [logit(_hazards(*each, rates)) for each in zip(data.passages, stops, strict=True)]
-        return Start({SCORE: bank.blind_chance, OMIT_RATE: rates, sections.HAZARD: sections.padded(hazards)})
+        hazards = [logit(_hazards(*each, rates)) for each in zip(data.administrations, stops, strict=True)]
+        return Start(
+            {SCORE: measurement.blind_chance, OMIT_RATE: rates, sections.HAZARD: sections.padded(hazards)}
+        )
 
     def fixed(self, parameters: Parameters) -> dict[str, Bools]:
         return dict.fromkeys((SCORE, OMIT_RATE, sections.HAZARD), np.array(True))
 
-    def revised(self, bank: Bank, parameters: Parameters, theta: Floats, people: Floats) -> Parameters:
+    def revised(
+        self, measurement: MeasurementModel, parameters: Parameters, theta: Floats, people: Floats
+    ) -> Parameters:
         """The share of those who do not know who guess right. A model without guessing gets a blind guess."""
-        scores = bank.blind_chance.copy()
-        for family in (family for family in bank.families if family.model.guesses):
+        scores = measurement.blind_chance.copy()
+        for family in (family for family in measurement.families if family.model.guesses):
             unsure = (family.states(family.gather(parameters), theta) @ people)[:, 1:]
             scores[family.items] = unsure[:, 0] / unsure.sum(1)
         return {SCORE: scores}
 
-    def scheme(
-        self, bank: Bank, data: Responses, layout: Layout, parameters: Parameters, circuit: Circuit
-    ) -> Scheme:
-        return Imputed(bank, data, layout, parameters, circuit)
+    def encoding(
+        self,
+        measurement: MeasurementModel,
+        data: Responses,
+        layout: Layout,
+        parameters: Parameters,
+        circuit: Circuit,
+    ) -> Encoding:
+        return Imputed(measurement, data, layout, parameters, circuit)
 
 
 class Imputed(Scored):
     def __init__(
-        self, bank: Bank, data: Responses, layout: Layout, parameters: Parameters, circuit: Circuit
+        self,
+        measurement: MeasurementModel,
+        data: Responses,
+        layout: Layout,
+        parameters: Parameters,
+        circuit: Circuit,
     ) -> None:
-        super().__init__(bank, data, layout, circuit, [Cell.OMITTED, Cell.MULTIPLE], parameters[SCORE])
-        self.tails: list[tuple[Passage, Ints]] = []
-        for passage, hazards in zip(data.passages, parameters[sections.HAZARD], strict=True):
-            if passage.regular:
-                items = list(passage.section.items)
+        super().__init__(measurement, data, layout, circuit, [Cell.OMITTED, Cell.MULTIPLE], parameters[SCORE])
+        self.tails: list[tuple[Administration, Ints]] = []
+        for administration, hazards in zip(data.administrations, parameters[sections.HAZARD], strict=True):
+            if administration.regular:
+                items = list(administration.section.items)
                 ends = _endings(logistic(hazards[: len(items)])[0], parameters[OMIT_RATE][items])
                 omitted = 1 - ends.cumsum(1)[:, :-1]
                 rows = np.zeros(len(items) + 1, np.uint32)
                 for through, position in np.argwhere(np.triu(omitted) > REMOTE):
                     blank = self.lookup[items[position], Cell.OMITTED]
                     rows[through] = circuit.times(rows[through], blank, omitted[through, position])
-                self.tails.append((passage, rows))
+                self.tails.append((administration, rows))
 
     def rows(self, persons: slice) -> Ints:
         rows = np.pad(super().rows(persons), ((0, 0), (0, len(self.data.blocks))))
-        for passage, tails in self.tails:
-            who, items = passage.within(persons), passage.section.items
-            through, place = reach(passage.cells(self.data.cells, who)), who - persons.start
+        for administration, tails in self.tails:
+            who, items = administration.within(persons), administration.section.items
+            through, place = reach(administration.cells(self.data.cells, who)), who - persons.start
             rows[np.ix_(place, items)] *= np.arange(len(items)) < through[:, None]
-            rows[place, self.data.n_items + self.data.blocks.index(passage.section.block)] = tails[through]
+            rows[place, self.data.n_items + self.data.blocks.index(administration.section.block)] = tails[
+                through
+            ]
         return rows
 
 
 def _omits(data: Responses) -> Ints:
     """For each item, the omits and the people, among those who answered a later item."""
     omits, people = both = np.zeros((2, data.n_items), int)
-    for passage in data.passages:
-        cells, items = passage.met(data.slots)
+    for administration in data.administrations:
+        cells, items = administration.met(data.matrix)
         before_last = np.arange(1, cells.shape[1] + 1) < reach(cells)[:, None]
         before_last &= cells != Cell.NOT_ADMINISTERED.value
         omits += per_item(before_last & ~marked(cells), items, data.n_items)
@@ -101,11 +117,11 @@ def _endings(hazards: Floats, omit_rates: Floats) -> Floats:
     return np.asarray(weights / weights.sum(1, keepdims=True))
 
 
-def _hazards(passage: Passage, began: Ints, omit_rates: Floats) -> Floats:
+def _hazards(administration: Administration, began: Ints, omit_rates: Floats) -> Floats:
     """`began` is how many people's trailing blanks begin at each position, or never."""
     abandoned = began.astype(float)
     for _ in range(EM_STEPS):
         hazards = ((abandoned + 1e-6) / (abandoned[::-1].cumsum()[::-1] + 1e-3))[:-1]
-        if passage.regular:
-            abandoned = began @ _endings(hazards, omit_rates[list(passage.section.items)])
+        if administration.regular:
+            abandoned = began @ _endings(hazards, omit_rates[list(administration.section.items)])
     return np.asarray(hazards)

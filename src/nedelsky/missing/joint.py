@@ -8,19 +8,19 @@ import numpy as np
 from nedelsky import population
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Cell, Responses
+from nedelsky.data.administrations import per_item, reach
 from nedelsky.data.items import MAX_OPTIONS
-from nedelsky.data.passages import per_item, reach
-from nedelsky.data.slots import Slots
+from nedelsky.data.matrix import CellMatrix
 from nedelsky.engine.circuit import Circuit
 from nedelsky.engine.layout import Layout, Parameters
 from nedelsky.engine.priors import Prior
 from nedelsky.missing import sections
-from nedelsky.missing.base import Census, Rule, Scheme, Start
+from nedelsky.missing.base import Census, Encoding, Rule, Start
 from nedelsky.missing.fixed import Scored
 from nedelsky.missing.paths import ABSENT, OMIT, Paths
 from nedelsky.missing.sections import HAZARD
-from nedelsky.models.bank import Bank
 from nedelsky.models.base import logit
+from nedelsky.models.measurement import MeasurementModel
 from nedelsky.population import FISHER_Z, LOG_SD, MEAN
 
 # The propensity is estimated if this many people omit twice or more, with an omit to every 100 answers.
@@ -58,17 +58,19 @@ class Joint(Rule):
     owned = (OMIT,)
     marking = "wrong"
 
-    def census(self, bank: Bank, data: Responses, counts: Ints) -> Census:
+    def census(self, measurement: MeasurementModel, data: Responses, counts: Ints) -> Census:
         """Empty if no cell is blank."""
         blanks = [Cell.OMITTED, Cell.NOT_REACHED, Cell.MULTIPLE]
         # To the subset model, a cell with crosses and no choice is an answer.
-        codes = bank.observe(data)[0]
+        codes = measurement.observe(data)[0]
         is_answered = data.crossed is not None and not any(kind.value in codes.answers for kind in blanks)
         if is_answered or not counts[:, blanks].any():
             return ()
-        return *_inner_blanks(data, codes), *(np.array(sections.stops(data, each)) for each in data.passages)
+        return *_inner_blanks(data, codes), *(
+            np.array(sections.stops(data, each)) for each in data.administrations
+        )
 
-    def start(self, bank: Bank, data: Responses, counts: Ints, census: Census) -> Start:
+    def start(self, measurement: MeasurementModel, data: Responses, counts: Ints, census: Census) -> Start:
         """Parts for which the sheets hold too few blanks are left out."""
         if not census:
             return Start(notes=("No cell is blank, so the fit is that of the rule 'ignore'.",))
@@ -76,7 +78,7 @@ class Joint(Rule):
         abandons = any(began.any() for began, _ in stops)
         propensity = bool(habitual >= HABITUAL and omits.sum() >= COMMON * answers.sum())
 
-        unsure = omits + 1.3 * (answers * (bank.slots > 0)).sum(1)
+        unsure = omits + 1.3 * (answers * (measurement.option_codes > 0)).sum(1)
         overall = (omits.sum() + 0.5) / (unsure.sum() + 1)
         # The last item of a block has no inner blanks, whatever its rate.
         rates = np.where(omits, (omits + 2 * overall) / (unsure + 2), overall)
@@ -152,23 +154,28 @@ class Joint(Rule):
         slope = parameters["hazard_theta"]
         return {HAZARD: parameters[HAZARD] + slope * shift, "hazard_theta": slope * stretch}
 
-    def scheme(
-        self, bank: Bank, data: Responses, layout: Layout, parameters: Parameters, circuit: Circuit
-    ) -> Scheme:
+    def encoding(
+        self,
+        measurement: MeasurementModel,
+        data: Responses,
+        layout: Layout,
+        parameters: Parameters,
+        circuit: Circuit,
+    ) -> Encoding:
         if OMIT in parameters:
-            return Paths(bank, data, layout, circuit)
-        return Scored(bank, data, layout, circuit, (), bank.blind_chance)
+            return Paths(measurement, data, layout, circuit)
+        return Scored(measurement, data, layout, circuit, (), measurement.blind_chance)
 
 
-def _inner_blanks(data: Responses, codes: Slots) -> tuple[Ints, Ints]:
+def _inner_blanks(data: Responses, codes: CellMatrix) -> tuple[Ints, Ints]:
     """Each item's blanks and multiple marks before a person's last mark, and how many people have several."""
     of_items, of_persons = np.zeros(data.n_items, int), np.zeros(data.n_persons, int)
-    for passage in data.passages:
-        cells, items = passage.met(codes)
+    for administration in data.administrations:
+        cells, items = administration.met(codes)
         inner = (cells < 0) & (cells != Cell.NOT_ADMINISTERED.value)
         inner &= np.arange(cells.shape[1]) < reach(cells)[:, None]
         of_items += per_item(inner, items, data.n_items)
-        of_persons[passage.persons] += inner.sum(1)
+        of_persons[administration.persons] += inner.sum(1)
     return of_items, np.array((of_persons > 1).sum())
 
 

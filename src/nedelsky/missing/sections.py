@@ -6,26 +6,26 @@ import numpy as np
 
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Cell, Responses
+from nedelsky.data.administrations import Administration, reach
 from nedelsky.data.items import Section
-from nedelsky.data.passages import Passage, reach
 
 HAZARD = "hazard"
 """The logit of abandoning just before each position: passages by positions."""
 
 
-def lengths(data: Responses, passage: Passage, persons: Ints) -> tuple[Ints, Ints]:
+def lengths(data: Responses, administration: Administration, persons: Ints) -> tuple[Ints, Ints]:
     """How many of the passage's items each person got through, and how many they were given."""
-    cells, _ = passage.met(data.slots, persons)
+    cells, _ = administration.met(data.matrix, persons)
     through = reach(cells)
-    if passage.regular:
+    if administration.regular:
         return through, np.full(len(cells), cells.shape[1])
     given = np.pad((cells != Cell.NOT_ADMINISTERED.value).cumsum(1, dtype=np.int32), ((0, 0), (1, 0)))
     return given[np.arange(len(cells)), through], given[:, -1]
 
 
-def stops(data: Responses, passage: Passage) -> tuple[Ints, Ints]:
+def stops(data: Responses, administration: Administration) -> tuple[Ints, Ints]:
     """For each position, how many people's trailing blanks begin there, and how many came to it."""
-    through, given = lengths(data, passage, passage.persons)
+    through, given = lengths(data, administration, administration.persons)
     size = given.max()
     came = np.bincount(np.minimum(through, given - 1), minlength=size)[::-1].cumsum()[::-1]
     return np.bincount(through[through < given], minlength=size), came
@@ -41,8 +41,8 @@ def padded(rows: Sequence[Floats]) -> Floats:
 def carried_over(values: Floats, fitted: Sequence[Section], data: Responses) -> Floats:
     """For each passage of new sheets, the values of the fitted section that is most like it."""
     rows = []
-    for passage in data.passages:
-        new = passage.section
+    for administration in data.administrations:
+        new = administration.section
         likeness = [
             (
                 old.items == new.items,
@@ -54,7 +54,11 @@ def carried_over(values: Floats, fitted: Sequence[Section], data: Responses) -> 
         ]
         row = values[likeness.index(max(likeness))]
         row = row[~np.isnan(row)]
-        size = len(new.items) if passage.regular else lengths(data, passage, passage.persons)[1].max()
+        size = (
+            len(new.items)
+            if administration.regular
+            else lengths(data, administration, administration.persons)[1].max()
+        )
         # The first position is apart: it is where wholly blank sheets stop.
         later = np.interp(np.linspace(1, len(row) - 1, size - 1), np.arange(len(row)), row)
         rows.append(np.r_[row[0], later])

@@ -11,7 +11,7 @@ import numpy as np
 
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Item, Responses
-from nedelsky.data.slots import Slots
+from nedelsky.data.matrix import CellMatrix
 from nedelsky.engine.factors import Curves
 
 Values: TypeAlias = Mapping[str, Floats]
@@ -106,13 +106,13 @@ class ItemModel(ABC):
         """The chances of the key and of each distractor, where those are not the categories."""
         return self.chances(values, theta)
 
-    def slots(self, item: Item) -> Ints:
+    def option_codes(self, item: Item) -> Ints:
         """For each option: 0 for a key, and otherwise the number of the distractor that it counts as."""
-        slots = np.zeros(len(item.options), int)
-        slots[list(item.distractors)] = (
+        option_codes = np.zeros(len(item.options), int)
+        option_codes[list(item.distractors)] = (
             1 if self.outcome == "right/wrong" else 1 + np.arange(len(item.distractors))
         )
-        return slots
+        return option_codes
 
     def shape(self, item: Item) -> Shape:
         distractors = 1 if self.outcome == "right/wrong" else len(item.distractors)
@@ -122,9 +122,9 @@ class ItemModel(ABC):
         """Anything else about an item that its curves depend on."""
         return {}
 
-    def observe(self, data: Responses, slots: Ints) -> tuple[Slots, Ints]:
+    def observe(self, data: Responses, option_codes: Ints) -> tuple[CellMatrix, Ints]:
         """Each cell's code, or its `Cell`; and for each item, the category of each code."""
-        return data.slots, slots
+        return data.matrix, option_codes
 
 
 def logistic(logit: Floats) -> tuple[Floats, Floats]:

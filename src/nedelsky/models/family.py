@@ -76,3 +76,8 @@ class Family:
 
 def states_of(prob: Floats, knowing: Floats) -> Floats:
     return np.concatenate([knowing, np.maximum(prob[:, :1] - knowing, 0.0), prob[:, 1:]], axis=1)
+
+
+def fisher_sums(prob: Floats, first: Floats, second: Floats) -> Floats:
+    """From `Family.rates`: each item's information, and the J of Warm's (1989) correction `J / 2I`."""
+    return np.asarray((np.stack([first, second]) * (first / np.maximum(prob, 1e-300))).sum(2))

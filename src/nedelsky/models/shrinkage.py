@@ -12,8 +12,8 @@ import numpy as np
 from nedelsky.arrays import Bools, Floats
 from nedelsky.engine.layout import Layout
 from nedelsky.engine.priors import Prior
-from nedelsky.models.bank import MEANS, Bank, Part
 from nedelsky.models.base import Parameter, helmert
+from nedelsky.models.measurement import MEANS, MeasurementModel, Part
 
 # A whole test's mean may lie this many between-item SDs from the typical value.
 DRIFT = 2.0
@@ -38,30 +38,30 @@ class Means(Enum):
     """They stay, and set the scale of ability in place of the reference group."""
 
 
-def pinned(bank: Bank) -> dict[str, Bools]:
+def pinned(measurement: MeasurementModel) -> dict[str, Bools]:
     """Masks of the means that have a `Parameter.pinned`."""
     return {
         part.prefix + MEANS: np.array([kind.pinned is not None for kind in part.varying])
-        for part in bank.parts
+        for part in measurement.parts
     }
 
 
-def fixed(bank: Bank, means: Means) -> dict[str, Bools]:
+def fixed(measurement: MeasurementModel, means: Means) -> dict[str, Bools]:
     """Masks of the means that are not estimated."""
     if means is Means.JOINT:
-        return pinned(bank)
-    return {name: np.array(means is not Means.MARGINAL) for name in pinned(bank)}
+        return pinned(measurement)
+    return {name: np.array(means is not Means.MARGINAL) for name in pinned(measurement)}
 
 
-def priors(bank: Bank, layout: Layout, *, adaptive: bool) -> Iterator[Prior]:
+def priors(measurement: MeasurementModel, layout: Layout, *, adaptive: bool) -> Iterator[Prior]:
     """Those of every item, and of the items' means. See `UNSHRUNK` for an `adaptive` test."""
-    for part in bank.parts:
+    for part in measurement.parts:
         yield from _priors(part, layout, adaptive)
 
 
-def restraint(bank: Bank, layout: Layout, x: Floats) -> Iterator[Prior]:
+def restraint(measurement: MeasurementModel, layout: Layout, x: Floats) -> Iterator[Prior]:
     """Priors that keep the items' means near their values in `x`, as firmly as `PINNING` does."""
-    for part in bank.parts:
+    for part in measurement.parts:
         index = layout.positions[part.prefix + MEANS]
         sds = np.full(len(index), (PINNING * part.n_items) ** -0.5)
         yield Prior(index[None], np.eye(len(index))[None], sds, x[index])

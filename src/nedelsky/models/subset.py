@@ -11,7 +11,7 @@ import numpy as np
 
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Item, Responses
-from nedelsky.data.slots import Slots
+from nedelsky.data.matrix import CellMatrix
 from nedelsky.engine.factors import Curves
 from nedelsky.errors import InputError
 from nedelsky.models.base import Figures, ItemModel, Parameter, Shape, Values
@@ -30,7 +30,7 @@ class Subset(Plain):
     def shape(self, item: Item) -> Shape:
         return Shape(2 ** (len(item.distractors) + 1), len(item.distractors))
 
-    def observe(self, data: Responses, slots: Ints) -> tuple[Slots, Ints]:
+    def observe(self, data: Responses, option_codes: Ints) -> tuple[CellMatrix, Ints]:
         if data.crossed is None:
             raise InputError("The subset model needs the options that people crossed out: give --crossed.")
         codes = data.cells.astype(np.int16)
@@ -40,10 +40,10 @@ class Subset(Plain):
                 slips = sum((~crossed >> option & 1) << bit for bit, option in enumerate(item.distractors))
                 slips = slips + ((crossed & keys == keys).astype(np.int16) << len(item.distractors))
                 code[:] = np.where((code >= 0) | (crossed > 0), slips, code)
-        categories = np.tile(np.arange(2 ** (slots.max() + 1)), (data.n_items, 1))
+        categories = np.tile(np.arange(2 ** (option_codes.max() + 1)), (data.n_items, 1))
         scored = [item.scored for item in data.items]
-        categories[scored, :2] = slots[scored, :2]
-        return Slots(codes, None), categories
+        categories[scored, :2] = option_codes[scored, :2]
+        return CellMatrix(codes, None), categories
 
     def curves(self, values: Values, theta: Floats) -> Curves:
         slope, p, q = self._successes(values, theta)

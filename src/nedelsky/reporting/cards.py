@@ -99,7 +99,7 @@ class Cards:
 
     def _item(self, number: int) -> tuple[Item, Ints]:
         item = self.review.fit.test[number]
-        return item, self.review.fit.bank.slots[number, : len(item.options)]
+        return item, self.review.fit.measurement.option_codes[number, : len(item.options)]
 
     def _ruled_out(self, number: int, slot: int) -> float:
         chances = self._eliminated[number, slot]

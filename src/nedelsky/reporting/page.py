@@ -129,7 +129,7 @@ def _blanks(found: Review) -> dict[str, Any]:
     given = totals.sum() - totals[Cell.NOT_ADMINISTERED]
     shares = {kind: totals[kind] / given for kind in (Cell.OMITTED, Cell.NOT_REACHED, Cell.MULTIPLE)}
     sections = []
-    if shares[Cell.NOT_REACHED] and all(passage.regular for passage in data.passages):
+    if shares[Cell.NOT_REACHED] and all(administration.regular for administration in data.administrations):
         finishers, not_reached = section_tables(data)
         stops = not_reached.group_by("section").agg(
             pl.len(), stops=(pl.col("n") * pl.col("p_not_reached")).max()

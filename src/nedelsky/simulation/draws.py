@@ -8,7 +8,7 @@ import numpy as np
 from nedelsky.arrays import Bools, Cells, Floats, Ints
 from nedelsky.data import Item
 from nedelsky.engine.layout import Parameters
-from nedelsky.models.bank import Bank
+from nedelsky.models.measurement import MeasurementModel
 
 # Simulated items vary this much less than the priors allow, as those of a well-edited exam do.
 EVENNESS = 0.6
@@ -32,9 +32,9 @@ def with_elements(item: Item, rng: np.random.Generator) -> Item:
     return replace(item, lacks=tuple(lacks))
 
 
-def draw_parameters(bank: Bank, rng: np.random.Generator) -> Parameters:
-    parameters = bank.start(np.zeros_like(bank.slots))
-    for part in bank.parts:
+def draw_parameters(measurement: MeasurementModel, rng: np.random.Generator) -> Parameters:
+    parameters = measurement.start(np.zeros_like(measurement.option_codes))
+    for part in measurement.parts:
         for kind in (kind for kind in part.model.parameters if kind.per != "test"):
             values = parameters[part.prefix + kind.name]
             places = values if values.ndim > 1 else values[:, None]
@@ -45,12 +45,17 @@ def draw_parameters(bank: Bank, rng: np.random.Generator) -> Parameters:
     return parameters
 
 
-def draw_answers(bank: Bank, parameters: Parameters, theta: Floats, rng: np.random.Generator) -> Answers:
-    shape = (len(theta), len(bank.items))
+def draw_answers(
+    measurement: MeasurementModel, parameters: Parameters, theta: Floats, rng: np.random.Generator
+) -> Answers:
+    shape = (len(theta), len(measurement.items))
     cells, knows = np.empty(shape, np.int8), np.empty(shape, bool)
-    crossed = np.zeros(shape, np.uint16) if bank.model.outcome == "subset" else None
-    for family in bank.families:
-        values, slots = family.values(family.gather(parameters)), bank.slots[family.items][:, None]
+    crossed = np.zeros(shape, np.uint16) if measurement.model.outcome == "subset" else None
+    for family in measurement.families:
+        values, slots = (
+            family.values(family.gather(parameters)),
+            measurement.option_codes[family.items][:, None],
+        )
         step = max(BATCH // (len(slots) * 2 ** (1 + family.shape.distractors)), 1)
         for first in range(0, len(theta), step):
             batch = slice(first, first + step)

@@ -17,9 +17,9 @@ from nedelsky.errors import InputError, choose
 from nedelsky.fitting.tables import item_tables
 from nedelsky.forks import fork_safe
 from nedelsky.models import MODELS
-from nedelsky.models.bank import Bank
 from nedelsky.models.base import SCALE
-from nedelsky.simulation.blanks import BLANKS, People
+from nedelsky.models.measurement import MeasurementModel
+from nedelsky.simulation.blanks import BLANKS, Patterns
 from nedelsky.simulation.draws import draw_answers, draw_parameters, with_elements
 
 
@@ -109,21 +109,21 @@ def simulate(
     keys = rng.integers(n_options, size=items).tolist()
     test = tuple(Item(f"q{i + 1:0{digits}}", labels, (key,)) for i, key in enumerate(keys))
     test = tuple(with_elements(item, rng) for item in test) if model == "signal" else test
-    bank = Bank(MODELS[choose("model", model, MODELS)], test)
-    parameters, theta = draw_parameters(bank, rng), rng.standard_normal(persons)
+    measurement = MeasurementModel(MODELS[choose("model", model, MODELS)], test)
+    parameters, theta = draw_parameters(measurement, rng), rng.standard_normal(persons)
     second, people = np.arange(persons) % 2 * (gap is not None) > 0, row_numbers(persons).to_frame()
     if gap is not None:
         theta, people = theta + gap * second, people.with_columns(group=np.where(second, "B", "A"))
-    cells, knows, crossed = draw_answers(bank, parameters, theta, rng)
+    cells, knows, crossed = draw_answers(measurement, parameters, theta, rng)
     if blanks is not None:
-        empty = BLANKS[choose("way of leaving blanks", blanks, BLANKS)](People(theta, second, knows), rng)
+        empty = BLANKS[choose("way of leaving blanks", blanks, BLANKS)](Patterns(theta, second, knows), rng)
         cells[empty] = Cell.OMITTED
         classify_blanks(cells, empty, test, None)
     data = Responses(test, cells, people, crossed=None if crossed is None else crossed * (cells >= 0))
 
     layout = Layout(parameters, (), {})
     true_items, true_options, elements = item_tables(
-        bank, data.counts(), layout, layout.vector(parameters), None
+        measurement, data.counts(), layout, layout.vector(parameters), None
     )
     return Simulation(
         data,

@@ -28,8 +28,8 @@ def expected_tables(fit: Fit, data: Responses, outcomes: Cells, pairs: Sequence[
         return tables
     people = _abilities(fit, data, outcomes, weights)
     free = np.zeros((data.n_items, fit.grid.theta.size))
-    for passage, own in zip(data.passages, people, strict=True):
-        free[list(passage.section.items)] += own[0]
+    for administration, own in zip(data.administrations, people, strict=True):
+        free[list(administration.section.items)] += own[0]
     omitting = _omitting(fit.knowing(fit.grid.theta.nodes), free, omits)
     chances = np.stack([1 - omitting, omitting], axis=1)
     for table, pair in zip(tables, pairs, strict=True):
@@ -57,25 +57,26 @@ def _abilities(fit: Fit, data: Responses, outcomes: Cells, weights: Floats) -> l
     the next; and those who reached it and stopped after the next. Taking each set's own abilities allows
     for the less able stopping sooner.
     """
-    ends_in_omit = [_ends_in_omit(outcomes[passage.index]) for passage in data.passages]
+    ends_in_omit = [_ends_in_omit(outcomes[administration.index]) for administration in data.administrations]
 
     def summed(persons: slice, _: Floats, posteriors: Floats) -> list[Floats]:
         abilities = posteriors.reshape(-1, *fit.grid.shape).sum(axis=1) * weights[persons, None]
         sums = []
-        for passage, coded in zip(data.passages, ends_in_omit, strict=True):
-            own = passage.within(persons)
-            reached = passage.cells(outcomes[persons], own - persons.start) < Outcome.NOT_REACHED.value
+        for administration, coded in zip(data.administrations, ends_in_omit, strict=True):
+            own = administration.within(persons)
+            reached = administration.cells(outcomes[persons], own - persons.start) < Outcome.NOT_REACHED.value
             # Unless a code says otherwise, a blank is an omit only if something later was answered.
             free = reached if coded else reached & ~_last(reached)
             sets = np.stack([free, reached & _next(free), reached & _next(reached & ~free)])
             sums.append(sets.swapaxes(1, 2).astype(float) @ abilities[own - persons.start])
         return sums
 
-    structure = fit.structure(data)
+    marginal = fit.marginal(data)
     totals: list[Floats] = [
-        np.zeros((3, len(passage.section.items), fit.grid.theta.size)) for passage in data.passages
+        np.zeros((3, len(administration.section.items), fit.grid.theta.size))
+        for administration in data.administrations
     ]
-    for sums in structure.sheets(fit.pooled(data)).each_chunk(structure.table(fit.grid).prob, summed):
+    for sums in marginal.patterns(fit.pooled(data)).each_chunk(marginal.table(fit.grid).prob, summed):
         for total, part in zip(totals, sums, strict=True):
             total += part
     return totals

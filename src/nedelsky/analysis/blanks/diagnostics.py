@@ -11,7 +11,7 @@ from nedelsky.analysis.blanks.outcomes import Outcome, classify, outcome_counts
 from nedelsky.analysis.sampling import Sample, log_ratio, ratio
 from nedelsky.arrays import Cells, Floats
 from nedelsky.data import Cell, Responses
-from nedelsky.data.passages import Passage
+from nedelsky.data.administrations import Administration
 from nedelsky.fitting.groups import person_weights
 from nedelsky.fitting.result import Fit
 
@@ -106,8 +106,8 @@ def section_tables(data: Responses) -> list[pl.DataFrame]:
 def _section_tables(data: Responses, outcomes: Cells) -> list[pl.DataFrame]:
     weights = person_weights(data)
     sections = [
-        _of_section(data, number, passage, outcomes, weights)
-        for number, passage in enumerate(data.passages, start=1)
+        _of_section(data, number, administration, outcomes, weights)
+        for number, administration in enumerate(data.administrations, start=1)
     ]
     return [pl.concat(parts) for parts in zip(*sections, strict=True)]
 
@@ -118,10 +118,14 @@ def _tally(outcomes: Cells, weights: Floats) -> Floats:
 
 
 def _of_section(
-    data: Responses, number: int, passage: Passage, outcomes: Cells, weights: Floats
+    data: Responses, number: int, administration: Administration, outcomes: Cells, weights: Floats
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """One passage's rows of `finishers` and of `not_reached`."""
-    section, met, weights = passage.section, outcomes[passage.index], weights[passage.persons]
+    section, met, weights = (
+        administration.section,
+        outcomes[administration.index],
+        weights[administration.persons],
+    )
     last_given = (met[:, ::-1] != Outcome.NOT_ADMINISTERED.value).argmax(axis=1)
     finished = met[np.arange(len(met)), -1 - last_given] != Outcome.NOT_REACHED.value
     tallies = {end: _tally(met[finished == end], weights[finished == end]) for end in (True, False)}

@@ -10,13 +10,13 @@ import polars as pl
 
 from nedelsky.arrays import Floats
 from nedelsky.data import Cell, Responses
-from nedelsky.data.passages import reach
+from nedelsky.data.administrations import reach
 from nedelsky.errors import InputError
 from nedelsky.fitting.groups import group_labels, group_numbers, person_weights
 from nedelsky.fitting.hidden import posterior_means
 from nedelsky.fitting.result import Fit
 from nedelsky.missing import RULES
-from nedelsky.missing.base import Trait
+from nedelsky.missing.base import Indicators
 from nedelsky.threads import serial_blas
 
 Result = TypeVar("Result")
@@ -43,7 +43,7 @@ class Knowledge:
         parts = self._each(lambda _, knew, reached: (knew, reached))
         knew, reached = (np.vstack(part) for part in zip(*parts, strict=True))
         given = self.data.answers != Cell.NOT_ADMINISTERED.value
-        person, item = np.nonzero(given)[0], np.broadcast_to(self.data.slots.items, given.shape)[given]
+        person, item = np.nonzero(given)[0], np.broadcast_to(self.data.matrix.items, given.shape)[given]
         columns = {"id": self.data.persons["id"].gather(person), "item": self._names.gather(item)}
         return pl.DataFrame(columns | {"knew": knew[given], "reached": reached[given]})
 
@@ -56,12 +56,12 @@ class Knowledge:
 
         def runs(persons: slice, _: Floats, reached: Floats) -> list[Floats]:
             found = []
-            for passage in self.data.passages:
-                cells, items = passage.met(self.data.slots, who := passage.within(persons))
+            for administration in self.data.administrations:
+                cells, items = administration.met(self.data.matrix, who := administration.within(persons))
                 given = cells != Cell.NOT_ADMINISTERED.value
                 row, position = np.nonzero((np.arange(cells.shape[1]) >= reach(cells)[:, None]) & given)
                 item = np.broadcast_to(items, cells.shape)[row, position]
-                chance = reached[who[row] - persons.start, self.data.slots.slot_of(who[row], item)]
+                chance = reached[who[row] - persons.start, self.data.matrix.column_of(who[row], item)]
                 before = np.where(np.diff(row, prepend=-1), 1.0, np.roll(chance, 1))
                 found.append(np.stack([who[row], item, (before - chance).clip(0)]))
             return found
@@ -106,7 +106,7 @@ class Knowledge:
         n_groups = len(labels) or 1
 
         def add_up(persons: slice, knew: Floats, reached: Floats) -> Floats:
-            cells, shown = self.data.slots.take(persons)
+            cells, shown = self.data.matrix.take(persons)
             given, chosen = cells != Cell.NOT_ADMINISTERED.value, cells >= 0
             marked = chosen | (cells == Cell.MULTIPLE.value)
             parts = knew * chosen, marked - knew * chosen, reached * ~marked, 1 - reached, knew, 1.0
@@ -128,23 +128,25 @@ class Knowledge:
     def _each(self, use: Callable[[slice, Floats, Floats], Result]) -> list[Result]:
         """`use(persons, knew, reached)` for a few people at a time. Each has their own group's prior."""
         fit, data = self.fit, self.data
-        structure = fit.structure(data)
-        sheets = structure.sheets(group_numbers(data, fit.group_names))
+        marginal = fit.marginal(data)
+        sheets = marginal.patterns(group_numbers(data, fit.group_names))
 
         def split(persons: slice, means: Floats) -> Result:
             return use(persons, means[..., 0], means[..., 1])
 
-        return list(posterior_means(structure, sheets, fit.grid, list(self._traits()), split))
+        return list(posterior_means(marginal, sheets, fit.grid, list(self._traits()), split))
 
-    def _traits(self) -> Iterator[Trait]:
+    def _traits(self) -> Iterator[Indicators]:
         """Knowing and reaching. A cell that the model does not explain is one that was never reached."""
         theta = self.fit.grid.theta.nodes
         unreached = self.fit.knowing(theta - self.penalty)
-        for family in self.fit.bank.families:
+        for family in self.fit.measurement.families:
             given = np.ones((len(family.items), 2, family.n_categories + 1, len(theta)))
             given[:, 0, 1:] = 0.0
             unseen = np.stack([unreached[family.items], np.zeros_like(given[:, 0, 0])], axis=1)
-            yield Trait(np.stack([family.items, family.items + self.data.n_items], axis=1), given, unseen)
+            yield Indicators(
+                np.stack([family.items, family.items + self.data.n_items], axis=1), given, unseen
+            )
 
 
 def knowledge(fit: Fit, data: Responses | None = None, penalty: float = 0.0) -> Knowledge:

@@ -33,9 +33,9 @@ class Pair(NamedTuple):
 
 def find_pairs(data: Responses) -> list[Pair]:
     places: dict[tuple[str, int, int], list[tuple[int, int]]] = {}
-    for number, passage in enumerate(data.passages):
-        for position, (first, second) in enumerate(pairwise(passage.section.items)):
-            places.setdefault((passage.section.block, first, second), []).append((number, position))
+    for number, administration in enumerate(data.administrations):
+        for position, (first, second) in enumerate(pairwise(administration.section.items)):
+            places.setdefault((administration.section.block, first, second), []).append((number, position))
     return [Pair(*pair, own) for pair, own in places.items()]
 
 
@@ -99,7 +99,7 @@ def mantel_haenszel(tables: Floats) -> tuple[float, Floats]:
 def _crossed(data: Responses, outcomes: Cells, pairs: Sequence[Pair]) -> Iterator[tuple[Ints, Cells]]:
     """For each pair, the people who met it and the cell of its table in which each falls."""
     for pair in pairs:
-        persons = np.concatenate([data.passages[number].persons for number, _ in pair.places])
+        persons = np.concatenate([data.administrations[number].persons for number, _ in pair.places])
         first, second = (
             _STATE_OF.take(outcomes[:, item].take(persons)) for item in (pair.first, pair.second)
         )

@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 from nedelsky.arrays import Cells, Floats, Ints
-from nedelsky.classical.tally import is_key, tally
+from nedelsky.classical.tally import tally
 from nedelsky.data import Cell, Responses
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.fitting.groups import person_weights
@@ -24,7 +24,7 @@ class Outcome(IntEnum):
 
 def classify(data: Responses) -> Cells:
     """Persons by slots, with each column contiguous."""
-    outcomes = np.array(~data.keyed(data.slots), np.int8, order="F")
+    outcomes = np.array(~data.keyed(data.matrix), np.int8, order="F")
     cells = np.asfortranarray(data.answers)
     for kind in Cell:
         np.putmask(outcomes.T, kind.value == cells.T, Outcome[kind.name].value)
@@ -49,6 +49,6 @@ def by_item(data: Responses) -> list[tuple[Ints, Cells]]:
 
 def outcome_counts(data: Responses, classes: Ints, n_classes: int) -> Floats:
     """Items by classes of people by the outcomes of those who were given the item, weighted."""
-    counts, keys = tally(data, classes, n_classes, person_weights(data)), is_key(data)[:, None]
+    counts, keys = tally(data, classes, n_classes, person_weights(data)), data.credit[:, None]
     chosen = [(counts * share)[..., :MAX_OPTIONS].sum(2) for share in (keys, 1 - keys)]
     return np.dstack([*chosen, counts[..., [Cell.MULTIPLE, Cell.OMITTED, Cell.NOT_REACHED]]])

@@ -11,8 +11,8 @@ import polars as pl
 
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
+from nedelsky.data.administrations import Administration
 from nedelsky.data.items import MAX_OPTIONS, Section
-from nedelsky.data.passages import Passage
 from nedelsky.models.base import logistic, logit
 
 # The most that the chance of flagging an honest sheet is meant to be.
@@ -44,19 +44,24 @@ def patterned_sheets(data: Responses) -> pl.DataFrame:
     `pattern` is "one letter", "run to the end" or "cycle". `row` counts the people from 1. `chance` allows
     for all the patterns that were tried.
     """
-    passages = list(data.passages)
+    administrations = list(data.administrations)
     if len(data.blocks) > 1:
         # Short blocks may be too little evidence one by one.
-        passages.append(Passage(Section("", "", tuple(range(data.n_items))), np.arange(data.n_persons)))
+        administrations.append(
+            Administration(Section("", "", tuple(range(data.n_items))), np.arange(data.n_persons))
+        )
     n_searches = len(_PERIODS) * (len(data.blocks) + (len(data.blocks) > 1))
     logs = _log_chances(data)
     rows: list[tuple[object, ...]] = []
-    for passage in passages:
+    for administration in administrations:
         n_batches = (
-            len(passage.persons) * min(len(passage.section.items), data.answers.shape[1]) // _BATCH + 1
+            len(administration.persons)
+            * min(len(administration.section.items), data.answers.shape[1])
+            // _BATCH
+            + 1
         )
-        for persons in np.array_split(passage.persons, n_batches):
-            rows += _search(data, passage, persons, logs, n_searches)
+        for persons in np.array_split(administration.persons, n_batches):
+            rows += _search(data, administration, persons, logs, n_searches)
     found = pl.DataFrame(rows, _SCHEMA, orient="row").sort("row", "chance", maintain_order=True)
     found = found.unique("row", keep="first", maintain_order=True)
     return found.insert_column(1, data.persons["id"].gather(found["row"] - 1))
@@ -75,13 +80,15 @@ def _log_chances(data: Responses) -> Floats:
 
 
 def _search(
-    data: Responses, passage: Passage, persons: Ints, logs: Floats, n_searches: int
+    data: Responses, administration: Administration, persons: Ints, logs: Floats, n_searches: int
 ) -> Iterator[tuple[object, ...]]:
-    backwards, items = (each[:, ::-1] for each in np.broadcast_arrays(*passage.met(data.slots, persons)))
+    backwards, items = (
+        each[:, ::-1] for each in np.broadcast_arrays(*administration.met(data.matrix, persons))
+    )
     order = np.argsort(backwards < 0, axis=1, kind="stable")
     answers, items = (np.take_along_axis(each, order, axis=1) for each in (backwards, items))
     n_answers = (answers >= 0).sum(axis=1)
-    n_options = max(len(data.items[item].options) for item in passage.section.items)
+    n_options = max(len(data.items[item].options) for item in administration.section.items)
     for period in _PERIODS[: answers.shape[1] // 2]:
         lengths = np.minimum(_repeats(answers, period), n_answers)
         runs = np.flatnonzero(lengths >= max(2 * period, _SHORTEST))
@@ -96,7 +103,15 @@ def _search(
             is_whole = lengths[run] == n_answers[run]
             pattern = "cycle" if period > 1 else "one letter" if is_whole else "run to the end"
             first = data.items[items[run, met][0]].name
-            yield persons[run] + 1, passage.section.block or None, pattern, cycle, first, lengths[run], chance
+            yield (
+                persons[run] + 1,
+                administration.section.block or None,
+                pattern,
+                cycle,
+                first,
+                lengths[run],
+                chance,
+            )
 
 
 def _repeats(answers: Ints, period: int) -> Ints:

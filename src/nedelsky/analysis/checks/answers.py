@@ -16,7 +16,7 @@ from nedelsky.errors import InputError
 from nedelsky.fitting.fit import fit as fit_model
 from nedelsky.fitting.groups import person_weights
 from nedelsky.fitting.result import Fit
-from nedelsky.models.bank import Bank
+from nedelsky.models.measurement import MeasurementModel
 from nedelsky.threads import in_parallel, runs
 
 # No answer is taken to be rarer than this, so that reciprocals and logarithms stay moderate.
@@ -32,8 +32,11 @@ def sheets_of(source: Responses | Fit) -> Responses:
 
 def without_blanks(fit: Fit) -> Fit:
     """The same estimates, as a model of the options chosen that passes over blanks and crosses."""
-    model = "nedelsky" if fit.bank.model.outcome == "subset" else fit.model
-    of_items = {name: fit.parameters[name] for name in fit.bank.start(np.zeros_like(fit.bank.slots))}
+    model = "nedelsky" if fit.measurement.model.outcome == "subset" else fit.model
+    of_items = {
+        name: fit.parameters[name]
+        for name in fit.measurement.start(np.zeros_like(fit.measurement.option_codes))
+    }
     parameters = of_items | population.ability_only(fit.parameters)
     return replace(fit, model=model, missing="ignore", parameters=parameters, grid=Grid(fit.grid.theta))
 
@@ -66,29 +69,29 @@ class Answers:
     """
 
     data: Responses
-    bank: Bank
+    measurement: MeasurementModel
     weights: Floats
     width: int
     lengths: Ints
     rows: Ints
 
     @classmethod
-    def of(cls, data: Responses, bank: Bank) -> "Answers":
-        width, parts = int(bank.sizes.max()), runs(*data.answers.shape)
+    def of(cls, data: Responses, measurement: MeasurementModel) -> "Answers":
+        width, parts = int(measurement.sizes.max()), runs(*data.answers.shape)
         lengths = np.concatenate([np.count_nonzero(data.answers[who] >= 0, axis=1) for who in parts])
         n_rows = data.n_items * width
         kind = np.promote_types(np.uint16, np.min_scalar_type(n_rows))
         rows = np.full((data.n_persons, max(lengths.max(), 1)), n_rows, kind)
-        row_of = (bank.slots + width * np.arange(data.n_items)[:, None]).astype(kind)
+        row_of = (measurement.option_codes + width * np.arange(data.n_items)[:, None]).astype(kind)
 
         def fill(who: slice) -> None:
-            slots = data.slots.take(who)
+            slots = data.matrix.take(who)
             rows[who][np.arange(rows.shape[1]) < lengths[who, None]] = slots.look_up(row_of)[
                 slots.answers >= 0
             ]
 
         list(in_parallel(fill, parts))
-        return cls(data, bank, person_weights(data), width, lengths, rows)
+        return cls(data, measurement, person_weights(data), width, lengths, rows)
 
     @property
     def n_rows(self) -> int:
@@ -107,12 +110,12 @@ class Answers:
         """The labels of each category's options, joined by `;`."""
         labels = [
             ";".join(label for label, slot in zip(item.options, slots, strict=False) if slot == category)
-            for item, slots in zip(self.data.items, self.bank.slots.tolist(), strict=True)
+            for item, slots in zip(self.data.items, self.measurement.option_codes.tolist(), strict=True)
             for category in range(self.width)
         ]
         return pl.Series(labels).gather(items * self.width + categories)
 
     def chances(self, fit: Fit) -> Floats:
         """Items by categories by the fit's nodes."""
-        exists = np.arange(self.width) < self.bank.sizes[:, None]
-        return self.bank.chances(fit.parameters, fit.grid.theta.nodes).clip(RAREST * exists[..., None])
+        exists = np.arange(self.width) < self.measurement.sizes[:, None]
+        return self.measurement.chances(fit.parameters, fit.grid.theta.nodes).clip(RAREST * exists[..., None])

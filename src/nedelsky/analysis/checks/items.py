@@ -16,12 +16,12 @@ from nedelsky.analysis.checks.pearson import Bands, design_effect, pearson
 from nedelsky.analysis.checks.rest_scores import RestScores, merged
 from nedelsky.analysis.sampling import ratio
 from nedelsky.arrays import Bools, Floats, Ints
-from nedelsky.engine.lanes import WIDTH, kernel, load, splat, store, total
 from nedelsky.engine.likelihood import Evaluation, Table
-from nedelsky.engine.sheets import Sheets, aligned
+from nedelsky.engine.patterns import PackedPatterns, aligned
 from nedelsky.fitting.adaptive import is_adaptive
 from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.result import Fit
+from nedelsky.lanes import WIDTH, kernel, load, splat, store, total
 from nedelsky.significance import LEVEL, critical, holm, verdicts
 from nedelsky.threads import serial_blas
 
@@ -69,7 +69,7 @@ def item_fit(fit: Fit) -> ItemFit:
         0
     """
     fit = refitted(fit)
-    answers = Answers.of(sheets_of(fit), fit.bank)
+    answers = Answers.of(sheets_of(fit), fit.measurement)
     rest, weights = RestScores(answers), answers.weights
     tally = rest.tally(weights)
     heads, squares = (
@@ -81,10 +81,10 @@ def item_fit(fit: Fit) -> ItemFit:
     # Items by bands by rest scores.
     members = (band_of[:, None] == np.arange(band_of.max() + 1)[:, None]) & (heads[:, None] > 0)
 
-    structure, chances = fit.structure(answers.data), answers.chances(fit)
+    marginal, chances = fit.marginal(answers.data), answers.chances(fit)
     sheets, table = (
-        structure.sheets(group_numbers(answers.data, fit.group_names), weights),
-        structure.table(fit.grid),
+        marginal.patterns(group_numbers(answers.data, fit.group_names), weights),
+        marginal.table(fit.grid),
     )
     people, counts = _abilities(rest, band_of, chances, sheets, table), members @ tally
     mass = counts.sum(2, keepdims=True)
@@ -97,11 +97,11 @@ def item_fit(fit: Fit) -> ItemFit:
     sizes, observed, expected = map(np.nan_to_num, ratios)
     bands = Bands(sizes, observed, expected, people)
     here = Evaluation.of(table, sheets)
-    chi_square, df = pearson(fit, structure, here, bands)
+    chi_square, df = pearson(fit, marginal, here, bands)
     p = chdtrc(df, chi_square)
     if answers.clusters is not None:
         by_cluster = rest.tally_clusters(band_of, answers.clusters, weights)
-        effect = design_effect(fit, structure, here, bands, by_cluster)
+        effect = design_effect(fit, marginal, here, bands, by_cluster)
         p, chi_square = effect.p(p, chi_square, df), chi_square / effect.inflation
         bands = bands._replace(sizes=sizes / np.nan_to_num(effect.inflation, nan=1.0)[:, None])
     if is_adaptive(answers.data):
@@ -158,7 +158,9 @@ def _shares(answers: Answers, heads: Floats, members: Bools, bands: Bands, theta
     return pl.DataFrame(table)
 
 
-def _abilities(rest: RestScores, band_of: Ints, chances: Floats, sheets: Sheets, table: Table) -> Floats:
+def _abilities(
+    rest: RestScores, band_of: Ints, chances: Floats, sheets: PackedPatterns, table: Table
+) -> Floats:
     """Items by bands by nodes: the weight of the people there, going by their other answers."""
     answers, n_bands = rest.answers, band_of.max() + 1
     reciprocals = 1 / np.maximum(chances, RAREST).reshape(answers.n_rows, -1)

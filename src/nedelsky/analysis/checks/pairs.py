@@ -13,11 +13,11 @@ from nedelsky.analysis.checks.answers import RAREST, Answers, refitted, sheets_o
 from nedelsky.analysis.clusters import DesignEffect, unshrinking
 from nedelsky.analysis.sampling import ratio
 from nedelsky.arrays import Floats, Ints
-from nedelsky.engine.lanes import WIDTH, kernel, load, splat, store, total
-from nedelsky.engine.sheets import Sheets, aligned
+from nedelsky.engine.patterns import PackedPatterns, aligned
 from nedelsky.fitting.adaptive import is_adaptive
 from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.result import Fit
+from nedelsky.lanes import WIDTH, kernel, load, splat, store, total
 from nedelsky.significance import LEVEL, critical, holm, upper_tail, verdicts
 from nedelsky.threads import serial_blas
 
@@ -47,7 +47,7 @@ def item_dependence(fit: Fit) -> pl.DataFrame:
         190
     """
     fit = refitted(fit)
-    answers = Answers.of(sheets_of(fit), fit.bank)
+    answers = Answers.of(sheets_of(fit), fit.measurement)
     first, second, n = _pairs(answers)
     # The pairs that are not tested share one more place.
     places = np.full((answers.data.n_items,) * 2, len(n), np.int32)
@@ -61,9 +61,9 @@ def item_dependence(fit: Fit) -> pl.DataFrame:
         _add_products(*people, posteriors, fit.grid.theta.nodes, right, places, sums)
         return sums
 
-    structure = fit.structure(answers.data)
-    sheets = structure.sheets(group_numbers(answers.data, fit.group_names))
-    prob = structure.table(fit.grid).prob
+    marginal = fit.marginal(answers.data)
+    sheets = marginal.patterns(group_numbers(answers.data, fit.group_names))
+    prob = marginal.table(fit.grid).prob
     sums = np.asarray(sum(sheets.each_chunk(prob, summed)))[:-1].T
     product, (variance, third, *squares) = sums[: DEGREE + 1].sum(0), sums[DEGREE + 1 :]
     z, q3 = ratio(product, np.sqrt(variance)), ratio(product, np.sqrt(squares[0] * squares[1])).clip(-1, 1)
@@ -73,7 +73,7 @@ def item_dependence(fit: Fit) -> pl.DataFrame:
 
         def of_cluster(number: int) -> Floats:
             who = np.flatnonzero(clusters == number)
-            own = Sheets(rows[who].__getitem__, answers.weights[who])
+            own = PackedPatterns(rows[who].__getitem__, answers.weights[who])
             return np.asarray(sum(own.each_chunk(prob, lambda run, *rest: summed(who[run], *rest))))[:-1].T
 
         effect = _design_effect(map(of_cluster, range(clusters.max() + 1)), product, variance)

@@ -11,8 +11,8 @@ from nedelsky.analysis.sampling import ratio
 from nedelsky.analysis.shrunken import posterior_precision
 from nedelsky.arrays import Floats
 from nedelsky.engine.likelihood import Evaluation
+from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.fitting.result import Fit
-from nedelsky.fitting.structure import Structure
 from nedelsky.models.family import Family
 
 # Within a band, the rarest categories are pooled until this many people are expected to choose them.
@@ -41,7 +41,7 @@ class Bands(NamedTuple):
         return _over(self.expected * (1 - self.expected).clip(0), self.sizes[..., None])
 
 
-def pearson(fit: Fit, structure: Structure, here: Evaluation, bands: Bands) -> tuple[Floats, Floats]:
+def pearson(fit: Fit, marginal: MarginalModel, here: Evaluation, bands: Bands) -> tuple[Floats, Floats]:
     """The statistic, scaled to the chi-square that has its mean and variance, and that one's df."""
     pools = _pools(bands.expected * bands.sizes[..., None])
     observed, expected = (
@@ -52,14 +52,14 @@ def pearson(fit: Fit, structure: Structure, here: Evaluation, bands: Bands) -> t
     # With known parameters the mean is `df` and the variance `2 df + excess` (Haldane).
     df = (cells - 1).clip(0).sum(1)
     excess = _over(reciprocals.sum(2) - cells**2 - 2 * cells + 2, bands.sizes).sum(1)
-    trace, of_square = _absorbed(fit, structure, here, bands.people, pools * np.sqrt(reciprocals)[..., None])
+    trace, of_square = _absorbed(fit, marginal, here, bands.people, pools * np.sqrt(reciprocals)[..., None])
     mean = np.where(df - trace > FEWEST_DF, df - trace, np.nan)
     scale = (df - 2 * trace + of_square) / mean * (1 + excess.clip(0) / (2 * df.clip(1)))
     return statistic / scale, mean / scale
 
 
 def design_effect(
-    fit: Fit, structure: Structure, here: Evaluation, bands: Bands, counts: Floats
+    fit: Fit, marginal: MarginalModel, here: Evaluation, bands: Bands, counts: Floats
 ) -> DesignEffect:
     """From `counts` by items, clusters, bands and categories.
 
@@ -72,11 +72,11 @@ def design_effect(
     scaled = cells * _over(np.sqrt(bands.sizes), counts.sum((1, 3)))[..., None, None]
     totals = np.einsum("ibpc,igbc->igbp", scaled, cluster_residuals(counts)).reshape(*counts.shape[:2], -1)
     mean = ((expected > 0).sum(2) - 1.0).clip(0).sum(1)
-    precision = posterior_precision(fit, structure, here)
+    precision = posterior_precision(fit, marginal, here)
     roots = bands.people / np.sqrt(bands.people.sum(2, keepdims=True) + RAREST)
-    for family in fit.bank.families:
+    for family in fit.measurement.families:
         items, moves = family.items, _moves(fit, family, roots, cells)
-        hat = moves @ precision.covariance(family.gather(structure.layout.positions)) @ moves.mT
+        hat = moves @ precision.covariance(family.gather(marginal.layout.positions)) @ moves.mT
         totals[items] -= totals[items] @ hat
         mean[items] += np.einsum("ipq,ipq->i", hat, hat) - 2 * np.einsum("ipp->i", hat)
     return DesignEffect.of(totals, counts.sum((2, 3)), mean.clip(0))
@@ -101,16 +101,16 @@ def _pools(expected: Floats) -> Floats:
     return np.asarray(pool_of[:, :, None] == np.arange(expected.shape[2])[:, None], float)
 
 
-def _absorbed(fit: Fit, structure: Structure, here: Evaluation, people: Floats, cells: Floats) -> Floats:
+def _absorbed(fit: Fit, marginal: MarginalModel, here: Evaluation, people: Floats, cells: Floats) -> Floats:
     """The traces of each item's hat matrix and of its square: how much of the residuals fitting removed.
 
     A parameter that its prior holds in place removes nothing, so a count of the parameters would not do.
     `cells` turns a band's shares into its standardised cells.
     """
-    spread = posterior_precision(fit, structure, here)
+    spread = posterior_precision(fit, marginal, here)
     traces, roots = np.zeros((2, len(people))), people / np.sqrt(people.sum(2, keepdims=True) + RAREST)
-    for family in fit.bank.families:
+    for family in fit.measurement.families:
         items, moves = family.items, _moves(fit, family, roots, cells)
-        hat = spread.covariance(family.gather(structure.layout.positions)) @ moves.mT @ moves
+        hat = spread.covariance(family.gather(marginal.layout.positions)) @ moves.mT @ moves
         traces[:, items] = np.einsum("ipp->i", hat), np.einsum("ipq,iqp->i", hat, hat)
     return traces

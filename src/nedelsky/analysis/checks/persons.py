@@ -51,7 +51,7 @@ def person_fit(fit: Fit, data: Responses | None = None) -> pl.DataFrame:
     """
     data = fit.sheets(data)
     fit = without_blanks(fit) if fit.data is None else refitted(fit)
-    answers, structure = Answers.of(data, fit.bank), fit.structure(data)
+    answers, marginal = Answers.of(data, fit.measurement), fit.marginal(data)
     theta = replace(fit.grid.theta, size=FINER * fit.grid.size)
     functions = _functions(fit, answers, theta.nodes)
 
@@ -62,7 +62,7 @@ def person_fit(fit: Fit, data: Responses | None = None) -> pl.DataFrame:
         return _standardised(functions.means(answers.rows[who].astype(np.uint32), nearest))
 
     # The pooled prior, so that equal sheets get equal verdicts.
-    chunks = structure.sheets(fit.pooled(data)).each_chunk(structure.table(fit.grid).prob, judged)
+    chunks = marginal.patterns(fit.pooled(data)).each_chunk(marginal.table(fit.grid).prob, judged)
     lz, p = np.where(answers.lengths >= FEWEST_ANSWERS, np.hstack(list(chunks)), np.nan)
     if is_adaptive(data):
         p = np.full_like(p, np.nan)
@@ -79,7 +79,7 @@ def person_fit(fit: Fit, data: Responses | None = None) -> pl.DataFrame:
 def _functions(fit: Fit, answers: Answers, theta: Floats) -> RowFunctions:
     """For each answer at each node: its centred log-likelihood, its score, and its item's `MOMENTS`."""
     entries, columns = [Entries.none(len(theta))] * (answers.n_rows + 1), np.arange(2 + len(MOMENTS))
-    for family in fit.bank.families:
+    for family in fit.measurement.families:
         prob, rate, _ = family.rates(family.gather(fit.parameters), theta)
         prob = np.maximum(prob, RAREST)
         log, score = np.log(prob), rate / prob

@@ -20,7 +20,7 @@ from nedelsky.data import Responses
 from nedelsky.fitting.adaptive import is_adaptive
 from nedelsky.fitting.result import Fit
 from nedelsky.models import MODELS
-from nedelsky.models.bank import Bank
+from nedelsky.models.measurement import MeasurementModel
 from nedelsky.significance import LEVEL, critical, holm, upper_tail, verdicts
 
 # A band has this many answers, unless that would make fewer or more bands than these.
@@ -48,14 +48,14 @@ def option_ratios(source: Responses | Fit, *, distractor_pairs: bool = False) ->
         0
     """
     data = counted_sheets(sheets_of(source))
-    answers = Answers.of(data, Bank(MODELS["nedelsky"], data.items))
+    answers = Answers.of(data, MeasurementModel(MODELS["nedelsky"], data.items))
     # Sampling by ability or group leaves the shares monotone, so weights would only add noise.
     rest = RestScores(answers)
     tally = rest.tally(np.sign(answers.weights)).astype(int)
     item, first, second = np.array(
         [
             (item, *pair)
-            for item, size in enumerate(answers.bank.sizes)
+            for item, size in enumerate(answers.measurement.sizes)
             for pair in combinations(range(size), 2)
             if distractor_pairs or pair[0] == 0
         ]

@@ -23,17 +23,17 @@ from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.engine.arrow import RIDGE
 from nedelsky.engine.information import BATCH, information
 from nedelsky.engine.likelihood import Evaluation
+from nedelsky.engine.patterns import PackedPatterns
 from nedelsky.engine.sandwich import gradient_totals
-from nedelsky.engine.sheets import Sheets
 from nedelsky.fitting.adaptive import is_adaptive
 from nedelsky.fitting.fit import fit as fit_model
 from nedelsky.fitting.groups import group_numbers, person_weights
+from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.fitting.result import Fit
-from nedelsky.fitting.structure import Structure
 from nedelsky.fitting.uncertainty import DENSE_LIMIT
 from nedelsky.missing import RULES
 from nedelsky.models import MODELS
-from nedelsky.models.bank import Bank
+from nedelsky.models.measurement import MeasurementModel
 from nedelsky.significance import LEVEL, critical, holm, verdicts
 from nedelsky.simulation.draws import draw_answers
 from nedelsky.threads import serial_blas
@@ -85,9 +85,9 @@ def slope_tests(source: Responses | Fit) -> SlopeTests:
     plain = fit_model(
         data, "rasch" if all(item.scored for item in data.items) else "nedelsky", "ignore", se=False
     )
-    structure, slopes, unit = _sloped(plain, data)
+    marginal, slopes, unit = _sloped(plain, data)
     weights, clusters = person_weights(data), tested_clusters(data)
-    scores, variance, whitened = _scores(plain, structure, slopes, clusters)
+    scores, variance, whitened = _scores(plain, marginal, slopes, clusters)
 
     of_weights, df = weights @ weights / weights.sum(), max(np.isfinite(variance).sum() - 1, 0)
     z, errors = scores[0] / np.sqrt(of_weights * variance), np.sqrt(of_weights / variance) / unit
@@ -120,16 +120,16 @@ def _cluster_sizes(data: Responses, clusters: Ints, weights: Floats) -> Floats:
 
 
 def _scores(
-    plain: Fit, structure: Structure, slopes: Ints, clusters: Ints | None
+    plain: Fit, marginal: MarginalModel, slopes: Ints, clusters: Ints | None
 ) -> tuple[Floats, Floats, Floats]:
     """The items' scores given the common slope, their variances, and the same scores made uncorrelated.
 
     The scores have a row for everyone, and then one for each cluster.
     """
     n_rows = 1 if clusters is None else clusters.max() + 2
-    scores, whitened = np.zeros((2, n_rows, structure.layout.size))
-    own, common, stretch = np.zeros((3, structure.layout.size))
-    for index, efficient, matrices in _efficient(plain, structure, slopes, clusters):
+    scores, whitened = np.zeros((2, n_rows, marginal.layout.size))
+    own, common, stretch = np.zeros((3, marginal.layout.size))
+    for index, efficient, matrices in _efficient(plain, marginal, slopes, clusters):
         scores[:, index] = np.moveaxis(efficient, 2, 0)
         own[index], common[index] = np.einsum("bpp->bp", matrices), matrices.sum(2)
         values, vectors = np.linalg.eigh(_ridged(matrices))
@@ -145,7 +145,7 @@ def _scores(
     return scores[:, slopes], np.where(is_tested, variance, np.nan), whitened[:, slopes[slopes >= 0]]
 
 
-def _sloped(plain: Fit, data: Responses) -> tuple[Structure, Ints, float]:
+def _sloped(plain: Fit, data: Responses) -> tuple[MarginalModel, Ints, float]:
     """The sloped model at the plain one's estimates.
 
     With it come each item's slope's position, or -1, and the change there that doubles it, to first order.
@@ -154,16 +154,18 @@ def _sloped(plain: Fit, data: Responses) -> tuple[Structure, Ints, float]:
         model, name, value, unit = "2pl", "slope", plain.scale, plain.scale
     else:
         model, name, value, unit = "nedelsky-slope", "log_slope", np.log(plain.scale), 1.0
-    bank = Bank(MODELS[model], data.items)
-    parameters = bank.start(np.zeros_like(bank.slots))
-    parameters |= {each: plain.parameters[each] for each in (*bank.owned, *population.NAMES) if each != name}
+    measurement = MeasurementModel(MODELS[model], data.items)
+    parameters = measurement.start(np.zeros_like(measurement.option_codes))
+    parameters |= {
+        each: plain.parameters[each] for each in (*measurement.owned, *population.NAMES) if each != name
+    }
     parameters[name] = np.where(np.isnan(parameters[name]), np.nan, value)
-    structure = Structure(bank, RULES["ignore"], data, parameters)
-    return structure, structure.layout.positions[name], unit
+    marginal = MarginalModel(measurement, RULES["ignore"], data, parameters)
+    return marginal, marginal.layout.positions[name], unit
 
 
 def _efficient(
-    plain: Fit, structure: Structure, slopes: Ints, clusters: Ints | None
+    plain: Fit, marginal: MarginalModel, slopes: Ints, clusters: Ints | None
 ) -> Iterator[tuple[Ints, Floats, Floats]]:
     """Blocks of slopes: their positions, and their scores and information given the other parameters.
 
@@ -172,17 +174,17 @@ def _efficient(
     With too many parameters for one matrix, each item's own information stands in. That takes abilities as
     known, and so errs towards accepting.
     """
-    data = structure.data
+    data = marginal.data
     groups, weights = group_numbers(data, plain.group_names), person_weights(data)
-    sheets = structure.sheets(groups, weights)
-    here = Evaluation.of(structure.table(plain.grid), sheets)
+    sheets = marginal.patterns(groups, weights)
+    here = Evaluation.of(marginal.table(plain.grid), sheets)
     gradients = here.gradient[:, None]
     if clusters is not None:
         gradients = np.hstack([gradients, _cluster_gradients(here, sheets, clusters).T])
-    blocks, free = here.information[1:], structure.pattern.free
+    blocks, free = here.information[1:], marginal.pattern.free
     if len(free) <= DENSE_LIMIT:
         blocks = [
-            (free[None], _expected_information(plain, structure, groups, weights)[np.ix_(free, free)][None])
+            (free[None], _expected_information(plain, marginal, groups, weights)[np.ix_(free, free)][None])
         ]
     for index, matrices in blocks:
         tested, scores = np.isin(index[0], slopes), gradients[index]
@@ -195,7 +197,7 @@ def _efficient(
         )
 
 
-def _cluster_gradients(here: Evaluation, sheets: Sheets, clusters: Ints) -> Floats:
+def _cluster_gradients(here: Evaluation, sheets: PackedPatterns, clusters: Ints) -> Floats:
     """Clusters by parameters."""
     totals = gradient_totals(here, sheets, np.zeros_like(here.gradient))
     sums = np.zeros((clusters.max() + 1, len(here.gradient)))
@@ -205,20 +207,20 @@ def _cluster_gradients(here: Evaluation, sheets: Sheets, clusters: Ints) -> Floa
     return sums
 
 
-def _expected_information(plain: Fit, structure: Structure, groups: Ints, weights: Floats) -> Floats:
+def _expected_information(plain: Fit, marginal: MarginalModel, groups: Ints, weights: Floats) -> Floats:
     """From sheets drawn from the model, with the groups and blanks of the real ones.
 
     The real sheets' own information is so noisy in a class that the test would reject far too often.
     """
-    rng, size = np.random.default_rng(0), len(structure.pattern.free)
+    rng, size = np.random.default_rng(0), len(marginal.pattern.free)
     n_sheets = SHEETS + SHEETS_A_PARAMETER * size
     who = np.searchsorted(weights.cumsum(), (np.arange(n_sheets) + 0.5) * weights.sum() / n_sheets)
     mean, log_sd = (plain.parameters[name][groups[who], 0] for name in (population.MEAN, population.LOG_SD))
-    cells = draw_answers(plain.bank, plain.parameters, rng.normal(mean, np.exp(log_sd)), rng).cells
-    real = structure.data.take(who)
+    cells = draw_answers(plain.measurement, plain.parameters, rng.normal(mean, np.exp(log_sd)), rng).cells
+    real = marginal.data.take(who)
     cells[real.cells < 0] = Cell.NOT_ADMINISTERED
-    drawn = replace(structure, data=Responses(plain.test, cells, real.persons))
-    sheets = drawn.sheets(groups[who])
+    drawn = replace(marginal, data=Responses(plain.test, cells, real.persons))
+    sheets = drawn.patterns(groups[who])
     matrix = information(Evaluation.of(drawn.table(plain.grid), sheets), sheets, observed=False)
     # Each parameter that is regressed out uses up one sheet.
     return np.asarray(matrix * weights.sum() / (n_sheets - size))

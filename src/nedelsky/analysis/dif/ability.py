@@ -10,8 +10,8 @@ from nedelsky.analysis.dif.reached import NOT_GIVEN
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.classical.figures import banded
 from nedelsky.data import Responses
+from nedelsky.data.administrations import members
 from nedelsky.data.items import MAX_OPTIONS
-from nedelsky.data.passages import members
 from nedelsky.fitting.adaptive import is_adaptive
 from nedelsky.fitting.fit import fit as fit_model
 from nedelsky.fitting.groups import group_numbers
@@ -46,15 +46,15 @@ class SameAbility:
     @classmethod
     def fitted(cls, data: Responses, groups: Ints, unreached: Ints, left_out: Bools) -> "SameAbility":
         """`left_out` is groups by items: those that say nothing of that group's ability."""
-        counted = ~left_out[groups[:, None], data.slots.items]
+        counted = ~left_out[groups[:, None], data.matrix.items]
         sheets = replace(data, answers=np.where(counted, data.answers, np.int8(NOT_GIVEN)))
         with progress.listening(lambda _stage, _share: None):
             # An adaptive test makes all items look equally hard, and priors would draw them together.
             fit = fit_model(sheets, "2pl", "wrong", priors=not is_adaptive(data), se=False)
-        structure, theta = fit.structure(sheets), fit.grid.theta.nodes
+        marginal, theta = fit.marginal(sheets), fit.grid.theta.nodes
         numbers = group_numbers(sheets, fit.group_names)
-        chunks = structure.sheets(numbers).each_chunk(
-            structure.table(fit.grid).prob,
+        chunks = marginal.patterns(numbers).each_chunk(
+            marginal.table(fit.grid).prob,
             lambda _, __, posteriors: posteriors @ np.column_stack([theta, theta**2]),
         )
         means, squares = np.vstack(list(chunks)).T
@@ -78,7 +78,7 @@ class SameAbility:
         return int(2 * RANGE / self.width)
 
     def of(self, persons: Ints) -> Ints:
-        slots = self.data.slots.take(persons)
+        slots = self.data.matrix.take(persons)
         # For a normal posterior, this is the ability at which the item's odds are those given the others.
         own = (self.data.keyed(slots) - 0.5) * self.slopes[slots.items] * self.counted[persons]
         ability = self.means[persons, None] - own * self.variances[persons, None]

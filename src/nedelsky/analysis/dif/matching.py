@@ -50,7 +50,7 @@ class SameScore:
 
     def _scores(self, persons: Ints) -> Ints:
         """Numbered on from one form to the next, so that those of a form that is not used are negative."""
-        right = self.data.keyed(self.data.slots.take(persons))
+        right = self.data.keyed(self.data.matrix.take(persons))
         scores = np.count_nonzero(right & (self.common & ~self.left_out), axis=1)
         return np.asarray(self.forms[persons] * (self.data.n_items + 1) + scores)
 
@@ -70,7 +70,7 @@ class SameScore:
     def of(self, persons: Ints) -> Ints:
         scores = self._scores(persons)[:, None]
         if self.left_out.any():
-            scores = scores + (self.data.keyed(self.data.slots.take(persons)) & self.left_out)
+            scores = scores + (self.data.keyed(self.data.matrix.take(persons)) & self.left_out)
         return np.asarray(self._numbers[scores.clip(-1)])
 
 
@@ -114,7 +114,7 @@ class Matcher:
         return self._last[1]
 
     def _items_of(self, persons: Ints) -> Bools:
-        answers, shown = self.data.slots.take(persons)
+        answers, shown = self.data.matrix.take(persons)
         if shown is None:
             return np.asarray((answers != NOT_GIVEN).any(0))
         return np.bincount(shown[answers != NOT_GIVEN], minlength=self.data.n_items) > 0

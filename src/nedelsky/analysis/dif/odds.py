@@ -11,10 +11,9 @@ from nedelsky.analysis.clusters import DesignEffect, cluster_df, dealt, unshrink
 from nedelsky.analysis.dif.matching import Strata
 from nedelsky.analysis.sampling import log_ratio, ratio
 from nedelsky.arrays import Floats, Ints
-from nedelsky.classical.tally import is_key
 from nedelsky.data import Cell, Responses
 from nedelsky.data.items import MAX_OPTIONS
-from nedelsky.data.slots import KINDS
+from nedelsky.data.matrix import KINDS
 from nedelsky.threads import in_parallel, runs
 
 # From a log-odds ratio to the ETS delta scale, on which the classes are defined.
@@ -40,7 +39,7 @@ class Side:
     def places(self, run: slice) -> Ints:
         """Each cell's place in a flat array of items by strata, with the unused one, by kinds."""
         persons = self.persons[run]
-        return self.data.slots.take(persons).places(self.strata.of(persons), self.strata.size + 1)
+        return self.data.matrix.take(persons).places(self.strata.of(persons), self.strata.size + 1)
 
     @cached_property
     def counts(self) -> Floats:
@@ -59,7 +58,7 @@ class Side:
         size = self.data.n_items * n_clusters
 
         def add(run: slice) -> Floats:
-            places, items = self.places(run), self.data.slots.take(self.persons[run]).items
+            places, items = self.places(run), self.data.matrix.take(self.persons[run]).items
             bins = (items.astype(np.intp) * n_clusters + clusters[run, None]).ravel()
             weights = self.weights[run, None]
             return np.array([np.bincount(bins, (own[places] * weights).ravel(), size) for own in flat])
@@ -70,7 +69,7 @@ class Side:
 
 def choices(data: Responses) -> Iterator[Floats]:
     """Being right, omitting, and choosing each option: (did, did not) by items by the kinds of cell."""
-    keys, kind = is_key(data), np.arange(KINDS)
+    keys, kind = data.credit, np.arange(KINDS)
     reached = np.ones_like(keys)
     reached[:, [Cell.NOT_REACHED, Cell.NOT_ADMINISTERED]] = 0
     omitted, wrong = reached * (kind == KINDS + Cell.OMITTED), (1 - keys) * (kind < MAX_OPTIONS)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from nedelsky.data import Cell, Responses
-from nedelsky.data.passages import reach
+from nedelsky.data.administrations import reach
 
 NOT_GIVEN = Cell.NOT_ADMINISTERED.value
 # Where a file has one code for every blank, a block that ends in this many was abandoned.
@@ -23,8 +23,8 @@ def reached_only(data: Responses) -> Responses:
     if not has_code and not is_omitted.any():
         return data
     answers = np.where(data.answers == Cell.NOT_REACHED.value, np.int8(NOT_GIVEN), data.answers)
-    for passage in data.passages:
-        cells, items = passage.met(data.slots)
+    for administration in data.administrations:
+        cells, items = administration.met(data.matrix)
         place, ends = np.arange(cells.shape[1]), reach(cells)[:, None]
         trailing = (place >= ends) & (cells != NOT_GIVEN)
         if has_code:
@@ -33,5 +33,5 @@ def reached_only(data: Responses) -> Responses:
             stopped = trailing.sum(1) >= SHORTEST_RUN
         row, column = np.nonzero(stopped[:, None] & (trailing | ((place == ends - 1) & is_omitted[items])))
         slot = items[0, column] if data.shown is None else column
-        answers[passage.persons[row], slot] = NOT_GIVEN
+        answers[administration.persons[row], slot] = NOT_GIVEN
     return replace(data, answers=answers, design=(), crossed=None, marks=data.marks[:0])

@@ -14,7 +14,7 @@ from nedelsky.analysis.dif.reached import reached_only
 from nedelsky.analysis.sampling import counted_sheets
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Responses
-from nedelsky.data.passages import members
+from nedelsky.data.administrations import members
 from nedelsky.errors import InputError, choose
 from nedelsky.fitting.groups import group_labels, group_numbers, person_weights, reference_group
 from nedelsky.fitting.result import Fit

@@ -15,11 +15,11 @@ from nedelsky.arrays import Floats
 from nedelsky.data import Responses
 from nedelsky.engine.covariance import Dense
 from nedelsky.engine.grid import Grid
-from nedelsky.engine.sheets import Sheets
-from nedelsky.fitting.calibration import Calibration
+from nedelsky.engine.patterns import PackedPatterns
 from nedelsky.fitting.estimate import SLACK
+from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.groups import group_numbers
-from nedelsky.fitting.structure import Structure
+from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.fitting.survey import Survey
 from nedelsky.population import FISHER_Z, LOG_SD, MEAN
 
@@ -41,25 +41,25 @@ class Problem:
     """What stays the same while the parameters move. `grid` is the fit's."""
 
     model: Conditioning
-    structure: Structure
-    sheets: Sheets
+    marginal: MarginalModel
+    sheets: PackedPatterns
     grid: Grid
 
     @classmethod
-    def of(cls, fit: Calibration, data: Responses, survey: Survey, scales: Scales) -> "Problem":
-        predictors, structure = Predictors.of(data), fit.structure(data)
+    def of(cls, fit: FittedModel, data: Responses, survey: Survey, scales: Scales) -> "Problem":
+        predictors, marginal = Predictors.of(data), fit.marginal(data)
         if predictors.names and 0 < scales.forms.max() < MOST_CATEGORIES:
             # Slopes then come from people who had items in common, and not from the fit's guess at the rest.
             predictors = predictors.controlling(dummies(scales.forms), survey.weights)
         predictors = predictors.among(~scales.unknown[survey.groups])
         fitted = np.zeros(survey.groups.max() + 1, int)
         fitted[survey.groups] = group_numbers(data, fit.group_names)
-        means, log_sds, fisher_z = (structure.parameters[name][fitted] for name in (MEAN, LOG_SD, FISHER_Z))
+        means, log_sds, fisher_z = (marginal.parameters[name][fitted] for name in (MEAN, LOG_SD, FISHER_Z))
         correlations = np.where(np.eye(means.shape[1]), 1.0, np.tanh(fisher_z.sum(1))[:, None, None])
         covariances = correlations * np.exp(log_sds[:, :, None] + log_sds[:, None])
-        held = structure.rule.fixed(structure.parameters).get(LOG_SD, np.zeros(means.shape[1], bool))
+        held = marginal.rule.fixed(marginal.parameters).get(LOG_SD, np.zeros(means.shape[1], bool))
         model = Conditioning(survey.groups, predictors, means, covariances, ~held)
-        return cls(model, structure, structure.sheets(None, survey.weights), fit.grid)
+        return cls(model, marginal, marginal.patterns(None, survey.weights), fit.grid)
 
     def each_batch(self, grid: Grid, use: Callable[[slice, Floats, Floats], Result]) -> Iterator[Result]:
         """`use(persons, logs, likelihoods)`. A likelihood over the nodes is scaled down by `exp(logs)`."""
@@ -72,7 +72,7 @@ class Problem:
                 for p in parts
             ]
 
-        for results in self.sheets.each_chunk(self.structure.table(grid).prob, split):
+        for results in self.sheets.each_chunk(self.marginal.table(grid).prob, split):
             yield from results
 
     def at(self, x: Floats, grid: Grid) -> "Point":

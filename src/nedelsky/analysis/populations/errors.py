@@ -115,10 +115,10 @@ def _of_first_step(
     It is negative where the fit's error cancels the regression's, as it does for the reference group's mean.
     `scaled` are the figures that are proportional to `fit.scale`, with 0 for the others.
     """
-    point, structure = influence.point, influence.point.problem.structure
-    data, layout = structure.data, structure.layout
-    sheets = structure.sheets(group_numbers(data, fit.group_names), survey.weights)
-    here = Evaluation.of(structure.table(coarser(point.grid)), sheets)
+    point, marginal = influence.point, influence.point.problem.marginal
+    data, layout = marginal.data, marginal.layout
+    sheets = marginal.patterns(group_numbers(data, fit.group_names), survey.weights)
+    here = Evaluation.of(marginal.table(coarser(point.grid)), sheets)
     rates = sensitivities(point, here, influence.carried)
     if SCALE in layout.positions:
         rates[:, layout.positions[SCALE]] += scaled

@@ -19,13 +19,13 @@ from nedelsky.engine.derivatives import STEP
 from nedelsky.engine.information import information
 from nedelsky.engine.layout import Layout
 from nedelsky.engine.likelihood import Evaluation
+from nedelsky.engine.patterns import PackedPatterns
 from nedelsky.engine.priors import Prior
 from nedelsky.engine.sandwich import Totals, gradient_totals
-from nedelsky.engine.sheets import Sheets
 from nedelsky.fitting import uncertainty
 from nedelsky.fitting.linking import Linking, count_answers
+from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.fitting.result import Fit
-from nedelsky.fitting.structure import Structure
 from nedelsky.fitting.survey import Survey
 from nedelsky.missing import RULES
 from nedelsky.models.base import SCALE
@@ -41,8 +41,8 @@ class FirstStep:
 
     fit: Fit
     survey: Survey
-    structure: Structure
-    sheets: Sheets
+    marginal: MarginalModel
+    sheets: PackedPatterns
     here: Evaluation
 
     @classmethod
@@ -53,23 +53,23 @@ class FirstStep:
         is_anchor = None
         if fit.anchors is not None:
             is_anchor = np.isin([item.name for item in fit.test], fit.anchors.filter(status="anchor")["item"])
-            for name in set(fit.bank.owned) & fit.parameters.keys():
+            for name in set(fit.measurement.owned) & fit.parameters.keys():
                 held[name] = is_anchor.reshape(-1, *[1] * (fit.parameters[name].ndim - 1))
             held[SCALE] = np.array(True)
         if survey.labels:
             references = Linking.of(count_answers(data, survey.labels), survey.sizes, is_anchor).references
-        structure = Structure(
-            fit.bank, RULES[fit.missing], data, fit.parameters, held=held, references=references
+        marginal = MarginalModel(
+            fit.measurement, RULES[fit.missing], data, fit.parameters, held=held, references=references
         )
-        sheets = structure.sheets(survey.groups, survey.weights)
-        return cls(fit, survey, structure, sheets, Evaluation.of(structure.table(coarser(fit.grid)), sheets))
+        sheets = marginal.patterns(survey.groups, survey.weights)
+        return cls(fit, survey, marginal, sheets, Evaluation.of(marginal.table(coarser(fit.grid)), sheets))
 
     def effects(self, rates: Floats, layout: Layout) -> tuple[Totals, Floats]:
         """The fitted people's influence on some figures, and the variance that the priors leave in those.
 
         `rates` are the figures' derivatives in the parameters of `layout`. That may be other sheets'.
         """
-        ours = self.structure.layout
+        ours = self.marginal.layout
         right: Floats = np.zeros((ours.size, len(rates)))
         for name, at in ours.positions.items():
             if (theirs := layout.positions[name]).shape == at.shape:
@@ -77,7 +77,7 @@ class FirstStep:
                 right[at[shared]] = rates.T[theirs[shared]]
         right *= ours.free[:, None]
         through_scale, right = self._split_off_scale(right)
-        is_small = len(self.structure.pattern.free) <= uncertainty.DENSE_LIMIT
+        is_small = len(self.marginal.pattern.free) <= uncertainty.DENSE_LIMIT
         steps = self._solved_whole(right) if is_small else self._solved_in_subspace(right)
         of_priors = (steps * (self._precision @ steps)).sum(0)
         steps += through_scale
@@ -92,24 +92,24 @@ class FirstStep:
         to 0. So those two equations settle the scale, and the items act only through what is left.
         """
         through_scale = np.zeros_like(right)
-        if self.structure.held:
+        if self.marginal.held:
             return through_scale, right
-        layout = self.structure.layout
-        places = [layout.positions[name][self.structure.references[0], 0] for name in (MEAN, LOG_SD)]
+        layout = self.marginal.layout
+        places = [layout.positions[name][self.marginal.references[0], 0] for name in (MEAN, LOG_SD)]
         rows = np.array([self._times_information(1.0 * (np.arange(layout.size) == at)) for at in places])
-        directions = scale_directions(self.structure)
+        directions = scale_directions(self.marginal)
         through_scale[places] = np.linalg.solve(directions @ rows.T, directions @ right)
         return through_scale, right - rows.T @ through_scale[places]
 
     @cached_property
     def _priors(self) -> list[Prior]:
-        vague = Prior.independent(self.structure.pattern.free, 0.0, uncertainty.VAGUE)
-        return [*self.structure.priors(optional=self.fit.priors), vague]
+        vague = Prior.independent(self.marginal.pattern.free, 0.0, uncertainty.VAGUE)
+        return [*self.marginal.priors(optional=self.fit.priors), vague]
 
     @cached_property
     def _precision(self) -> csr_array:
         """The priors', as one matrix."""
-        shape = (self.structure.layout.size,) * 2
+        shape = (self.marginal.layout.size,) * 2
         matrix = csr_array(shape)
         for index, block in (prior.blocks for prior in self._priors):
             entries, rows, columns = np.broadcast_arrays(block, index[:, :, None], index[:, None, :])
@@ -117,7 +117,7 @@ class FirstStep:
         return matrix
 
     def _solved_whole(self, right: Floats) -> Floats:
-        free, n_persons = self.structure.pattern.free, len(self.survey.weights)
+        free, n_persons = self.marginal.pattern.free, len(self.survey.weights)
         is_huge = n_persons * self.here.table.grid.size > uncertainty.OBSERVED_LIMIT
         matrix = information(self.here, self.sheets, observed=not is_huge or n_persons <= 20 * len(free))
         return Dense.inverting(matrix + self._precision.toarray(), free).solve(right)
@@ -125,7 +125,7 @@ class FirstStep:
     def _solved_in_subspace(self, right: Floats) -> Floats:
         """Conjugate directions that all the columns share. Each costs a pass, and serves the worst column."""
         terms = [*self.here.information, *(prior.blocks for prior in self._priors)]
-        blocks = Arrow(self.structure.pattern, terms)
+        blocks = Arrow(self.marginal.pattern, terms)
         solutions, residuals = np.zeros_like(right), right.copy()
         guesses = np.column_stack([blocks.solve(column) for column in right.T])
         sizes = (guesses * residuals).sum(0) + 1e-300
@@ -147,6 +147,6 @@ class FirstStep:
 
     def _times_information(self, direction: Floats) -> Floats:
         table, size = self.here.table, STEP / np.abs(direction).max()
-        there = Evaluation.of(self.structure.table(table.grid, table.x + size * direction), self.sheets)
+        there = Evaluation.of(self.marginal.table(table.grid, table.x + size * direction), self.sheets)
         product = (self.here.gradient - there.gradient) / size + self._precision @ direction
-        return np.asarray(product * self.structure.layout.free)
+        return np.asarray(product * self.marginal.layout.free)

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from nedelsky.arrays import Bools, Ints
 from nedelsky.data import Responses
 from nedelsky.data.items import MAX_OPTIONS
-from nedelsky.data.slots import Slots
+from nedelsky.data.matrix import CellMatrix
 from nedelsky.errors import InputError
 from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.linking import count_answers
@@ -112,13 +112,13 @@ def _forms(data: Responses, counted: Bools) -> Ints:
     if data.shown is None and (data.answers[:1000][counted[:1000]] >= 0).all(1).any():
         return np.zeros(data.n_persons, int)
 
-    def links(persons: slice, slots: Slots) -> tuple[Ints, Ints]:
+    def links(persons: slice, slots: CellMatrix) -> tuple[Ints, Ints]:
         answered = (slots.answers >= 0) & counted[persons, None]
         items = np.broadcast_to(slots.items, answered.shape).astype(np.int64)
         first = np.where(answered.any(1), items[np.arange(len(items)), answered.argmax(1)], -1)
         return first, np.unique((first[:, None] * data.n_items + items)[answered])
 
-    firsts, pairs = map(np.concatenate, zip(*data.slots.each_chunk(links), strict=True))
+    firsts, pairs = map(np.concatenate, zip(*data.matrix.each_chunk(links), strict=True))
     sets = _components(*np.divmod(pairs, data.n_items))
     forms = np.full(data.n_persons, -1)
     forms[firsts >= 0] = np.unique(sets[firsts[firsts >= 0]], return_inverse=True)[1]

@@ -7,7 +7,7 @@ from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.derivatives import STEP, Derivatives
 from nedelsky.engine.grid import Grid
 from nedelsky.engine.likelihood import Evaluation
-from nedelsky.fitting.structure import Structure
+from nedelsky.fitting.marginal import MarginalModel
 
 # Standard errors need fewer digits than estimates, and so nodes this much further apart.
 COARSER = 1.3
@@ -56,7 +56,7 @@ def sensitivities(point: Point, here: Evaluation, carried: Floats) -> Floats:
     return total
 
 
-def scale_directions(structure: Structure) -> Floats:
+def scale_directions(marginal: MarginalModel) -> Floats:
     """Two rows: how the parameters change with the origin of the scale, and with the log of its unit."""
-    x = structure.layout.vector(structure.parameters)
-    return np.array([(structure.reframed(x, *frame) - x) / STEP for frame in ((STEP, 1.0), (0.0, 1 + STEP))])
+    x = marginal.layout.vector(marginal.parameters)
+    return np.array([(marginal.reframed(x, *frame) - x) / STEP for frame in ((STEP, 1.0), (0.0, 1 + STEP))])

@@ -8,7 +8,7 @@ import polars as pl
 
 from nedelsky.arrays import Ints
 from nedelsky.data import Cell, Responses
-from nedelsky.data.slots import KINDS
+from nedelsky.data.matrix import KINDS
 from nedelsky.fitting.groups import group_labels
 from nedelsky.fitting.result import Fit
 
@@ -57,5 +57,5 @@ def _signatures(data: Responses) -> Ints:
     """A number for each person that tells unequal sheets apart, however they are stored."""
     table = np.random.default_rng(0).integers(2**31, size=(data.n_items, KINDS), dtype=np.int32)
     table[:, Cell.NOT_ADMINISTERED] = 0
-    sums = data.slots.each_chunk(lambda _, slots: slots.look_up(table).sum(1, dtype=np.int64))
+    sums = data.matrix.each_chunk(lambda _, slots: slots.look_up(table).sum(1, dtype=np.int64))
     return np.concatenate(list(sums))

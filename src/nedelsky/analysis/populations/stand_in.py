@@ -24,14 +24,14 @@ def stand_in_variances(fit: Fit, point: Point, survey: Survey, here: Evaluation,
         here: An evaluation of the new sheets, whose information about the items stands for the fitted ones'.
         rates: The figures' derivatives in the parameters of the new sheets' structure.
     """
-    structure, growth = point.problem.structure, fit.n_persons / survey.weights.sum()
+    marginal, growth = point.problem.marginal, fit.n_persons / survey.weights.sum()
     # The first factor is the population, on which the figures do not depend.
     of_items = [(index, growth * block) for index, block in here.information[1:]]
-    blocks = Arrow(structure.pattern, [*of_items, *(p.blocks for p in structure.priors(optional=True))])
+    blocks = Arrow(marginal.pattern, [*of_items, *(p.blocks for p in marginal.priors(optional=True))])
     variances = np.array([row @ blocks.solve(row) for row in rates])
     if fit.anchors is not None:
         return variances
-    directions = scale_directions(structure)
+    directions = scale_directions(marginal)
     along = rates @ directions.T
     # The items' error along the scale is counted with the scale's.
     known = sum(

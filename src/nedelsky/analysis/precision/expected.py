@@ -60,7 +60,7 @@ def expected_scores(
         >>> expected_scores(fit, [-30, 30], weights=negative).test["score"].abs().round().to_list()
         [0.0, 60.0]
     """
-    form, slots = Form.of(fit, items), fit.bank.slots
+    form, slots = Form.of(fit, items), fit.measurement.option_codes
     line = form.line(theta)
     worth = (slots == 0) * np.array([[float(item.points)] for item in fit.test])
     if weights is not None:
@@ -81,7 +81,7 @@ def expected_scores(
 
 def shares_of_slots(fit: Fit) -> Floats:
     """Items by options. The options that a model cannot tell apart, such as two keys, share as people did."""
-    slots = fit.bank.slots
+    slots = fit.measurement.option_codes
     counts = np.ones(slots.shape)
     counts[slots >= 0] = fit.options["count"].to_numpy() + 1e-9
     return np.asarray(counts / np.einsum("iop,ip->io", slots[:, :, None] == slots[:, None], counts))

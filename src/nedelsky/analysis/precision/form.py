@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from nedelsky import population
 from nedelsky.arrays import Floats, Ints
 from nedelsky.errors import InputError
-from nedelsky.fitting.calibration import Calibration
+from nedelsky.fitting.fitted import FittedModel
 from nedelsky.models.elimination import Elimination
 from nedelsky.models.family import Family
 from nedelsky.text import listed
@@ -27,11 +27,11 @@ class Form:
     Every ability here is on the reported scale.
     """
 
-    fit: Calibration
+    fit: FittedModel
     positions: Ints
 
     @classmethod
-    def of(cls, fit: Calibration, items: Iterable[str] | None) -> "Form":
+    def of(cls, fit: FittedModel, items: Iterable[str] | None) -> "Form":
         """The named items, or else all."""
         places = {item.name: position for position, item in enumerate(fit.test)}
         names = list(places if items is None else [items] if isinstance(items, str) else items)
@@ -67,21 +67,23 @@ class Form:
 
     def option_chances(self, theta: Floats) -> Iterator[tuple[Family, Floats]]:
         """For all the test's families, the chances of the key and of each distractor."""
-        for family in self.fit.bank.families:
+        for family in self.fit.measurement.families:
             values = family.values(family.gather(self.fit.parameters))
             yield family, family.model.option_chances(values, theta / self.fit.scale)
 
     def slot_chances(self, theta: Floats) -> Floats:
         """The same as one array, of all the test's items by slots by abilities."""
-        chances = np.zeros((len(self.fit.test), self.fit.bank.slots.max() + 1, len(theta)))
+        chances = np.zeros((len(self.fit.test), self.fit.measurement.option_codes.max() + 1, len(theta)))
         for family, own in self.option_chances(theta):
             chances[family.items, : own.shape[1]] = own
         return chances
 
     def eliminated(self, theta: Floats) -> Floats:
         """In that shape, the chance of ruling the option out. NaN where the model has no such thing."""
-        chances = np.full((len(self.fit.test), self.fit.bank.slots.max() + 1, len(theta)), np.nan)
-        for family in self.fit.bank.families:
+        chances = np.full(
+            (len(self.fit.test), self.fit.measurement.option_codes.max() + 1, len(theta)), np.nan
+        )
+        for family in self.fit.measurement.families:
             if isinstance(family.model, Elimination):
                 values = family.values(family.gather(self.fit.parameters))
                 own = family.model.eliminated(values, theta / self.fit.scale)[1]

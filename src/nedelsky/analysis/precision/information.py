@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from nedelsky.analysis.precision.form import Form
 from nedelsky.arrays import Floats
-from nedelsky.fitting.calibration import Calibration
-from nedelsky.fitting.scores import NO_INFORMATION, fisher_sums
+from nedelsky.fitting.fitted import FittedModel
+from nedelsky.fitting.scores import NO_INFORMATION
 from nedelsky.models.base import Values
 from nedelsky.models.elimination import Elimination, Mixture, subsets
-from nedelsky.models.family import Family
+from nedelsky.models.family import Family, fisher_sums
 from nedelsky.models.nedelsky import Plain
 from nedelsky.models.signal import Signal
 from nedelsky.threads import serial_blas
@@ -43,7 +43,7 @@ class Information:
 
 @serial_blas()
 def information(
-    fit: Calibration, theta: ArrayLike | None = None, *, items: Iterable[str] | None = None
+    fit: FittedModel, theta: ArrayLike | None = None, *, items: Iterable[str] | None = None
 ) -> Information:
     """What each item, and the test, tells of ability if the subset, the option or just right/wrong is kept.
 
@@ -72,10 +72,10 @@ def information(
     return Information(form.item_curves(line, columns(of_items)), test)
 
 
-def item_information(fit: Calibration, theta: Floats) -> Floats:
+def item_information(fit: FittedModel, theta: Floats) -> Floats:
     """Scorings by items by abilities, on the reported scale. NaN where a scoring is not defined."""
     found = np.full((len(SCORINGS), len(fit.test), len(theta)), np.nan)
-    for family in fit.bank.families:
+    for family in fit.measurement.families:
         for scoring, values in _scorings(family, fit.parameters, theta / fit.scale):
             found[SCORINGS.index(scoring), family.items] = values / fit.scale**2
     return found

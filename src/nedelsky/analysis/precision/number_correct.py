@@ -11,7 +11,7 @@ from nedelsky.analysis.precision.information import item_information
 from nedelsky.analysis.sampling import ratio
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Cell, Responses
-from nedelsky.data.passages import members
+from nedelsky.data.administrations import members
 from nedelsky.fitting.result import Fit
 from nedelsky.threads import serial_blas
 

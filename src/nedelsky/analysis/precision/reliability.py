@@ -46,7 +46,7 @@ def reliability(
     empirical = np.full(len(SCORINGS), np.nan)
     if sheets is not None:
         # Sheets that all come already scored are right/wrong under any model.
-        own = SCORINGS.index(fit.bank.model.outcome.replace("/", "_"))
+        own = SCORINGS.index(fit.measurement.model.outcome.replace("/", "_"))
         scores = fit.scores(sheets) if eap is None else eap
         empirical[-1 if np.isnan(marginal[own]) else own] = _empirical(scores, person_weights(sheets))
     columns = {

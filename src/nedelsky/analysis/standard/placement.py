@@ -80,8 +80,8 @@ class Placement:
         """For each option, a borderline candidate's chances of choosing it and of ruling it out."""
         fit, theta = self.fit, np.array([np.nan_to_num(self.borderline[0])])
         eliminated = self._form.eliminated(theta)[..., 0]
-        item, option = np.nonzero(fit.bank.slots >= 0)
-        at = item, fit.bank.slots[item, option]
+        item, option = np.nonzero(fit.measurement.option_codes >= 0)
+        at = item, fit.measurement.option_codes[item, option]
         chosen = self._form.slot_chances(theta)[*at, 0] * shares_of_slots(fit)[item, option]
         return pl.DataFrame({"eliminated_model": eliminated[at], "p_model": chosen}, nan_to_null=True)
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from nedelsky.arrays import Bools, Ints
+from nedelsky.data.administrations import Administration, reach
 from nedelsky.data.items import Cell, Item
-from nedelsky.data.passages import Passage, reach
 from nedelsky.errors import InputError
 from nedelsky.threads import in_parallel, runs
 
@@ -23,13 +23,13 @@ def classify_blanks(
     empty: Bools,
     items: Sequence[Item],
     blank: str | None,
-    passages: Sequence[Passage] = (),
+    administrations: Sequence[Administration] = (),
     shown: Ints | None = None,
 ) -> None:
     """Fill in the `empty` cells, which are `Cell.OMITTED` on entry.
 
     Longford's rule: a blank was not reached if no later item of its block was answered. Without
-    `passages`, everyone met the `items` in order. `shown` is that of `Slots`.
+    `administrations`, everyone met the `items` in order. `shown` is that of `CellMatrix`.
     """
     if blank == "not-administered":
         cells[empty] = Cell.NOT_ADMINISTERED
@@ -52,8 +52,8 @@ def classify_blanks(
             else:
                 classify(persons, (block.start <= shown[persons]) & (shown[persons] < block.stop))
 
-    if passages:
-        list(in_parallel(classify, [passage.index for passage in passages]))
+    if administrations:
+        list(in_parallel(classify, [administration.index for administration in administrations]))
     else:
         list(in_parallel(in_order, runs(*cells.shape)))
 

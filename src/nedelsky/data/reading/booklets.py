@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from nedelsky.arrays import Bools, Ints, chosen, distinct_rows
+from nedelsky.data.administrations import marked, members
 from nedelsky.data.items import Cell, Item
-from nedelsky.data.passages import marked, members
 from nedelsky.data.reading.blanks import blocks
 from nedelsky.text import listed
 

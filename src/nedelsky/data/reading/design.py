@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from nedelsky.arrays import Bools, Ints
+from nedelsky.data.administrations import Administration, members
 from nedelsky.data.items import Cell, Item, Section
-from nedelsky.data.passages import Passage, members
 from nedelsky.data.reading.numbers import read_numbers
 from nedelsky.data.reading.options import TableSource
 from nedelsky.data.reading.sources import ItemFinder, filled_columns, read_table
@@ -59,7 +59,7 @@ def apply_design(
     persons: pl.DataFrame,
     design: Sequence[Section],
     place: Callable[[int, int | None], str],
-) -> list[Passage]:
+) -> list[Administration]:
     """Make the cells outside each person's booklet not administered, and no longer `empty`.
 
     `place(person, item)` says where the user can find a cell, or a row.
@@ -75,10 +75,12 @@ def apply_design(
             f"{listed(known, 8)}. Spell it the same way in both."
         )
     people = members(booklets)
-    passages = [Passage(section, people[section.booklet]) for section in design if section.booklet in people]
+    administrations = [
+        Administration(section, people[section.booklet]) for section in design if section.booklet in people
+    ]
     outside = np.ones(cells.shape, np.bool_)
-    for passage in passages:
-        outside[passage.index] = False
+    for administration in administrations:
+        outside[administration.index] = False
     if (filled := outside & given & ~empty).any():
         person, item = divmod(int(filled.argmax()), cells.shape[1])
         content, fix = "a mark", "Correct the person's booklet or the design."
@@ -93,4 +95,4 @@ def apply_design(
         )
     cells[outside] = Cell.NOT_ADMINISTERED
     empty[outside] = False
-    return passages
+    return administrations

@@ -7,9 +7,9 @@ import numpy as np
 
 from nedelsky.arrays import Bools, Ints
 from nedelsky.data.items import Cell, Item
+from nedelsky.data.matrix import SPARSE, CellMatrix
 from nedelsky.data.reading.codes import NOTHING, flag
 from nedelsky.data.reading.labels import canonical, marks_in, position, span
-from nedelsky.data.slots import SPARSE, Slots
 from nedelsky.errors import InputError
 from nedelsky.readers import Table, Written
 from nedelsky.text import listed, shortened
@@ -43,7 +43,7 @@ class Marks(NamedTuple):
     `recorded` is `Responses.marks`.
     """
 
-    slots: Slots
+    slots: CellMatrix
     empty: Bools
     recorded: Ints
     notes: list[str]
@@ -89,7 +89,9 @@ def decode(table: Table, answered: Sequence[Answered], items: Sequence[Item], *,
     return Marks(slots, empty, marks[np.argsort(marks[:, 0], kind="stable")], notes)
 
 
-def _assembled(columns: Sequence[Written], lookups: Sequence[Ints], n_persons: int, compact: bool) -> Slots:
+def _assembled(
+    columns: Sequence[Written], lookups: Sequence[Ints], n_persons: int, compact: bool
+) -> CellMatrix:
     sizes = [len(column.codes) for column in columns]
     if compact and sum(sizes) <= SPARSE * n_persons * len(columns):
         persons = np.concatenate(
@@ -100,7 +102,7 @@ def _assembled(columns: Sequence[Written], lookups: Sequence[Ints], n_persons: i
             np.argsort(persons, kind="stable"),
             np.arange(len(columns), dtype=np.uint16).repeat(sizes),
         )
-        return Slots.of_list(persons[order], items[order], cells[order], n_persons, len(columns))
+        return CellMatrix.of_list(persons[order], items[order], cells[order], n_persons, len(columns))
     by_item, cells = (
         np.empty((len(columns), n_persons), np.int8),
         np.empty((n_persons, len(columns)), np.int8),
@@ -114,7 +116,7 @@ def _assembled(columns: Sequence[Written], lookups: Sequence[Ints], n_persons: i
 
     list(in_parallel(look_up, range(len(columns))))
     list(in_parallel(lambda persons: np.copyto(cells[persons], by_item[:, persons].T), runs(*cells.shape)))
-    return Slots(cells, None)
+    return CellMatrix(cells, None)
 
 
 def _meaning(text: str, item: Item, codes: Mapping[str, Cell], anywhere: Set[str]) -> tuple[int, int]:

@@ -15,7 +15,7 @@ from nedelsky.data.reading.crosses import choose_survivors, masks_of_array
 from nedelsky.data.reading.design import apply_design, read_design
 from nedelsky.data.reading.elements import read_elements
 from nedelsky.data.reading.options import MissingCodes, TableSource
-from nedelsky.data.reading.persons import People, equal_weights, read_people
+from nedelsky.data.reading.persons import Patterns, equal_weights, read_people
 from nedelsky.data.reading.roles import Roles
 from nedelsky.data.reading.scored import taken_as_scored
 from nedelsky.data.reading.sheet import Parts
@@ -61,8 +61,8 @@ def interpret_matrix(
         empty = cells < 0
         if masks is not None:
             marks = choose_survivors(cells, empty, marks, masks, items)
-        passages = apply_design(cells, empty, people.persons, sections, _place) if sections else []
-        classify_blanks(cells, empty, items, blank, passages)
+        administrations = apply_design(cells, empty, people.persons, sections, _place) if sections else []
+        classify_blanks(cells, empty, items, blank, administrations)
         if blank is None and not sections:
             booklets = people.persons.get_column("booklet", default=None)
             if pattern := find_booklets(cells, empty, items, booklets):
@@ -185,7 +185,7 @@ def _people(
     missing_codes: MissingCodes,
     *,
     has_design: bool,
-) -> People:
+) -> Patterns:
     given = {
         role: _text(np.asanyarray(values), role, n_persons)
         for role, values in about.items()

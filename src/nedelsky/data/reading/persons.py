@@ -23,7 +23,7 @@ _BEYOND_SCATTER = 4
 _SLIGHT = 0.02
 
 
-class People(NamedTuple):
+class Patterns(NamedTuple):
     """The fields of `Responses` that describe people, and notes on what may be slips."""
 
     persons: pl.DataFrame
@@ -43,7 +43,7 @@ def read_people(
     item_codes: Collection[str] = (),
     *,
     has_design: bool = False,
-) -> People:
+) -> Patterns:
     """`item_codes` are those declared for the items. A design settles how its booklets are spelt."""
     single, notes = roles.single, []
     stated = stated_codes(table, missing_codes)
@@ -80,7 +80,9 @@ def read_people(
             table, column, stated.get(column), item_codes
         )
         notes += remarks
-    return People(pl.DataFrame(persons), pl.DataFrame(covariates) if covariates else None, replicates, notes)
+    return Patterns(
+        pl.DataFrame(persons), pl.DataFrame(covariates) if covariates else None, replicates, notes
+    )
 
 
 def equal_weights(replicates: Floats) -> str:

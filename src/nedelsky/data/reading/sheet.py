@@ -80,12 +80,12 @@ def interpret(table: Table, key: Key, options: ReadingOptions) -> Parts:
     def place(row: int, item: int | None) -> str:
         return table.place(row, None if item is None else answered[item].column)
 
-    passages = apply_design(cells, empty, people.persons, design, place) if design else []
+    administrations = apply_design(cells, empty, people.persons, design, place) if design else []
     pattern = None
     if (kind := meanings(codes).get("")) is not None:
         cells[empty] = kind
     elif empty.any():
-        classify_blanks(cells, empty, items, codes.blank, passages, shown)
+        classify_blanks(cells, empty, items, codes.blank, administrations, shown)
         if codes.blank is None and not design and shown is None:
             pattern = find_booklets(cells, empty, items, people.persons.get_column("booklet", default=None))
     if pattern and pattern.is_strong:

@@ -11,8 +11,8 @@ import polars as pl
 
 from nedelsky.arrays import Ints, distinct_rows
 from nedelsky.data import Cell, Item, ReadingOptions, Responses
+from nedelsky.data.administrations import MOST_VARIANTS, members
 from nedelsky.data.items import MAX_OPTIONS
-from nedelsky.data.passages import MOST_VARIANTS, members
 from nedelsky.data.reading.key import Key
 from nedelsky.data.reading.key_forms import KeySource, read_key
 from nedelsky.data.reading.options import check_names
@@ -149,9 +149,11 @@ def outline(data: Responses) -> Responses:
     persons.append(data.marks[np.unique(data.marks[:, 1:], axis=0, return_index=True)[1], 0])
     for column in {"booklet", "group"}.intersection(data.persons.columns):
         persons.append(np.array([own[0] for own in members(data.persons[column]).values()]))
-    for passage in data.passages:
-        through, given = lengths(data, passage, passage.persons)
-        variants = distinct_rows(passage.cells(data.cells) != Cell.NOT_ADMINISTERED.value)[0]
-        persons.append(passage.persons[[through.argmin(), given.argmax(), *variants[: MOST_VARIANTS + 1]]])
+    for administration in data.administrations:
+        through, given = lengths(data, administration, administration.persons)
+        variants = distinct_rows(administration.cells(data.cells) != Cell.NOT_ADMINISTERED.value)[0]
+        persons.append(
+            administration.persons[[through.argmin(), given.argmax(), *variants[: MOST_VARIANTS + 1]]]
+        )
     few = data.take(np.unique(np.concatenate(persons)))
     return replace(few, persons=few.persons.with_columns(id=pl.lit("")), notes=())

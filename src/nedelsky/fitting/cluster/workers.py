@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar, cast
 from uuid import uuid4
 
-from nedelsky.engine.sheets import Sums
+from nedelsky.engine.patterns import Sums
 from nedelsky.errors import InputError
 from nedelsky.threads import serial_blas
 

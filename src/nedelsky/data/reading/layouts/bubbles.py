@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from nedelsky.arrays import Bools, Ints
-from nedelsky.data.passages import members
+from nedelsky.data.administrations import members
 from nedelsky.data.reading.key import keyed
 from nedelsky.data.reading.labels import Entry, canonical, marks_in
 from nedelsky.data.reading.layouts.base import Sheet

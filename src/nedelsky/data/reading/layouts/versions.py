@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from nedelsky.arrays import Ints
+from nedelsky.data.administrations import members
 from nedelsky.data.items import Placement
-from nedelsky.data.passages import members
 from nedelsky.data.reading.key import Key
 from nedelsky.data.reading.labels import canonical
 from nedelsky.data.reading.layouts.base import Sheet

@@ -46,7 +46,7 @@ def test_booklets_stay_a_matrix():
     choices = np.kron(np.eye(10, dtype=int), np.full((30, 2), 2)) - 1
     data = nd.Responses.from_array(choices, [0] * 20, blank="not-administered")
     assert data.shown is None
-    assert all(passage.regular for passage in data.passages)
+    assert all(administration.regular for administration in data.administrations)
 
 
 @pytest.mark.parametrize("missing", RULES)

@@ -16,11 +16,11 @@ from nedelsky.engine.factors import Factor
 from nedelsky.engine.grid import Grid
 from nedelsky.engine.layout import Layout, Parameters
 from nedelsky.engine.likelihood import Table
+from nedelsky.engine.patterns import FEW_COMBINATIONS, MOST_COMBINATIONS, PackedPatterns
 from nedelsky.engine.priors import Prior
-from nedelsky.engine.sheets import FEW_COMBINATIONS, MOST_COMBINATIONS, Sheets
-from nedelsky.missing.base import Census, Rule, Scheme
+from nedelsky.missing.base import Census, Encoding, Rule
 from nedelsky.models import shrinkage
-from nedelsky.models.bank import Bank
+from nedelsky.models.measurement import MeasurementModel
 from nedelsky.models.shrinkage import Means
 
 # Without priors an optimum can lie at infinity. Parameters stop here, where nothing is left to gain.
@@ -28,7 +28,7 @@ WALL = 25.0
 
 
 @dataclass(frozen=True, eq=False)
-class Structure:
+class MarginalModel:
     """The table's first factor is the population, whose row for group g is `1 + g`. The rule's follow.
 
     Attributes:
@@ -40,7 +40,7 @@ class Structure:
         is_adaptive: Whether the choice of items followed the answers.
     """
 
-    bank: Bank
+    measurement: MeasurementModel
     rule: Rule
     data: Responses
     parameters: Parameters
@@ -53,17 +53,21 @@ class Structure:
     @classmethod
     def starting(
         cls,
-        bank: Bank,
+        measurement: MeasurementModel,
         rule: Rule,
         data: Responses,
         counts: Ints,
         n_groups: int,
         census: Census | None = None,
-    ) -> "Structure":
+    ) -> "MarginalModel":
         """At start values that suit the data, or the people whose `counts()` and `Rule.census` are given."""
-        blanks = rule.start(bank, data, counts, rule.census(bank, data, counts) if census is None else census)
-        parameters = bank.start(counts[:, :MAX_OPTIONS]) | blanks.parameters
-        return cls(bank, rule, data, parameters | population.start(n_groups, blanks.n_traits), blanks.notes)
+        blanks = rule.start(
+            measurement, data, counts, rule.census(measurement, data, counts) if census is None else census
+        )
+        parameters = measurement.start(counts[:, :MAX_OPTIONS]) | blanks.parameters
+        return cls(
+            measurement, rule, data, parameters | population.start(n_groups, blanks.n_traits), blanks.notes
+        )
 
     @property
     def n_groups(self) -> int:
@@ -71,10 +75,10 @@ class Structure:
 
     @cached_property
     def layout(self) -> Layout:
-        owned = [*self.bank.owned, *self.rule.owned]
+        owned = [*self.measurement.owned, *self.rule.owned]
         set_by_items = bool(self.held) or self.means is Means.SET_SCALE
         reference = population.fixed(self.parameters, self.references, set_by_items=set_by_items)
-        fixed = {**reference, **shrinkage.fixed(self.bank, self.means), **self.held}
+        fixed = {**reference, **shrinkage.fixed(self.measurement, self.means), **self.held}
         for name, mask in self.rule.fixed(self.parameters).items():
             fixed[name] = fixed.get(name, False) | mask
         return Layout(self.parameters, owned, fixed)
@@ -84,18 +88,18 @@ class Structure:
         return Pattern(self.layout)
 
     @cached_property
-    def _wiring(self) -> tuple[Circuit, Scheme]:
+    def _wiring(self) -> tuple[Circuit, Encoding]:
         circuit = Circuit()
         circuit.claim(self.n_groups)
-        return circuit, self.rule.scheme(self.bank, self.data, self.layout, self.parameters, circuit)
+        return circuit, self.rule.encoding(self.measurement, self.data, self.layout, self.parameters, circuit)
 
     @property
-    def scheme(self) -> Scheme:
+    def encoding(self) -> Encoding:
         return self._wiring[1]
 
     @cached_property
     def factors(self) -> list[Factor]:
-        return [population.Normal.of(self.layout), *self.scheme.factors]
+        return [population.Normal.of(self.layout), *self.encoding.factors]
 
     @property
     def n_parameters(self) -> int:
@@ -108,7 +112,7 @@ class Structure:
     def priors(self, *, optional: bool) -> list[Prior]:
         """Those that the model needs to be identified, and the `optional` ones if they are wanted."""
         if optional:
-            of_items = shrinkage.priors(self.bank, self.layout, adaptive=self.is_adaptive)
+            of_items = shrinkage.priors(self.measurement, self.layout, adaptive=self.is_adaptive)
             priors = [*of_items, *population.priors(self.layout)]
         else:
             priors = [replace(Prior.independent(self.pattern.free, 0.0, 1.0), slack=WALL)]
@@ -116,7 +120,7 @@ class Structure:
 
     def on_scale(self, parameters: Parameters, shift: float, stretch: float) -> Parameters:
         """The same model, on a scale of ability whose 0 and unit are `shift` and `stretch` on this one."""
-        for part in (self.bank, self.rule, population):
+        for part in (self.measurement, self.rule, population):
             parameters = parameters | part.reframed(parameters, shift, stretch)
         return parameters
 
@@ -130,7 +134,7 @@ class Structure:
         at = self.layout.positions
         return np.array([at[name][self.references[0], 0] for name in (population.MEAN, population.LOG_SD)])
 
-    def simplified(self, x: Floats) -> "Structure | None":
+    def simplified(self, x: Floats) -> "MarginalModel | None":
         """A structure with the same rows and fewer parts, if the estimates show that one is not there."""
         if simpler := self.rule.simplified(self.layout.named(x)):
             return replace(self, parameters=simpler.parameters, notes=(*self.notes, *simpler.notes))
@@ -141,13 +145,13 @@ class Structure:
             self.factors, self._wiring[0], self.layout.vector(self.parameters) if x is None else x, grid
         )
 
-    def sheets(self, groups: Ints | None, weights: Floats | None = None) -> Sheets:
+    def patterns(self, groups: Ints | None, weights: Floats | None = None) -> PackedPatterns:
         """Without `groups` there is no population row: every node has the same weight."""
 
         def rows(persons: slice) -> Ints:
-            rows = self.scheme.rows(persons)
+            rows = self.encoding.rows(persons)
             return rows if groups is None else np.vstack([rows.T, (1 + groups[persons]).astype(rows.dtype)]).T
 
-        self.scheme  # noqa: B018 - built once here, rather than by each thread
+        self.encoding  # noqa: B018 - built once here, rather than by each thread
         most = FEW_COMBINATIONS if self.parameters[population.FISHER_Z].size else MOST_COMBINATIONS
-        return Sheets(rows, np.ones(self.data.n_persons) if weights is None else weights, most)
+        return PackedPatterns(rows, np.ones(self.data.n_persons) if weights is None else weights, most)

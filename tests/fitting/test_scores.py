@@ -26,7 +26,7 @@ def fitted(model):
 
 def information_and_skew(fit, cells):
     sums = np.zeros((2, len(LINE)))
-    for family in fit.bank.families:
+    for family in fit.measurement.families:
         prob = family.chances(family.gather(fit.parameters), LINE)[cells[family.items] >= 0]
         first = np.gradient(prob, LINE, axis=2)
         sums += (np.stack([first, np.gradient(first, LINE, axis=2)]) * first / prob).sum((1, 2))
@@ -74,7 +74,9 @@ def test_the_higher_of_two_modes_is_found_and_flagged():
     rivalled = scores["flags"].eq("several_modes").arg_true()
     assert len(rivalled) > 5
     for person in rivalled:
-        best = LINE[log_likelihoods(fit, fit.bank.slots[range(12), cells[person]], LINE).argmax()]
+        best = LINE[
+            log_likelihoods(fit, fit.measurement.option_codes[range(12), cells[person]], LINE).argmax()
+        ]
         assert scores["theta"][person] / fit.scale == pytest.approx(best, abs=5e-3)
 
 

@@ -63,7 +63,7 @@ def test_a_damaged_file_is_refused(saved, damage, message):
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_an_earlier_model_gives_its_scores(version):
-    saved = Path(__file__).parent / "saved"
+    saved = Path(__file__).parents[1] / "saved"
     fit = nd.load(saved / f"model_{version}.json")
     scores = fit.scores(nd.read(saved / "sheets.csv", fit))
     assert_frame_equal(scores, pl.read_csv(saved / f"scores_{version}.csv", schema=scores.schema))

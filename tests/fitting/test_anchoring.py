@@ -8,7 +8,7 @@ import pytest
 
 import nedelsky as nd
 from nedelsky.models import MODELS
-from nedelsky.models.bank import Bank
+from nedelsky.models.measurement import MeasurementModel
 from nedelsky.simulation.draws import draw_answers, draw_parameters
 
 ITEMS = tuple(nd.Item(f"q{number}", tuple("ABCD"), (number % 4,)) for number in range(45))
@@ -17,9 +17,12 @@ THIS_YEAR, NEXT_YEAR = slice(0, 30), slice(15, 45)
 
 def sitting(model, items, mean=0.0, sd=1.0, seed=0, n_persons=3000, leaked=()):
     """The same bank every year. Half the people have seen the `leaked` items."""
-    bank, rng = Bank(MODELS[model], ITEMS), np.random.default_rng(seed + 100)
-    parameters, theta = draw_parameters(bank, np.random.default_rng(7)), rng.normal(mean, sd, n_persons)
-    cells = draw_answers(bank, parameters, theta, rng)[0]
+    measurement, rng = MeasurementModel(MODELS[model], ITEMS), np.random.default_rng(seed + 100)
+    parameters, theta = (
+        draw_parameters(measurement, np.random.default_rng(7)),
+        rng.normal(mean, sd, n_persons),
+    )
+    cells = draw_answers(measurement, parameters, theta, rng)[0]
     for item in leaked:
         cells[: n_persons // 2, item] = ITEMS[item].keys[0]
     return nd.Responses(
@@ -37,7 +40,7 @@ def test_an_abler_cohort_is_found_to_be_abler(model, tmp_path):
     assert fit.figures["mean"] / earlier.scale == pytest.approx(0.5, abs=0.08)
     assert fit.figures["sd"] / earlier.scale == pytest.approx(1.2, abs=0.1)
     assert fit.scores()["theta"].mean() == pytest.approx(fit.figures["mean"], abs=0.02)
-    for name in fit.bank.owned:
+    for name in fit.measurement.owned:
         assert (fit.parameters[name][:15] == earlier.parameters[name][15:]).all()
 
 

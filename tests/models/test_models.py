@@ -11,7 +11,7 @@ from support import central_difference, enumerate_nedelsky
 
 from nedelsky.data import Item
 from nedelsky.models import MODELS
-from nedelsky.models.bank import Bank
+from nedelsky.models.measurement import MeasurementModel
 
 THETA = np.linspace(-4, 4, 9)
 
@@ -86,7 +86,7 @@ def item(request, n_options):
     """A family of one item, and random parameters for it."""
     lacks = ((), *((str(h), str(min(h + 1, n_options - 1))) for h in range(1, n_options)))
     one = Item("q", tuple("ABCDEFGHIJ"[:n_options]), (0,), lacks=lacks)
-    (family,) = Bank(MODELS[request.param], [one]).families
+    (family,) = MeasurementModel(MODELS[request.param], [one]).families
     width = max(columns.stop for columns in family.columns.values())
     return family, np.random.default_rng(n_options).uniform(-1.2, 1.2, width)
 

@@ -1,12 +1,12 @@
 """Sheets from a large bank, which hold only the items that each person was given."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from nedelsky.arrays import Ints, distinct_rows
-from nedelsky.data.items import MAX_OPTIONS, Cell
+from nedelsky.arrays import Bools, Floats, Ints, distinct_rows
+from nedelsky.data.items import MAX_OPTIONS, Cell, Item
 from nedelsky.threads import in_parallel, runs
 
 Result = TypeVar("Result")
@@ -22,7 +22,15 @@ _CHUNK = 2**22
 _NOT_GIVEN = Cell.NOT_ADMINISTERED.value
 
 
-class Slots(NamedTuple):
+def credit_table(items: Sequence[Item]) -> Floats:
+    """Items by kinds of cell: the `Item.credit` of each option, and 0 for a blank."""
+    table = np.zeros((len(items), KINDS))
+    for row, item in zip(table, items, strict=True):
+        row[: len(item.options)] = item.credit
+    return table
+
+
+class CellMatrix(NamedTuple):
     """Persons by slots: the cells, and the item that each is of. Without `shown`, slot i is item i.
 
     A person's items ascend. Their spare slots are not administered, and may name any item.
@@ -32,7 +40,7 @@ class Slots(NamedTuple):
     shown: Ints | None
 
     @classmethod
-    def of_cells(cls, cells: Ints) -> "Slots":
+    def of_cells(cls, cells: Ints) -> "CellMatrix":
         """From persons by items, in whichever form suits them."""
         most = SPARSE * cells.shape[1]
         if len(cells) <= MANY_SELECTIONS or np.count_nonzero(cells[0] != _NOT_GIVEN) > most:
@@ -43,27 +51,43 @@ class Slots(NamedTuple):
         return cls.of_list(*np.divmod(places, cells.shape[1]), flat[places], *cells.shape)
 
     @classmethod
-    def of_list(cls, persons: Ints, items: Ints, cells: Ints, n_persons: int, n_items: int) -> "Slots":
+    def of_list(cls, persons: Ints, items: Ints, cells: Ints, n_persons: int, n_items: int) -> "CellMatrix":
         """From the administered cells, sorted by person and item, in whichever form suits them."""
         lengths = np.bincount(persons, minlength=n_persons)
         is_used = np.arange(max(lengths.max(), 1)) < lengths[:, None]
         answers, shown = np.full(is_used.shape, _NOT_GIVEN, np.int8), np.zeros(is_used.shape, np.uint16)
         answers[is_used], shown[is_used] = cells, items
-        slots = cls(answers, shown)
+        matrix = cls(answers, shown)
         if lengths.max() <= SPARSE * n_items and len(distinct_rows(shown)[0]) > MANY_SELECTIONS:
-            return slots
-        return cls(slots.spread(n_items), None)
+            return matrix
+        return cls(matrix.to_dense(n_items), None)
 
     @property
     def items(self) -> Ints:
         """The item of each cell, in a shape that broadcasts against `answers`."""
         return np.arange(self.answers.shape[1])[None] if self.shown is None else self.shown
 
-    def take(self, persons: slice | Ints) -> "Slots":
-        return Slots(self.answers[persons], None if self.shown is None else self.shown[persons])
+    @property
+    def administered(self) -> Bools:
+        """Whether each cell is of an item that the person was given."""
+        return np.asarray(self.answers != _NOT_GIVEN)
 
-    def each_chunk(self, use: Callable[[slice, "Slots"], Result], least: int = 0) -> Iterator[Result]:
-        """`use(persons, slots)` for runs of people, in order, each with at least `least` cells."""
+    def item_at(self, persons: Ints, columns: Ints) -> Ints:
+        """The item of each of these cells."""
+        return columns if self.shown is None else self.shown[persons, columns]
+
+    def sum_by_item(self, values: Floats | Bools, n_items: int) -> Floats:
+        """Add up `values`, which has one for each cell, over the people who were given each item."""
+        given = np.where(self.administered, values, 0.0)
+        if self.shown is None:
+            return np.asarray(given.sum(0))
+        return np.asarray(np.bincount(self.shown.ravel(), given.ravel(), n_items))
+
+    def take(self, persons: slice | Ints) -> "CellMatrix":
+        return CellMatrix(self.answers[persons], None if self.shown is None else self.shown[persons])
+
+    def each_chunk(self, use: Callable[[slice, "CellMatrix"], Result], least: int = 0) -> Iterator[Result]:
+        """`use(persons, matrix)` for runs of people, in order, each with at least `least` cells."""
         n_persons, width = self.answers.shape
         return in_parallel(lambda persons: use(persons, self.take(persons)), runs(n_persons, width, least))
 
@@ -72,7 +96,7 @@ class Slots(NamedTuple):
         kinds = self.answers + np.int8(KINDS) * (self.answers < 0)
         return np.asarray((self.items.astype(np.intp) * n_classes + classes) * KINDS + kinds)
 
-    def slot_of(self, persons: Ints, items: Ints) -> Ints:
+    def column_of(self, persons: Ints, items: Ints) -> Ints:
         return items if self.shown is None else (self.shown[persons] == items[:, None]).argmax(1)
 
     def look_up(self, table: Ints) -> Ints:
@@ -85,11 +109,11 @@ class Slots(NamedTuple):
             row.take(column, out=out, mode="wrap")
         return found.T
 
-    def spread(self, n_items: int) -> Ints:
+    def to_dense(self, n_items: int) -> Ints:
         """Persons by items."""
         if self.shown is None:
             return self.answers
         cells = np.full((len(self.answers), n_items), _NOT_GIVEN, np.int8)
-        persons, slots = np.nonzero(self.answers != _NOT_GIVEN)
-        cells[persons, self.shown[persons, slots]] = self.answers[persons, slots]
+        persons, matrix = np.nonzero(self.answers != _NOT_GIVEN)
+        cells[persons, self.shown[persons, matrix]] = self.answers[persons, matrix]
         return cells

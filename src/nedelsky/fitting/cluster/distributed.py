@@ -10,7 +10,7 @@ import polars as pl
 
 from nedelsky.arrays import Array, Floats, Ints, chosen
 from nedelsky.data import Item, Responses
-from nedelsky.engine.sheets import People, Sheets, Sums
+from nedelsky.engine.patterns import PackedPatterns, Patterns, Sums
 from nedelsky.errors import InputError
 from nedelsky.fitting.cluster.partitions import (
     Partitions,
@@ -22,10 +22,10 @@ from nedelsky.fitting.cluster.partitions import (
 )
 from nedelsky.fitting.cluster.workers import Recipe, Workers
 from nedelsky.fitting.groups import group_numbers
-from nedelsky.fitting.structure import Structure
+from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.fitting.survey import CLUSTER, Survey
 from nedelsky.missing.base import Census, Rule
-from nedelsky.models.bank import Bank
+from nedelsky.models.measurement import MeasurementModel
 
 MOST_NOTES = 20
 
@@ -43,21 +43,22 @@ class Part:
         ids = pl.col("id") if has_ids else (pl.int_range(pl.len()) + first + 1).cast(pl.String)
         return cls(replace(data, persons=data.persons.with_columns(id=ids)).as_test(items), first)
 
-    def census(self, rule: Rule, bank: Bank, counts: Ints, outline: Responses) -> Census:
+    def census(self, rule: Rule, measurement: MeasurementModel, counts: Ints, outline: Responses) -> Census:
         both, spare = (
-            rule.census(bank, each, counts) for each in (Responses.joined([self.data, outline]), outline)
+            rule.census(measurement, each, counts)
+            for each in (Responses.joined([self.data, outline]), outline)
         )
         return tuple(map(np.subtract, both, spare))
 
-    def sheets(self, structure: Structure, labels: Sequence[str], factors: Floats) -> Sheets:
+    def patterns(self, marginal: MarginalModel, labels: Sequence[str], factors: Floats) -> PackedPatterns:
         """The outline's people follow the file's own, and are left out by having no weights.
 
         `factors` turn each group's weights in the file into those of the fit.
         """
         weights = self.data.persons.get_column("weight", default=pl.ones(self.data.n_persons, eager=True))
-        own = replace(structure, data=Responses.joined([self.data, structure.data]))
+        own = replace(marginal, data=Responses.joined([self.data, marginal.data]))
         groups = group_numbers(self.data, labels)
-        sheets = own.sheets(groups, weights.to_numpy() * factors[groups] * ~self.data.declared_absent)
+        sheets = own.patterns(groups, weights.to_numpy() * factors[groups] * ~self.data.declared_absent)
         sheets.first = self.first
         return sheets
 
@@ -67,13 +68,13 @@ class Part:
 
 @dataclass
 class Remote:
-    """`People`, whose sheets the workers hold."""
+    """`Patterns`, whose sheets the workers hold."""
 
     workers: Workers
-    recipe: Recipe[Sheets]
+    recipe: Recipe[PackedPatterns]
     weights: Floats
 
-    def total(self, work: Callable[[Sheets], Sums]) -> Sums:
+    def total(self, work: Callable[[PackedPatterns], Sums]) -> Sums:
         return self.workers.total(self.recipe, work)
 
     def sample(self, share: float) -> "Remote":
@@ -81,7 +82,7 @@ class Remote:
         return Remote(self.workers, recipe, self.weights[chosen(share, len(self.weights))])
 
 
-class Spread:
+class Distributed:
     def __init__(self, partitions: Partitions, scheduler: Any) -> None:
         files, read = partitions.files, Recipe(partitions.read)
         self._workers = Workers(scheduler, [file.stat().st_size for file in files])
@@ -118,19 +119,20 @@ class Spread:
         """The sum of `count` over the files."""
         return self._workers.total(self._parts, lambda part: (count(part.data),))[0]
 
-    def census(self, rule: Rule, bank: Bank, counts: Ints) -> Census:
+    def census(self, rule: Rule, measurement: MeasurementModel, counts: Ints) -> Census:
         return self._workers.total(
-            self._parts, partial(Part.census, rule=rule, bank=bank, counts=counts, outline=self.outline)
+            self._parts,
+            partial(Part.census, rule=rule, measurement=measurement, counts=counts, outline=self.outline),
         )
 
-    def sheets(self, structure: Structure, survey: Survey) -> People:
+    def patterns(self, marginal: MarginalModel, survey: Survey) -> Patterns:
         written = self._persons["weight"].to_numpy() if "weight" in self._persons else 1.0
         fitted, totals = (np.bincount(survey.groups, w * survey.enrolled) for w in (survey.weights, written))
         factors = fitted / np.where(totals > 0, totals, 1.0)
         # A copy has none of what the structure has cached, which would be sent with every task.
-        settings = replace(structure), survey.labels, factors
+        settings = replace(marginal), survey.labels, factors
         return Remote(
-            self._workers, Recipe(lambda _, part: part.sheets(*settings), self._parts), survey.weights
+            self._workers, Recipe(lambda _, part: part.patterns(*settings), self._parts), survey.weights
         )
 
     def rows(self, work: Callable[[Responses], pl.DataFrame]) -> pl.DataFrame:

@@ -18,8 +18,8 @@ from nedelsky.engine.covariance import Dense, assemble
 from nedelsky.engine.grid import POINT, Axis, Grid
 from nedelsky.engine.information import information
 from nedelsky.engine.likelihood import Evaluation
+from nedelsky.engine.patterns import PackedPatterns
 from nedelsky.engine.priors import penalty
-from nedelsky.engine.sheets import Sheets
 from nedelsky.fitting.stages import estimate
 from nedelsky.missing import RULES
 from nedelsky.models import MODELS
@@ -41,7 +41,7 @@ def test_the_pass_equals_a_sum_of_logs(n_persons, n_slots, kinds, n_nodes):
     posteriors, counts = np.exp(logs - logliks[:, None]), np.zeros_like(table)
     np.add.at(counts, rows, (posteriors * weights[:, None])[:, None])
 
-    sheets = Sheets(rows.__getitem__, weights)
+    sheets = PackedPatterns(rows.__getitem__, weights)
     loglik, found = sheets.count(table)
     assert loglik == pytest.approx(logliks @ weights, rel=1e-12)
     assert_allclose(found[1:], counts[1:], atol=1e-9)
@@ -53,7 +53,7 @@ def test_a_sheet_of_two_opposite_halves_keeps_its_middle_nodes():
     up = np.linspace(0.001, 0.999, 16)
     table = np.vstack([np.ones(16), up, 1 - up])
     rows = np.repeat([[1, 2]], 3000, axis=1)
-    loglik, _ = Sheets(rows.__getitem__, np.ones(1)).count(table)
+    loglik, _ = PackedPatterns(rows.__getitem__, np.ones(1)).count(table)
     assert loglik == pytest.approx(logsumexp(3000 * np.log(up * (1 - up))))
 
 
@@ -71,15 +71,17 @@ class Problem:
         marks = np.array([[6, 2, 0b00011], [7, 2, 0b11100]])
         data = replace(data, design=tuple(Section(*each) for each in design), marks=marks)
 
-        self.structure = starting(data, model, missing, n_groups=2)
-        self.sheets = self.structure.sheets(rng.integers(2, size=n_persons), rng.uniform(0.5, 1.5, n_persons))
-        self.free = self.structure.layout.free
-        self.x = self.structure.layout.vector(self.structure.parameters)
+        self.marginal = starting(data, model, missing, n_groups=2)
+        self.sheets = self.marginal.patterns(
+            rng.integers(2, size=n_persons), rng.uniform(0.5, 1.5, n_persons)
+        )
+        self.free = self.marginal.layout.free
+        self.x = self.marginal.layout.vector(self.marginal.parameters)
         self.x[self.free] += rng.normal(0, 0.2, self.free.sum())
-        self.grid = Grid(Axis(-4.0, 4.0, 16), Axis(-3.0, 3.0, 9) if self.structure.rule.marking else POINT)
+        self.grid = Grid(Axis(-4.0, 4.0, 16), Axis(-3.0, 3.0, 9) if self.marginal.rule.marking else POINT)
 
     def at(self, x):
-        return Evaluation.of(self.structure.table(self.grid, x), self.sheets)
+        return Evaluation.of(self.marginal.table(self.grid, x), self.sheets)
 
 
 CASES = {
@@ -111,7 +113,7 @@ def test_the_outer_product_sums_each_persons_gradient():
     problem = Problem("nedelsky-full", "model")
 
     def logliks(x):
-        table = problem.structure.table(problem.grid, x).prob
+        table = problem.marginal.table(problem.grid, x).prob
         return np.concatenate(list(problem.sheets.each_chunk(table, lambda _, logliks, __: logliks)))
 
     gradients = central_difference(logliks, problem.x)
@@ -120,7 +122,7 @@ def test_the_outer_product_sums_each_persons_gradient():
 
 
 def test_the_priors_gradient_and_curvature(problem):
-    priors, x = problem.structure.priors(optional=True), problem.x
+    priors, x = problem.marginal.priors(optional=True), problem.x
     gradient = central_difference(lambda x: penalty(priors, x)[0], x)
     assert_allclose(penalty(priors, x)[1], gradient, atol=1e-5)
     curvature = central_difference(lambda x: penalty(priors, x)[1], x)
@@ -128,10 +130,10 @@ def test_the_priors_gradient_and_curvature(problem):
 
 
 def test_the_arrow_inverts_like_a_dense_matrix(problem):
-    structure = problem.structure
-    terms = [*problem.at(problem.x).information, *(prior.blocks for prior in structure.priors(optional=True))]
-    arrow = Arrow(structure.pattern, terms)
-    dense = Dense.inverting(assemble(terms, len(problem.x)), structure.pattern.free)
+    marginal = problem.marginal
+    terms = [*problem.at(problem.x).information, *(prior.blocks for prior in marginal.priors(optional=True))]
+    arrow = Arrow(marginal.pattern, terms)
+    dense = Dense.inverting(assemble(terms, len(problem.x)), marginal.pattern.free)
     assert_allclose(arrow.solve(problem.x), dense.matrix @ problem.x, rtol=1e-4, atol=1e-5)
     for index, _ in terms:
         assert_allclose(arrow.covariance(index), dense.covariance(index), rtol=1e-4, atol=1e-5)
@@ -139,13 +141,13 @@ def test_the_arrow_inverts_like_a_dense_matrix(problem):
 
 def test_the_corrected_block_form_is_near_the_whole_matrix_on_a_long_test():
     data = mixed_exam("nedelsky", 400, seed=3, sizes=[4] * 300)
-    structure = starting(data, "nedelsky", "ignore")
-    found = estimate(structure, structure.sheets(np.zeros(400, int)), 400, shrink=True)
-    here, index = found.evaluation, structure.pattern.free[:, None]
-    whole = information(here, found.sheets, observed=True)
+    marginal = starting(data, "nedelsky", "ignore")
+    found = estimate(marginal, marginal.patterns(np.zeros(400, int)), 400, shrink=True)
+    here, index = found.evaluation, marginal.pattern.free[:, None]
+    whole = information(here, found.patterns, observed=True)
     whole += assemble((prior.blocks for prior in found.priors), len(whole))
-    exact = Dense.inverting(whole, structure.pattern.free).covariance(index)
-    corrected = Corrected(found.at, here, found.priors, structure.pattern).covariance(index)
+    exact = Dense.inverting(whole, marginal.pattern.free).covariance(index)
+    corrected = Corrected(found.at, here, found.priors, marginal.pattern).covariance(index)
     ratios = np.sqrt(corrected / exact).ravel()
     assert ratios[0] == pytest.approx(1, abs=0.01), "the population SD, which blocks alone get badly wrong"
     assert np.abs(ratios - 1).mean() < 0.02

@@ -41,12 +41,12 @@ def edited(data, cells, **columns):
 
 def curves(fit):
     """Items by categories by `THETA`."""
-    (family,) = fit.bank.families
+    (family,) = fit.measurement.families
     return family.chances(family.gather(fit.parameters), THETA)
 
 
 def categories(fit):
-    return fit.bank.slots[np.arange(len(fit.test)), fit.data.cells]
+    return fit.measurement.option_codes[np.arange(len(fit.test)), fit.data.cells]
 
 
 def flagged(table, flag):
@@ -134,7 +134,7 @@ def test_expected_shares_are_orlando_and_thissens_on_exact_frequencies():
     """Every possible sheet, weighted by its chance, has the shares of Lord and Wingersky's recursion."""
     fit = fitted(1500, 4)
     prob, sheets = curves(fit), np.array(list(product(range(4), repeat=4)))
-    chances = prob[np.arange(4), fit.bank.slots[np.arange(4), sheets]].prod(1) @ PRIOR
+    chances = prob[np.arange(4), fit.measurement.option_codes[np.arange(4), sheets]].prod(1) @ PRIOR
     everyone = nd.Responses(
         fit.test, sheets.astype(np.int8), pl.DataFrame({"id": range(256), "weight": chances})
     )

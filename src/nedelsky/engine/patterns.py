@@ -101,19 +101,19 @@ def _totals(sheet: Ints, weights: Floats) -> Floats:
     return np.asarray(np.bincount(sheet, weights), float)
 
 
-class People(Protocol):
+class Patterns(Protocol):
     """What a fit needs of the sheets, whether they are here or on other machines."""
 
     weights: Floats
 
-    def total(self, work: Callable[["Sheets"], Sums]) -> Sums:
+    def total(self, work: Callable[["PackedPatterns"], Sums]) -> Sums:
         """The sum of `work` over sets of sheets that make up everyone."""
 
-    def sample(self, share: float) -> "People":
+    def sample(self, share: float) -> "Patterns":
         """About this share of the people."""
 
 
-class Sheets:
+class PackedPatterns:
     """People in this process. `rows(persons)` gives their table rows, persons by slots, with 0 for none.
 
     Attributes:
@@ -128,24 +128,24 @@ class Sheets:
         parts = [slice(*edge) for edge in pairwise(edges)]
         self.shards = list(in_parallel(lambda part: Shard.of(part, rows(part), weights[part], most), parts))
 
-    def total(self, work: Callable[["Sheets"], Sums]) -> Sums:
+    def total(self, work: Callable[["PackedPatterns"], Sums]) -> Sums:
         return work(self)
 
-    def sample(self, share: float) -> "Sheets":
+    def sample(self, share: float) -> "PackedPatterns":
         return self._of(chosen(share, len(self.weights), self.first), self.weights)
 
-    def thinned(self, chances: Floats) -> "Sheets":
+    def thinned(self, chances: Floats) -> "PackedPatterns":
         """A sample that is weighted to stand for everyone. A person has the best of their rows' `chances`."""
         own = np.concatenate(
             list(in_parallel(lambda s: chances.take(self.rows(s.persons)).max(1), self.shards))
         )
         return self._of(chosen(own, len(own), self.first), self.weights / own)
 
-    def _of(self, is_kept: Bools, weights: Floats) -> "Sheets":
+    def _of(self, is_kept: Bools, weights: Floats) -> "PackedPatterns":
         kept = in_parallel(lambda s: self.rows(s.persons).T.compress(is_kept[s.persons], 1).T, self.shards)
-        return Sheets(np.vstack(list(kept)).__getitem__, weights[is_kept], self._most)
+        return PackedPatterns(np.vstack(list(kept)).__getitem__, weights[is_kept], self._most)
 
-    def reweighted(self, weights: Floats) -> "Sheets":
+    def reweighted(self, weights: Floats) -> "PackedPatterns":
         other = copy(self)
         other.weights, other.shards = (
             weights,

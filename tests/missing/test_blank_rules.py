@@ -42,7 +42,7 @@ def sheets(fit, cells, **fields):
 def histories(fit, sheet, order=None, marked=None):
     """Every way to arrive at a sheet: (its chance at each node, what was known, how many were reached)."""
     p, (theta, xi), order = fit.parameters, fit.grid.nodes, order or range(len(sheet))
-    (family,) = fit.bank.families
+    (family,) = fit.measurement.families
     prob, knowing = family.chances(family.gather(p), theta), fit.knowing(theta)
     prior = multivariate_normal(cov=np.eye(2) + np.tanh(p["group_fisher_z"][0, 0]) * (1 - np.eye(2)))
     prior = softmax(prior.logpdf(fit.grid.nodes.T))
@@ -66,7 +66,7 @@ def histories(fit, sheet, order=None, marked=None):
                 chance *= blank * (stop if position == n_reached else 1)
                 continue
             options = marked if cell == Cell.MULTIPLE and marked else [cell]
-            categories = fit.bank.slots[item, options]
+            categories = fit.measurement.option_codes[item, options]
             guess = np.mean([prob[item, c] - knowing[item] * (c == 0) for c in categories], axis=0) / unsure
             if blank or (cell == Cell.MULTIPLE and not marked):
                 outcome = omit * (blank or not knew[item])
@@ -84,7 +84,7 @@ def chance_of(*arguments, **options):
 @pytest.mark.parametrize("model", ["nedelsky-full", "3pl", "nominal"])
 def test_the_chances_of_all_possible_sheets_sum_to_one(model, missing):
     fit = small_fit(model, missing)
-    outcomes = [[item.keys[0], *item.distractors[: fit.bank.sizes[0] - 1], -1] for item in fit.test]
+    outcomes = [[item.keys[0], *item.distractors[: fit.measurement.sizes[0] - 1], -1] for item in fit.test]
     assert np.exp(fit.scores(sheets(fit, list(product(*outcomes))))["loglik"]).sum() == pytest.approx(
         1, abs=1e-12
     )
@@ -131,14 +131,14 @@ def test_fixed_rules_give_each_blank_its_score(missing, omit, not_reached):
     fit = replace(small_fit("nedelsky-full", "model"), missing=missing)
     one_trait = {name: values[:, :-1] for name, values in fit.parameters.items() if name.startswith("group")}
     fit = replace(fit, parameters=fit.parameters | one_trait, grid=type(fit.grid)(fit.grid.theta))
-    (family,), theta = fit.bank.families, fit.grid.theta.nodes
+    (family,), theta = fit.measurement.families, fit.grid.theta.nodes
     prob = family.chances(family.gather(fit.parameters), theta)
     for sheet, loglik in zip(SHEETS, fit.scores(sheets(fit, SHEETS))["loglik"], strict=True):
         chance = softmax(-(theta**2) / 2)
         for item, cell in enumerate(sheet):
             score = not_reached if cell == Cell.NOT_REACHED else omit
             if cell >= 0:
-                chance *= prob[item, fit.bank.slots[item, cell]]
+                chance *= prob[item, fit.measurement.option_codes[item, cell]]
             elif score is not None:
                 chance *= prob[item, 0] ** score * (1 - prob[item, 0]) ** (1 - score)
         assert np.log(chance.sum()) == pytest.approx(loglik)

@@ -103,16 +103,20 @@ def test_the_longest_test_that_it_takes_does_not_underflow():
     exam = nd.simulate(6, paper_em.MOST_DISTRACTORS // 3, seed=1, model="nedelsky")
     fit = nd.fit(exam.responses, "nedelsky", se=False)
     fit = replace(fit, parameters=fit.parameters | exam.parameters)
-    slots = fit.bank.slots[:, :4]
+    slots = fit.measurement.option_codes[:, :4]
     # The best and the worst sheet, and four ordinary ones.
     cells = np.vstack([slots.argmin(1), slots.argmax(1), exam.responses.cells[2:]]).astype(np.int8)
     em = PaperEM(
-        fit.bank.sizes - 1, slots[np.arange(len(slots)), cells], np.zeros(6, int), np.ones(6), by_quadrature
+        fit.measurement.sizes - 1,
+        slots[np.arange(len(slots)), cells],
+        np.zeros(6, int),
+        np.ones(6),
+        by_quadrature,
     )
     step = em.step(np.r_[exam.parameters["zeta"].ravel(), 0, exam.parameters["log_sigma"]])
     theta = np.linspace(-8, 8, 801)
     logs = norm.logpdf(theta) + np.log(0.02)
-    for family in fit.bank.families:
+    for family in fit.measurement.families:
         own = np.log(family.chances(family.gather(fit.parameters), theta))
         logs = logs + own[np.arange(len(own)), em.choices[:, family.items]].sum(1)
     assert step.loglik == pytest.approx(logsumexp(logs, axis=1).sum(), abs=1e-4)

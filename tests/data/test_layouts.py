@@ -13,7 +13,7 @@ import nedelsky as nd
 from nedelsky.cli import app
 
 OMIT, STOP, MULTI, ABSENT = nd.Cell
-SAMPLES = Path(__file__).parents[1] / "examples" / "layouts"
+SAMPLES = Path(__file__).parents[2] / "examples" / "layouts"
 MAPPED = {"version_map": "version_map.csv"}
 LAYOUTS = {
     "sheet.xlsx": {"key": "key.csv"},

@@ -8,14 +8,14 @@ import polars as pl
 
 from nedelsky.arrays import Bools, Ints, distinct_rows
 from nedelsky.data.items import Cell, Item, Section
-from nedelsky.data.slots import Slots
+from nedelsky.data.matrix import CellMatrix
 
 # A block given in more ways than this is adaptive or drawn at random, and has no fixed order to speak of.
 MOST_VARIANTS = 40
 
 
 @dataclass(frozen=True, eq=False)
-class Passage:
+class Administration:
     """The people, in ascending order, who were given one section.
 
     If it is not `regular`, each of them was given only some of its items.
@@ -36,11 +36,11 @@ class Passage:
             self.section.items, axis=1
         )
 
-    def met(self, slots: Slots, persons: Ints | None = None) -> tuple[Ints, Ints]:
+    def met(self, matrix: CellMatrix, persons: Ints | None = None) -> tuple[Ints, Ints]:
         """The same for sheets in either form, and the item of each cell, in a shape that broadcasts."""
-        if slots.shown is None:
-            return self.cells(slots.answers, persons), np.array([self.section.items])
-        own = slots.take(self.persons if persons is None else persons)
+        if matrix.shown is None:
+            return self.cells(matrix.answers, persons), np.array([self.section.items])
+        own = matrix.take(self.persons if persons is None else persons)
         is_own = np.isin(own.items, self.section.items, kind="table")
         return np.where(is_own, own.answers, Cell.NOT_ADMINISTERED.value), own.items
 
@@ -49,18 +49,18 @@ class Passage:
         return self.persons[first:last]
 
 
-def find_passages(
-    slots: Slots, items: Sequence[Item], booklets: pl.Series | None, design: Sequence[Section]
-) -> Iterator[Passage]:
+def find_administrations(
+    matrix: CellMatrix, items: Sequence[Item], booklets: pl.Series | None, design: Sequence[Section]
+) -> Iterator[Administration]:
     """Without a `design`, every booklet has the key's blocks and order."""
-    cells, blocks = slots.answers, dict[str, list[int]]()
+    cells, blocks = matrix.answers, dict[str, list[int]]()
     for position, item in enumerate(items):
         blocks.setdefault(item.block, []).append(position)
     people: dict[str, Ints] = {"": np.arange(len(cells))}
-    if slots.shown is not None:
+    if matrix.shown is not None:
         for block, own in blocks.items():
-            whole = Passage(Section("", block, tuple(own)), people[""], regular=False)
-            if (given := (whole.met(slots)[0] != Cell.NOT_ADMINISTERED.value).any(1)).any():
+            whole = Administration(Section("", block, tuple(own)), people[""], regular=False)
+            if (given := (whole.met(matrix)[0] != Cell.NOT_ADMINISTERED.value).any(1)).any():
                 yield replace(whole, persons=np.flatnonzero(given))
         return
     if booklets is not None and (design or booklets.n_unique() <= MOST_VARIANTS):
@@ -77,19 +77,19 @@ def members(labels: pl.Series) -> dict[str, Ints]:
     return {label: persons.to_numpy().astype(int) for label, persons in zip(*people, strict=True)}
 
 
-def _split_by_items_given(cells: Ints, section: Section, persons: Ints) -> Iterator[Passage]:
+def _split_by_items_given(cells: Ints, section: Section, persons: Ints) -> Iterator[Administration]:
     """Booklets that no column names still show in which cells were administered."""
-    given = Passage(section, persons).cells(cells) != Cell.NOT_ADMINISTERED.value
+    given = Administration(section, persons).cells(cells) != Cell.NOT_ADMINISTERED.value
     if given.all():
-        yield Passage(section, persons)
+        yield Administration(section, persons)
         return
     firsts, variant = distinct_rows(given)
     if len(firsts) > MOST_VARIANTS:
-        yield Passage(section, persons[given.any(1)], regular=False)
+        yield Administration(section, persons[given.any(1)], regular=False)
         return
     for number, first in enumerate(firsts):
         if items := tuple(np.compress(given[first], section.items).tolist()):
-            yield Passage(section._replace(items=items), persons[variant == number])
+            yield Administration(section._replace(items=items), persons[variant == number])
 
 
 def marked(cells: Ints) -> Bools:
@@ -105,7 +105,7 @@ def reach(cells: Ints) -> Ints:
 
 
 def per_item(mask: Bools, items: Ints, n_items: int) -> Ints:
-    """How often `mask` is true for each item. It has the shape of the cells of `Passage.met`."""
+    """How often `mask` is true for each item. It has the shape of the cells of `Administration.met`."""
     if len(items) == 1:
         return np.bincount(items[0], mask.sum(0), n_items).astype(int)
     return np.bincount(items[mask], minlength=n_items)

@@ -38,7 +38,11 @@ def test_blanks_are_classified_in_the_order_met(tmp_path):
     data = read(SHEET, design=tmp_path / "design.csv")
     assert data.cells.tolist() == CELLS
     assert data.design == (Section("x", "1", (0, 1, 2)), Section("y", "1", (3, 1)), Section("y", "2", (0,)))
-    assert [passage.persons.tolist() for passage in data.passages] == [[0, 3], [1, 2], [1, 2]]
+    assert [administration.persons.tolist() for administration in data.administrations] == [
+        [0, 3],
+        [1, 2],
+        [1, 2],
+    ]
 
 
 def test_arrays_take_a_design():

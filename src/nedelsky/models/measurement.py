@@ -10,7 +10,7 @@ import numpy as np
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Item, Responses
 from nedelsky.data.items import MAX_OPTIONS
-from nedelsky.data.slots import Slots
+from nedelsky.data.matrix import CellMatrix
 from nedelsky.engine.layout import Parameters
 from nedelsky.models.base import ItemModel, Parameter, Shape
 from nedelsky.models.family import Family
@@ -43,25 +43,25 @@ class Part(NamedTuple):
         return np.array([np.nanmean(parameters[self.prefix + kind.name]) for kind in self.varying])
 
 
-class Bank:
+class MeasurementModel:
     """Items that come already scored have no options to model, so under an option model they are `2pl`.
 
     Attributes:
-        slots: Items by options: `ItemModel.slots`, and -1 past the item's last option.
+        option_codes: Items by options: `ItemModel.option_codes`, and -1 past the item's last option.
         sizes: Each item's number of categories.
     """
 
     def __init__(self, model: ItemModel, items: Sequence[Item]) -> None:
         self.model, self.items = model, items
-        self.slots = np.full((len(items), MAX_OPTIONS), -1)
+        self.option_codes = np.full((len(items), MAX_OPTIONS), -1)
         self.sizes = np.zeros(len(items), int)
         self.blind_chance = np.array([item.blind_chance for item in items])
         members: dict[ItemModel, dict[Shape, list[int]]] = defaultdict(lambda: defaultdict(list))
         for position, item in enumerate(items):
             own = SCORED if item.scored and model.outcome != "right/wrong" else model
             members[own][shape := own.shape(item)].append(position)
-            self.slots[position, : len(item.options)], self.sizes[position] = (
-                own.slots(item),
+            self.option_codes[position, : len(item.options)], self.sizes[position] = (
+                own.option_codes(item),
                 shape.categories,
             )
         self.parts = [self._part(own, shapes) for own, shapes in members.items()]
@@ -82,19 +82,19 @@ class Bank:
         """The names of the parameters whose first axis is the item."""
         return [p.prefix + kind.name for p in self.parts for kind in p.model.parameters if kind.per != "test"]
 
-    def with_families(self, families: Sequence[Family]) -> "Bank":
+    def with_families(self, families: Sequence[Family]) -> "MeasurementModel":
         """The same items, whose curves these families compute."""
         other = copy(self)
         other.families = list(families)
         return other
 
-    def exact(self) -> "Bank":
+    def exact(self) -> "MeasurementModel":
         """The same items, with the model's own curves. This undoes `with_families`."""
         families = [family for part in self.parts for family in part.families]
         return self if families[0] is self.families[0] else self.with_families(families)
 
-    def observe(self, data: Responses) -> tuple[Slots, Ints]:
-        return self.model.observe(data, self.slots)
+    def observe(self, data: Responses) -> tuple[CellMatrix, Ints]:
+        return self.model.observe(data, self.option_codes)
 
     def chances(self, parameters: Parameters, theta: Floats) -> Floats:
         """Items by categories by abilities, with 0 past an item's last category."""
@@ -112,7 +112,7 @@ class Bank:
                 shape = {"test": (), "item": (len(self.items),)}.get(kind.per, (len(self.items), widest))
                 start[part.prefix + kind.name] = np.full(shape, np.nan)
             for family in part.families:
-                members = self.slots[family.items, :, None] == np.arange(1 + family.shape.distractors)
+                members = self.option_codes[family.items, :, None] == np.arange(1 + family.shape.distractors)
                 shares = np.einsum("io,ios->is", counts[family.items], members) + 0.5
                 typical = {kind.name: np.full((1, 1), kind.typical) for kind in part.model.parameters}
                 family.scatter({**typical, **part.model.start(shares / shares.sum(1, keepdims=True))}, start)

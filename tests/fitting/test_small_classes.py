@@ -45,9 +45,9 @@ def test_no_model_bends_its_items_to_suit_one_sheet(model):
 
 
 def test_averaging_matches_a_large_sample_of_the_posterior():
-    structure = starting(nd.simulate(50, 3, seed=1).responses, "nedelsky-full", "ignore")
-    family, rng = structure.bank.families[0], np.random.default_rng(0)
-    means, theta = family.gather(structure.parameters), np.linspace(-5, 5, 101)
+    marginal = starting(nd.simulate(50, 3, seed=1).responses, "nedelsky-full", "ignore")
+    family, rng = marginal.measurement.families[0], np.random.default_rng(0)
+    means, theta = family.gather(marginal.parameters), np.linspace(-5, 5, 101)
     covariances = np.tile(0.1 * np.eye(means.shape[1]) + 0.05, (len(means), 1, 1))
     draws = rng.multivariate_normal(np.zeros(means.shape[1]), covariances[0], 1500)
     logs = [np.log(family.chances(means + sign * draw, theta)) for draw in draws for sign in (1, -1)]
@@ -104,7 +104,7 @@ def test_an_item_that_nobody_answered_has_no_estimates():
 def test_an_adaptive_test_does_not_collapse():
     exam, rng = nd.simulate(3000, 100, seed=6, model="2pl"), np.random.default_rng(0)
     theta, difficulty = exam.persons["theta"].to_numpy(), exam.items["difficulty"].to_numpy()
-    right, rows = exam.responses.keyed(exam.responses.slots), np.arange(3000)
+    right, rows = exam.responses.keyed(exam.responses.matrix), np.arange(3000)
     given, guess = np.zeros(right.shape, bool), np.zeros(3000)
     for step in range(20):
         distance = np.abs(difficulty - guess[:, None]) + 0.4 * rng.random(right.shape) + 100 * given
