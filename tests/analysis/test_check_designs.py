@@ -11,7 +11,7 @@ from scipy.special import expit, softmax
 from scipy.stats import ttest_1samp
 
 import nedelsky as nd
-from nedelsky.analysis.clusters import DesignEffect, cluster_numbers
+from nedelsky.inference.clusters import DesignEffect, cluster_numbers
 
 SCHOOL = np.arange(4000) // 100
 

@@ -12,14 +12,14 @@ import polars as pl
 from nedelsky import progress
 from nedelsky.analysis import held_out
 from nedelsky.analysis.folds import person_folds
-from nedelsky.analysis.sampling import Sample
-from nedelsky.analysis.shrunken import effective_parameters
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Cell, Responses
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.errors import choose
 from nedelsky.fitting.fit import fit as fit_model
 from nedelsky.fitting.result import Fit
+from nedelsky.inference.sampling import Sample
+from nedelsky.inference.shrunken import effective_parameters
 from nedelsky.missing import RULES
 from nedelsky.missing.impute import Impute
 from nedelsky.missing.joint import Joint

@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.special import bdtrc
 
-from nedelsky.analysis.clusters import cluster_numbers
 from nedelsky.arrays import Ints, distinct_rows
 from nedelsky.classical.tally import tally
 from nedelsky.data import Cell, Responses
 from nedelsky.errors import InputError
 from nedelsky.fitting.groups import group_labels, group_numbers, person_weights
+from nedelsky.inference.clusters import cluster_numbers
 
 # Rows are in step with the design if random folds would be as uneven with less than this chance.
 IN_STEP = 1e-3

@@ -10,11 +10,11 @@ import numpy as np
 
 from nedelsky.analysis.blanks.neighbours import Pair
 from nedelsky.analysis.blanks.outcomes import Outcome
-from nedelsky.analysis.sampling import ratio
 from nedelsky.arrays import Bools, Cells, Floats
 from nedelsky.data import Responses
 from nedelsky.fitting.groups import person_weights
 from nedelsky.fitting.result import Fit
+from nedelsky.inference.sampling import ratio
 from nedelsky.threads import serial_blas
 
 

@@ -8,11 +8,11 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from nedelsky.analysis.blanks.outcomes import Outcome, by_item, outcome_counts
-from nedelsky.analysis.sampling import Sample, ratio
 from nedelsky.arrays import Bools, Cells, Floats, Ints
 from nedelsky.data import Item, Responses
 from nedelsky.errors import InputError
 from nedelsky.fitting.groups import group_labels, group_numbers
+from nedelsky.inference.sampling import Sample, ratio
 
 
 @dataclass(frozen=True, eq=False)

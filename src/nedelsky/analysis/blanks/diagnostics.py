@@ -8,12 +8,12 @@ import polars as pl
 from nedelsky.analysis.blanks.ability_alone import expected_tables
 from nedelsky.analysis.blanks.neighbours import CROSSED, find_pairs, neighbour_tables
 from nedelsky.analysis.blanks.outcomes import Outcome, classify, outcome_counts
-from nedelsky.analysis.sampling import Sample, log_ratio, ratio
 from nedelsky.arrays import Cells, Floats
 from nedelsky.data import Cell, Responses
 from nedelsky.data.administrations import Administration
 from nedelsky.fitting.groups import person_weights
 from nedelsky.fitting.result import Fit
+from nedelsky.inference.sampling import Sample, log_ratio, ratio
 
 _GIVEN = [kind.name.lower() for kind in Outcome if kind < Outcome.NOT_ADMINISTERED]
 _REACHED = _GIVEN[: Outcome.NOT_REACHED]

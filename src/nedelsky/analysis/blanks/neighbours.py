@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from nedelsky.analysis.sampling import Sample, log_ratio, ratio
 from nedelsky.arrays import Cells, Floats, Ints
 from nedelsky.data import Responses
+from nedelsky.inference.sampling import Sample, log_ratio, ratio
 
 _STATES = ("responded", "omitted", "not_reached")
 # The state of each `Outcome`. One more than are named holds the cells that were not administered.

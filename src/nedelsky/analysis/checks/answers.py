@@ -7,8 +7,6 @@ import numpy as np
 import polars as pl
 
 from nedelsky import population
-from nedelsky.analysis.clusters import tested_clusters
-from nedelsky.analysis.sampling import counted_sheets
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Cell, Responses
 from nedelsky.engine.grid import Grid
@@ -16,6 +14,8 @@ from nedelsky.errors import InputError
 from nedelsky.fitting.fit import fit as fit_model
 from nedelsky.fitting.groups import person_weights
 from nedelsky.fitting.result import Fit
+from nedelsky.inference.clusters import tested_clusters
+from nedelsky.inference.sampling import counted_sheets
 from nedelsky.models.measurement import MeasurementModel
 from nedelsky.threads import in_parallel, runs
 

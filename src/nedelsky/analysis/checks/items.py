@@ -14,13 +14,13 @@ from scipy.special import chdtrc
 from nedelsky.analysis.checks.answers import RAREST, Answers, refitted, sheets_of
 from nedelsky.analysis.checks.pearson import Bands, design_effect, pearson
 from nedelsky.analysis.checks.rest_scores import RestScores, merged
-from nedelsky.analysis.sampling import ratio
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.engine.likelihood import Evaluation, Table
 from nedelsky.engine.patterns import PackedPatterns, aligned
 from nedelsky.fitting.adaptive import is_adaptive
 from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.result import Fit
+from nedelsky.inference.sampling import ratio
 from nedelsky.lanes import WIDTH, kernel, load, splat, store, total
 from nedelsky.significance import LEVEL, critical, holm, verdicts
 from nedelsky.threads import serial_blas

@@ -10,13 +10,13 @@ import numpy as np
 import polars as pl
 
 from nedelsky.analysis.checks.answers import RAREST, Answers, refitted, sheets_of
-from nedelsky.analysis.clusters import DesignEffect, unshrinking
-from nedelsky.analysis.sampling import ratio
 from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.patterns import PackedPatterns, aligned
 from nedelsky.fitting.adaptive import is_adaptive
 from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.result import Fit
+from nedelsky.inference.clusters import DesignEffect, unshrinking
+from nedelsky.inference.sampling import ratio
 from nedelsky.lanes import WIDTH, kernel, load, splat, store, total
 from nedelsky.significance import LEVEL, critical, holm, upper_tail, verdicts
 from nedelsky.threads import serial_blas

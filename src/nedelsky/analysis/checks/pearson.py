@@ -6,13 +6,13 @@ import numpy as np
 
 from nedelsky.analysis.checks.answers import RAREST
 from nedelsky.analysis.checks.rest_scores import cluster_residuals, merged
-from nedelsky.analysis.clusters import DesignEffect
-from nedelsky.analysis.sampling import ratio
-from nedelsky.analysis.shrunken import posterior_precision
 from nedelsky.arrays import Floats
 from nedelsky.engine.likelihood import Evaluation
 from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.fitting.result import Fit
+from nedelsky.inference.clusters import DesignEffect
+from nedelsky.inference.sampling import ratio
+from nedelsky.inference.shrunken import posterior_precision
 from nedelsky.models.family import Family
 
 # Within a band, the rarest categories are pooled until this many people are expected to choose them.

@@ -13,12 +13,12 @@ from scipy.special import chdtri, xlogy
 
 from nedelsky.analysis.checks.answers import Answers, sheets_of
 from nedelsky.analysis.checks.rest_scores import RestScores, cluster_residuals, merged
-from nedelsky.analysis.clusters import DesignEffect
-from nedelsky.analysis.sampling import counted_sheets, ratio
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.fitting.adaptive import is_adaptive
 from nedelsky.fitting.result import Fit
+from nedelsky.inference.clusters import DesignEffect
+from nedelsky.inference.sampling import counted_sheets, ratio
 from nedelsky.models import MODELS
 from nedelsky.models.measurement import MeasurementModel
 from nedelsky.significance import LEVEL, critical, holm, upper_tail, verdicts

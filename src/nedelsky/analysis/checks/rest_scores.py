@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from nedelsky.analysis.checks.answers import Answers
-from nedelsky.analysis.clusters import ALONE
-from nedelsky.analysis.sampling import ratio
 from nedelsky.arrays import Floats, Ints
+from nedelsky.inference.clusters import ALONE
+from nedelsky.inference.sampling import ratio
 from nedelsky.threads import in_parallel, runs
 
 # A score on this many typical items has a reliability of one half.

@@ -14,8 +14,6 @@ from scipy.special import chdtrc
 
 from nedelsky import population
 from nedelsky.analysis.checks.answers import sheets_of
-from nedelsky.analysis.clusters import DesignEffect, tested_clusters
-from nedelsky.analysis.sampling import counted_sheets, ratio
 from nedelsky.arrays import Floats, Ints
 from nedelsky.classical.tally import tally
 from nedelsky.data import Cell, Responses
@@ -31,6 +29,8 @@ from nedelsky.fitting.groups import group_numbers, person_weights
 from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.fitting.result import Fit
 from nedelsky.fitting.uncertainty import DENSE_LIMIT
+from nedelsky.inference.clusters import DesignEffect, tested_clusters
+from nedelsky.inference.sampling import counted_sheets, ratio
 from nedelsky.missing import RULES
 from nedelsky.models import MODELS
 from nedelsky.models.measurement import MeasurementModel

@@ -12,9 +12,9 @@ import numpy as np
 
 from nedelsky.analysis.dif.ability import SameAbility
 from nedelsky.analysis.dif.reached import NOT_GIVEN
-from nedelsky.analysis.sampling import ratio
 from nedelsky.arrays import Bools, Floats, Ints, distinct_rows
 from nedelsky.data import Responses
+from nedelsky.inference.sampling import ratio
 from nedelsky.threads import runs
 
 # A form is a set of items that someone reached. It is used if it has this many people and this share.

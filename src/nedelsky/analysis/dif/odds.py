@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 from scipy.special import chdtrc
 
-from nedelsky.analysis.clusters import DesignEffect, cluster_df, dealt, unshrinking
 from nedelsky.analysis.dif.matching import Strata
-from nedelsky.analysis.sampling import log_ratio, ratio
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Cell, Responses
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.data.matrix import KINDS
+from nedelsky.inference.clusters import DesignEffect, cluster_df, dealt, unshrinking
+from nedelsky.inference.sampling import log_ratio, ratio
 from nedelsky.threads import in_parallel, runs
 
 # From a log-odds ratio to the ETS delta scale, on which the classes are defined.

@@ -7,17 +7,17 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
-from nedelsky.analysis.clusters import cluster_numbers
 from nedelsky.analysis.dif.matching import Matcher
 from nedelsky.analysis.dif.odds import Side, choices, compared
 from nedelsky.analysis.dif.reached import reached_only
-from nedelsky.analysis.sampling import counted_sheets
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.data.administrations import members
 from nedelsky.errors import InputError, choose
 from nedelsky.fitting.groups import group_labels, group_numbers, person_weights, reference_group
 from nedelsky.fitting.result import Fit
+from nedelsky.inference.clusters import cluster_numbers
+from nedelsky.inference.sampling import counted_sheets
 from nedelsky.significance import LEVEL, holm, verdicts
 from nedelsky.threads import serial_blas
 

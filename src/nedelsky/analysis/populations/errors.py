@@ -12,7 +12,6 @@ from nedelsky.analysis.populations.scatter import leverages, scatter
 from nedelsky.analysis.populations.sensitivity import coarser, sensitivities
 from nedelsky.analysis.populations.sheets import places_in
 from nedelsky.analysis.populations.stand_in import stand_in_variances
-from nedelsky.analysis.sampling import ratio
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.engine.covariance import Dense
@@ -22,6 +21,7 @@ from nedelsky.fitting import uncertainty
 from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.result import Fit
 from nedelsky.fitting.survey import CLUSTER, OUTER_PRODUCT, SANDWICH, Survey
+from nedelsky.inference.sampling import ratio
 from nedelsky.models.base import SCALE
 
 # A fit of this many times as many people adds so little that an approximation to it serves.

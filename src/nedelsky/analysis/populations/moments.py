@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from nedelsky.analysis.sampling import ratio
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.fitting.survey import Survey
+from nedelsky.inference.sampling import ratio
 
 
 @dataclass(frozen=True, eq=False)

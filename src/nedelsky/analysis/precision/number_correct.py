@@ -8,11 +8,11 @@ import polars as pl
 
 from nedelsky.analysis.precision.form import Form
 from nedelsky.analysis.precision.information import item_information
-from nedelsky.analysis.sampling import ratio
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Cell, Responses
 from nedelsky.data.administrations import members
 from nedelsky.fitting.result import Fit
+from nedelsky.inference.sampling import ratio
 from nedelsky.threads import serial_blas
 
 # In SDs. The extreme scores of a long test put ability further out than anyone in the population.

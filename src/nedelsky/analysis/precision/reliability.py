@@ -7,12 +7,12 @@ import polars as pl
 
 from nedelsky.analysis.precision.form import Form
 from nedelsky.analysis.precision.information import SCORINGS, extra_items, finest, item_information
-from nedelsky.analysis.sampling import ratio
 from nedelsky.arrays import Floats
 from nedelsky.data import Cell, Responses
 from nedelsky.fitting.groups import person_weights
 from nedelsky.fitting.result import Fit
 from nedelsky.fitting.scores import item_sets
+from nedelsky.inference.sampling import ratio
 from nedelsky.threads import in_parallel, runs, serial_blas
 
 

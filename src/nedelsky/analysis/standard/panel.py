@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from nedelsky.analysis.sampling import ratio
 from nedelsky.analysis.standard.ratings import Ratings
 from nedelsky.arrays import Bools, Floats
 from nedelsky.classical.points import MarkScheme
 from nedelsky.data.items import MAX_OPTIONS
+from nedelsky.inference.sampling import ratio
 
 
 @dataclass(frozen=True, eq=False)

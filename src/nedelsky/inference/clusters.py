@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import fdtrc
 
-from nedelsky.analysis.sampling import ratio, replicate_shifts
 from nedelsky.arrays import Floats, Ints, distinct_rows
 from nedelsky.data import Responses
+from nedelsky.inference.sampling import ratio, replicate_shifts
 
 # More clusters than this are dealt into this many, which are still independent and cost less.
 MOST_CLUSTERS = 100
