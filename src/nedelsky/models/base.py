@@ -106,6 +106,19 @@ class ItemModel(ABC):
         """The chances of the key and of each distractor, where those are not the categories."""
         return self.chances(values, theta)
 
+    @property
+    def choice_model(self) -> str:
+        """The name of the model for the option chosen: this one, unless its categories record more."""
+        return self.name
+
+    def elimination_chances(self, values: Values, theta: Floats) -> Floats | None:
+        """Items by distractors by nodes: the chance of ruling it out. None if the model has no such step."""
+        return None
+
+    def subset_information(self, values: Values, theta: Floats) -> Floats | None:
+        """Items by nodes: the information in the set of distractors ruled out. None without such a step."""
+        return None
+
     def option_codes(self, item: Item) -> Ints:
         """For each option: 0 for a key, and otherwise the number of the distractor that it counts as."""
         option_codes = np.zeros(len(item.options), int)

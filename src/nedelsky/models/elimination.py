@@ -119,6 +119,23 @@ class Elimination(Logits):
         given = unsure.mean(gone)
         return np.concatenate([np.ones_like(given[:, :, :1]), given], axis=2), gone @ unsure.subsets
 
+    def elimination_chances(self, values: Values, theta: Floats) -> Floats:
+        return self.eliminated(values, theta)[1]
+
+    def subset_information(self, values: Values, theta: Floats) -> Floats:
+        """Equation 24 of the paper, with slopes."""
+        slope, p, q = insights = self.insights(values, theta)
+        gone, members = self.ruled_out(values), subsets(p.shape[1])
+        if gone.shape[1:] == members.shape and (gone == members).all():
+            # Each insight rules out its own distractor, so the set shows every insight.
+            return np.asarray((slope[..., None] ** 2 * p * q).sum(1))
+        # Different insights can rule out the same set, whose score is then the mean of theirs.
+        numbers = 2 ** np.arange(gone.shape[1]) @ gone
+        sets = Mixture(1.0 * (numbers[:, None] == np.arange(2 ** gone.shape[1])[:, None]), insights)
+        slopes = np.broadcast_to(slope, p.shape[:2])[:, None]
+        scores = sets.mean(slopes @ members)[:, 0] - slopes @ p
+        return np.asarray((sets.prob * scores**2).sum(1))
+
     def _guesses(self, values: Values) -> Floats:
         """The chance of each option, given each subset of insights."""
         survivors = 1 - self.ruled_out(values)

@@ -27,6 +27,10 @@ class Subset(Plain):
     guesses = False
     outcome = "subset"
 
+    @property
+    def choice_model(self) -> str:
+        return Plain.name
+
     def shape(self, item: Item) -> Shape:
         return Shape(2 ** (len(item.distractors) + 1), len(item.distractors))
 
