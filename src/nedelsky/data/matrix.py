@@ -83,6 +83,30 @@ class CellMatrix(NamedTuple):
             return np.asarray(given.sum(0))
         return np.asarray(np.bincount(self.shown.ravel(), given.ravel(), n_items))
 
+    def sum_by_class_and_item(self, values: Floats, classes: Ints, shape: tuple[int, int]) -> Floats:
+        """`sum_by_item` within each class of people. `shape` is the result's: classes by items."""
+        given = values * self.administered
+        if self.shown is None:
+            return np.asarray((classes == np.arange(shape[0])[:, None]) @ given)
+        places = classes[:, None] * shape[1] + self.shown
+        return np.asarray(np.bincount(places.ravel(), given.ravel(), shape[0] * shape[1]), float).reshape(
+            shape
+        )
+
+    def split_by_item(self, values: Ints, n_items: int) -> list[tuple[Ints, Ints]]:
+        """For each item, the people who were given it and their `values`, which has one for each cell."""
+        given = self.administered
+        if self.shown is None:
+            everyone = np.arange(len(given), dtype=np.uint32)
+            return [
+                (everyone, column) if takers.all() else (everyone[takers], column[takers])
+                for column, takers in zip(values.T, np.ascontiguousarray(given.T), strict=True)
+            ]
+        items = self.shown[given]
+        order, ends = np.argsort(items, kind="stable"), np.bincount(items, minlength=n_items).cumsum()[:-1]
+        persons, cells = (np.split(each[order], ends) for each in (np.nonzero(given)[0], values[given]))
+        return list(zip(persons, cells, strict=True))
+
     def take(self, persons: slice | Ints) -> "CellMatrix":
         return CellMatrix(self.answers[persons], None if self.shown is None else self.shown[persons])
 
