@@ -39,7 +39,7 @@ def test_a_percentage_is_of_the_items_given():
     "settings", [{"pass_mark": 60}, {"pass_mark": "120%"}, {"pass_mark": "half"}, {"negative_marking": -0.25}]
 )
 def test_a_senseless_scheme_is_refused(data, settings):
-    with pytest.raises(nd.InputError, match=r"pass.mark|negative-marking"):
+    with pytest.raises(nd.InputError, match=r"pass.mark|negative_marking"):
         nd.MarkScheme(**settings).apply(data)
 
 

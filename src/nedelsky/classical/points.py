@@ -32,12 +32,12 @@ class MarkScheme:
     def __post_init__(self) -> None:
         if not self._is_guessing and not 0 <= _number(self.negative_marking) <= 1:
             raise InputError(
-                f"--negative-marking is {self.negative_marking}, but must be the share of an item's points "
+                f"`negative_marking` is {self.negative_marking}, but must be the share of an item's points "
                 f"that a wrong answer loses, from 0 to 1 (such as 0.25 or 1/3), or {GUESSING}."
             )
         if self.pass_mark is not None and not 0 <= self.needed(1.0) <= (1 if self.is_share else np.inf):
             raise InputError(
-                f"--pass-mark is {self.pass_mark}, but must be points, such as 24, or a share, such as 60%."
+                f"`pass_mark` is {self.pass_mark}, but must be points, such as 24, or a share, such as 60%."
             )
 
     def penalty(self, item: Item) -> float:

@@ -77,7 +77,7 @@ def _corrected(items: tuple[Item, ...], corrections: Mapping[str, object] | Tabl
                 continue  # A whole corrected key repeats the items that were already annulled.
             raise InputError(
                 f"{place}: the test has no scored item {given}. Correct the name. To bring back an annulled "
-                "item, give the new key as --key, and the old one as the correction."
+                "item, give the new key as `key`, and the old one as the correction."
             )
         if name in seen:
             raise InputError(f"{place}: item {given} is corrected twice. Keep one; write two keys as A/B.")

@@ -11,6 +11,7 @@ import typer
 import nedelsky as nd
 from nedelsky import progress
 from nedelsky.cli import summary, terminal
+from nedelsky.cli.flags import as_flags
 from nedelsky.cli.options import (
     Fitting,
     KeyFile,
@@ -84,12 +85,16 @@ def analyze(
         if not no_report:
             scores, by_rule = tables["scores"] if report_persons else None, tables.get("groups_by_rule")
             files[REPORT] = nd.report(
-                run.review, title=f"Test report: {responses.stem}", scores=scores, by_rule=by_rule
+                run.review,
+                title=f"Test report: {responses.stem}",
+                scores=scores,
+                by_rule=by_rule,
+                reword=as_flags,
             ).html
         files[MODEL] = fit.save
         # Last, so that its presence vouches for the rest.
         record = fit.summary | _outcome(run.review)
-        record |= {"notes": run.notes, "method": method.value, "files": list(files)}
+        record |= {"notes": list(map(as_flags, run.notes)), "method": method.value, "files": list(files)}
         files[SUMMARY] = json.dumps(record, indent=2) + "\n"
         stale = [path.name for path in _earlier_results(out) if not output.is_among(path, inputs)]
         progress.report("Writing", 0.0)

@@ -9,7 +9,7 @@ from typing import Any
 
 import typer
 
-from nedelsky.cli import terminal
+from nedelsky.cli import flags, terminal
 from nedelsky.errors import InputError
 
 
@@ -24,6 +24,7 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
     }
     flat = [each for each in parameters if each.name not in groups]
     flat += [each for group in groups.values() for each in inspect.signature(group).parameters.values()]
+    flags.register(each.name for each in flat)
 
     @functools.wraps(function)
     def command(**values: Any) -> None:
@@ -44,7 +45,7 @@ def _explaining_failures() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        message = str(error)
+        message = flags.as_flags(str(error))
     except OSError as error:
         message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
     except MemoryError:

@@ -1,12 +1,12 @@
 """`nedelsky demo`: the main job, for someone who has no data at hand."""
 
-import shlex
 from dataclasses import replace
 from pathlib import Path
 
 import nedelsky as nd
 from nedelsky.cli import terminal
 from nedelsky.cli.analyze import REPORT, analyze
+from nedelsky.cli.flags import command_line
 from nedelsky.cli.options import Fitting, Marking, OutFolder, Reading
 from nedelsky.cli.outputs import Extras
 from nedelsky.cli.simulate import write_exam
@@ -37,21 +37,10 @@ def demo(out: OutFolder = Path("demo")) -> None:
         marking=Marking(pass_mark=PASS_MARK),
         extras=Extras(),
     )
+    arguments = [responses, "--key", key, "--pass-mark", PASS_MARK, "--out", out]
     terminal.section(
         "Next",
         f"Open {out / REPORT}. That exam was simulated, with a slip in its key at item {slip.name}.",
         "To analyse yours, put your own files in this command:",
-        shlex.join(
-            [
-                "nedelsky",
-                "analyze",
-                str(responses),
-                "--key",
-                str(key),
-                "--pass-mark",
-                PASS_MARK,
-                "--out",
-                str(out),
-            ]
-        ),
+        command_line(["nedelsky", "analyze", *map(str, arguments)]),
     )

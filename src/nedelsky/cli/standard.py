@@ -8,6 +8,7 @@ import typer
 
 import nedelsky as nd
 from nedelsky.cli import summary
+from nedelsky.cli.flags import as_flags
 from nedelsky.cli.options import KeyFile, NegativeMarking, Reading
 from nedelsky.errors import InputError
 
@@ -55,9 +56,9 @@ def standard(
         _refuse_another_key(fit, key)
     data = reading.read(responses, fit or key) if responses else None
     found = nd.standard(ratings, fit or key, data, negative_marking=negative_marking)
-    notes = list(found.notes)
+    notes = found.notes
     files: dict[str, output.Content] = {f"{stem}.csv": table for stem, table in found.tables().items()}
-    files[RECORD] = json.dumps(found.figures | {"notes": notes}, indent=2) + "\n"
+    files[RECORD] = json.dumps(found.figures | {"notes": list(map(as_flags, notes))}, indent=2) + "\n"
     if out:
         inputs = [ratings, model, responses, key, *reading.files]
         output.check_writable((out / name for name in files), inputs=inputs)

@@ -7,6 +7,7 @@ from string import Formatter
 from typing import TYPE_CHECKING, Any
 
 from nedelsky.cli import terminal
+from nedelsky.cli.flags import as_flags
 
 if TYPE_CHECKING:
     import polars as pl
@@ -100,7 +101,7 @@ def show_flags(title: str, frame: "pl.DataFrame", name_column: str) -> None:
 
 def show_notes(notes: Sequence[str]) -> None:
     if notes:
-        terminal.bullets("Notes", notes)
+        terminal.bullets("Notes", map(as_flags, notes))
 
 
 def show_written(folder: Path, names: Iterable[str]) -> None:

@@ -3,7 +3,6 @@
 import os
 import secrets
 import shutil
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,8 +25,9 @@ def check_writable(paths: Iterable[Path], *, inputs: Sequence[Path | str | None]
         if not folder.is_dir():
             raise InputError(f"Cannot write {path}: {folder} is not a folder.")
         # Only trying tells: permission bits say nothing of read-only mounts or network shares.
+        # Not with `tempfile`, which on Windows takes a refusal for a clash of names, and tries again.
         with _blaming(folder):
-            tempfile.TemporaryFile(dir=folder).close()
+            _hidden_folder(folder, "trial").rmdir()
 
 
 def is_among(path: Path, others: Iterable[Path | str | None]) -> bool:

@@ -3,6 +3,7 @@
 import os
 from base64 import b64encode
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import sha256
 from html import escape
@@ -22,7 +23,7 @@ from nedelsky.analysis.review import Review, review
 from nedelsky.classical.figures import UNREACHED, without_absentees
 from nedelsky.classical.findings import MINOR
 from nedelsky.data import Cell
-from nedelsky.fitting.result import Fit
+from nedelsky.fitting.result import Fit, internals
 from nedelsky.forks import fork_safe
 from nedelsky.output import write_file
 from nedelsky.reporting import charts
@@ -70,6 +71,7 @@ def report(
     title: str = "Test report",
     scores: pl.DataFrame | None = None,
     by_rule: pl.DataFrame | None = None,
+    reword: Callable[[str], str] = str,
 ) -> Report:
     """The page for an examiner.
 
@@ -78,6 +80,7 @@ def report(
         title: The page's heading.
         scores: Individuals' results to list, such as `fit.scores()`. By default the page has none.
         by_rule: `groups_by_rule(fit)`, if it is at hand.
+        reword: Applied to each of the fit's notes. The commands use it to name flags in place of arguments.
 
     Returns:
         The page, whose `html` is its text and which can `save` itself.
@@ -106,6 +109,7 @@ def report(
             script=script,
             script_hash=b64encode(sha256(script.encode()).digest()).decode(),
             fit=fit,
+            caveats=[reword(caveat) for caveat in internals(fit).caveats],
             review=found,
             sitting=found.sitting,
             attention=[finding for finding in found.findings if finding.flag not in MINOR],
