@@ -51,6 +51,10 @@ from .fitting.cluster import scan as scan
 from .fitting.fit import fit as fit
 from .fitting.result import Fit as Fit
 from .fitting.result import load as load
+from .fitting.settings import Settings as Settings
+from .pipeline.request import Request as Request
+from .pipeline.steps import Analysis as Analysis
+from .pipeline.steps import analyze as analyze
 from .reporting.page import Report as Report
 from .reporting.page import report as report
 from .simulation import Simulation as Simulation

@@ -14,10 +14,10 @@ from typer.testing import CliRunner
 
 import nedelsky as nd
 from nedelsky.cli import app
-from nedelsky.cli.options import Fitting, Reading
-from nedelsky.cli.outputs import Extras, Request
+from nedelsky.cli.options import Fitting
 from nedelsky.missing import DEFAULT_RULE, RULES
 from nedelsky.models import DEFAULT_MODEL, MODELS
+from nedelsky.pipeline.tables import outputs_of
 
 ANALYZE = "analyze responses.csv --key key.csv --out results"
 SCORE = "score results/model.json responses.csv --out new.csv"
@@ -271,8 +271,8 @@ def test_a_survey_gets_what_the_library_gives():
 def test_blanks_writes_the_files_that_it_declares():
     run("simulate --persons 400 --items 8 --seed 1 --gap 0.5 --blanks unsure --out .")
     run(f"{ANALYZE} --group group --blanks --abandoned-penalty 0.5")
-    request = Request(Reading(group="group"), Extras(blanks=True), Fitting())
-    declared = {f"{stem}.csv" for output in request.outputs() for stem in output.stems}
+    request = nd.Request("responses.csv", reading={"group": "group"}, blanks=True)
+    declared = {f"{name}.csv" for output in outputs_of(request) for name in output.names}
     assert set(contents("results")) == RESULTS | declared
     expected = nd.knowledge(nd.fit(nd.read("responses.csv", "key.csv", group="group")), penalty=0.5).items
     assert_frame_equal(pl.read_csv("results/knowledge_items.csv"), expected)

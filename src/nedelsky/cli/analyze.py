@@ -1,15 +1,13 @@
-"""`nedelsky analyze`: from answer sheets to a folder of results."""
+"""`nedelsky analyze`: gathers the arguments of `nedelsky.analyze`, and shows its result."""
 
-import json
-from dataclasses import replace
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import nedelsky as nd
-from nedelsky import progress
 from nedelsky.cli import summary, terminal
 from nedelsky.cli.flags import as_flags
 from nedelsky.cli.options import (
@@ -22,15 +20,65 @@ from nedelsky.cli.options import (
     ResponsesFile,
     ScoringMethod,
 )
-from nedelsky.cli.outputs import Extras, Request, Run
 
-MODEL, SUMMARY, WORKBOOK, REPORT = "model.json", "summary.json", "results.xlsx", "report.html"
+# The further tables that are short enough for the screen, with their titles.
+ON_SCREEN = {
+    "groups": "Groups",
+    "groups_by_rule": "Groups under every rule",
+    "anchors": "Anchors",
+    "regression": "Regression",
+    "reliability": "Reliability",
+    "fit_summary": "Tests of fit",
+}
 
 
 class Format(StrEnum):
     CSV = "csv"
     PARQUET = "parquet"
     XLSX = "xlsx"
+
+
+def _output(help: str, *names: str, **settings: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel="More results", **settings)
+
+
+@dataclass(frozen=True)
+class Extras:
+    """The further results. Each is the field of `nedelsky.Request` that has its name."""
+
+    eliminations: Annotated[
+        bool, _output("Each person's chance of having ruled out each distractor.", "--eliminations")
+    ] = False
+    blanks: Annotated[
+        bool, _output("Diagnostics of the blanks and, under a joint rule, who knew what.", "--blanks")
+    ] = False
+    abandoned_penalty: Annotated[
+        float,
+        _output("With --blanks: take people to be less able on what they abandoned.", metavar="SDS", min=0),
+    ] = 0.0
+    all_rules: Annotated[bool, _output("The groups' means under every blank rule.", "--all-rules")] = False
+    reference: Annotated[
+        str | None,
+        _output(
+            "The group that others' items are compared with. The default is the first large one.",
+            metavar="GROUP",
+        ),
+    ] = None
+    information: Annotated[
+        bool,
+        _output("Information, reliability, expected scores and a number-correct table.", "--information"),
+    ] = False
+    option_weights: Annotated[
+        Path | None,
+        _output("With --information: what options are worth, as item,option,weight.", metavar="FILE"),
+    ] = None
+    fit_tests: Annotated[
+        bool, _output("Tests of fit for items, options, pairs of items and people.", "--fit-tests")
+    ] = False
+    plausible_values: Annotated[
+        int, _output("This many plausible values for each person.", metavar="N", min=0)
+    ] = 0
+    seed: Annotated[int, _output("The same seed gives the same plausible values.", metavar="S", min=0)] = 0
 
 
 def analyze(
@@ -50,78 +98,35 @@ def analyze(
     ] = False,
 ) -> None:
     """Fit a model to an exam, score everyone, and write the results."""
-    from nedelsky import output
-    from nedelsky.analysis.populations.predictors import Predictors
+    from nedelsky.pipeline.folder import check_destination
 
-    inputs, outputs = (
-        [responses, key, *reading.files, *extras.files, fitting.anchor],
-        Request(reading, extras, fitting).outputs(),
+    request = nd.Request(
+        responses,
+        key,
+        reading=reading.options,
+        settings=fitting.settings,
+        anchor=fitting.anchor,
+        anchor_items=fitting.anchor_item,
+        scheduler=fitting.scheduler,
+        scheme=marking.scheme(),
+        method=method.value,
+        report=not no_report,
+        report_persons=report_persons,
+        format=format.value,
+        **vars(extras),
     )
-    stems = ["items", "options", "scores", *(stem for each in outputs for stem in each.stems)]
-    names = [WORKBOOK] if format is Format.XLSX else [f"{stem}.{format}" for stem in stems]
-    output.check_writable(
-        (out / name for name in (*names, *[REPORT] * (not no_report), MODEL, SUMMARY)), inputs=inputs
-    )
-    scheme = marking.scheme()
-
+    check_destination(request, out)
     with terminal.progress_bar():
-        data = (
-            nd.scan(responses, key, **reading.options) if fitting.scheduler else reading.read(responses, key)
-        )
-        if isinstance(data, nd.Responses) and reading.covariate:
-            Predictors.of(data)  # Refuses collinear covariates now, rather than after the fit.
-        fit = replace(fitting.fit(data), scheme=scheme).sampled()
-        run = Run(fit, extras, list(fit.notes))
-        tables = {
-            "items": run.review.items,
-            "options": run.review.options,
-            "scores": fit.scores(method=method.value),
-        }
-        for each in outputs:
-            tables |= {stem: table for stem, table in each.make(run).items() if table is not None}
-        files: dict[str, output.Content] = {WORKBOOK: tables}
-        if format is not Format.XLSX:
-            files = {f"{stem}.{format}": table for stem, table in tables.items()}
-        if not no_report:
-            scores, by_rule = tables["scores"] if report_persons else None, tables.get("groups_by_rule")
-            files[REPORT] = nd.report(
-                run.review,
-                title=f"Test report: {responses.stem}",
-                scores=scores,
-                by_rule=by_rule,
-                reword=as_flags,
-            ).html
-        files[MODEL] = fit.save
-        # Last, so that its presence vouches for the rest.
-        record = fit.summary | _outcome(run.review)
-        record |= {"notes": list(map(as_flags, run.notes)), "method": method.value, "files": list(files)}
-        files[SUMMARY] = json.dumps(record, indent=2) + "\n"
-        stale = [path.name for path in _earlier_results(out) if not output.is_among(path, inputs)]
-        progress.report("Writing", 0.0)
-        output.write_folder(out, files, stale=stale)
+        analysis = nd.analyze(request, reword=as_flags)
+        written = analysis.write(out)
 
-    summary.show_sitting(responses, run.review)
-    summary.show_fit(fit)
-    summary.show_findings(run.review.findings)
-    summary.show_verdict(run.review.verdict)
-    summary.show_passes(tables["scores"])
-    for each in outputs:
-        if each.title:
-            summary.show_estimates(each.title, tables[each.stems[0]])
-    summary.show_notes(run.notes)
-    summary.show_written(out, files)
-
-
-def _outcome(review: "nd.Review") -> dict[str, object]:
-    """What the page's first screen says, for scripts."""
-    names = ("n_present", "n_absent", "n_passed", "reliability")
-    return {name: getattr(review.sitting, name) for name in names} | {"verdict": review.verdict._asdict()}
-
-
-def _earlier_results(folder: Path) -> list[Path]:
-    """The files that the folder's summary lists. A name alone proves nothing: users have a groups.csv too."""
-    try:
-        listed = set(json.loads((folder / SUMMARY).read_bytes())["files"])
-    except (OSError, ValueError, LookupError, TypeError):
-        return []
-    return [path for path in folder.iterdir() if path.name in listed and path.is_file()]
+    summary.show_sitting(responses, analysis)
+    summary.show_fit(analysis.fit)
+    summary.show_findings(analysis.review.findings)
+    summary.show_verdict(analysis.review.verdict)
+    summary.show_passes(analysis.tables["scores"])
+    for name, table in analysis.tables.items():
+        if name in ON_SCREEN:
+            summary.show_estimates(ON_SCREEN[name], table)
+    summary.show_notes(analysis.notes)
+    summary.show_written(out, written)

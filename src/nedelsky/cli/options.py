@@ -3,11 +3,14 @@
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
 import nedelsky as nd
+
+if TYPE_CHECKING:
+    from nedelsky.data.reading.options import ReadingOptions
 
 
 class Method(StrEnum):
@@ -112,9 +115,10 @@ class Reading:
         return [path for path in (self.design, self.elements, self.crossed, self.version_map) if path]
 
     @property
-    def options(self) -> dict[str, Any]:
+    def options(self) -> "ReadingOptions":
+        """As `nedelsky.read` takes them."""
         plural = {"covariate": "covariates", "missing_code": "missing_codes"}
-        return {plural.get(name, name): value for name, value in vars(self).items()}
+        return cast("ReadingOptions", {plural.get(name, name): value for name, value in vars(self).items()})
 
     def read(self, responses: Path, key: "str | nd.Fit | None") -> "nd.Responses":
         return nd.read(responses, key, **self.options)
@@ -175,19 +179,17 @@ class Fitting:
         _fitting("ADDRESS", "A Dask scheduler, whose workers read RESPONSES as partitioned Parquet."),
     ] = None
 
-    def fit(self, data: "nd.Responses | nd.Partitions") -> "nd.Fit":
-        return nd.fit(
-            data,
+    @property
+    def settings(self) -> "nd.Settings":
+        se = self.se is StandardErrors.AUTO or (self.se is not StandardErrors.NONE and self.se.value)
+        return nd.Settings(
             model=self.model,
             missing=self.missing,
             priors=self.priors,
-            se=self.se is StandardErrors.AUTO or (self.se is not StandardErrors.NONE and self.se.value),
+            se=se,
             replication=self.replication,
             after_omit=self.after_omit,
-            anchor=nd.load(self.anchor) if self.anchor else None,
-            anchor_items=self.anchor_item,
             estimator=self.estimator,
-            scheduler=self.scheduler,
         )
 
 

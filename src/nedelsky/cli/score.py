@@ -1,6 +1,5 @@
 """`nedelsky score`: new answer sheets on a saved model's scale."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -22,11 +21,12 @@ def score(
 ) -> None:
     """Score new sheets with a saved model's key, codes, marking and blank rule."""
     from nedelsky import output
+    from nedelsky.fitting.result import internals, with_internals
 
     output.check_writable([out], inputs=[model, responses, *reading.files])
     with terminal.progress_bar():
         fit = nd.load(model)
-        fit = replace(fit, scheme=marking.scheme(fit.scheme))
+        fit = with_internals(fit, scheme=marking.scheme(internals(fit).scheme))
         data = reading.read(responses, fit)
         scores = fit.scores(data, method=method.value)
         output.write_file(out, scores)

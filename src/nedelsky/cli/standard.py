@@ -88,15 +88,15 @@ def _refuse_another_key(fit: "nd.Fit", key: str) -> None:
         given = given.calling(saved.positions)
     entries = {fold(entry.name): entry for entry in given.entries if not is_annulled(entry)}
     differing = []
-    for own in saved.entries:
-        other = entries.pop(fold(own.name), None)
+    for saved_entry in saved.entries:
+        other = entries.pop(fold(saved_entry.name), None)
         if (
             other is None
-            or set(map(canonical, other.keys)) != set(map(canonical, own.keys))
-            or other.points != own.points
-            or (other.n_options or len(other.options or own.options)) != len(own.options)
+            or set(map(canonical, other.keys)) != set(map(canonical, saved_entry.keys))
+            or other.points != saved_entry.points
+            or (other.n_options or len(other.options or saved_entry.options)) != len(saved_entry.options)
         ):
-            differing.append(own.name)
+            differing.append(saved_entry.name)
     if differing := differing + [entry.name for entry in entries.values()]:
         raise InputError(
             f"The key and the model differ on {listed(differing)}, which can change the pass mark. Give only "

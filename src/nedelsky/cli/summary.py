@@ -26,12 +26,16 @@ def show_data(path: Path, data: "nd.Responses") -> None:
     _show_read(path, data, data.counts(), counts_of_present(data))
 
 
-def show_sitting(path: Path, review: "nd.Review") -> None:
+def show_sitting(path: Path, analysis: "nd.Analysis") -> None:
     """As `show_data`, for fitted sheets, which may be on a cluster."""
-    if spread := review.fit.distributed:
-        _show_read(path, spread.outline, spread.counts(), review.sitting.counts)
+    from nedelsky.fitting.result import internals, sheets_of
+
+    of_present = analysis.review.sitting.counts
+    if distributed := internals(analysis.fit).distributed:
+        _show_read(path, distributed.outline, distributed.counts(), of_present)
     else:
-        _show_read(path, review.fit.sheets(), review.fit.sheets().counts(), review.sitting.counts)
+        data = sheets_of(analysis.fit)
+        _show_read(path, data, data.counts(), of_present)
 
 
 def _show_read(path: Path, data: "nd.Responses", of_all: "Ints", of_present: "Ints") -> None:
@@ -45,8 +49,10 @@ def _show_read(path: Path, data: "nd.Responses", of_all: "Ints", of_present: "In
 
 
 def show_fit(fit: "nd.Fit") -> None:
+    from nedelsky.fitting.result import internals
+
     outcome = "converged" if fit.converged else "NOT CONVERGED, so do not rely on these estimates"
-    figures = {name: value for name, value in fit.figures.items() if value is not None}
+    figures = {name: value for name, value in internals(fit).figures.items() if value is not None}
     terminal.section(
         "Fit",
         f"Model {fit.model}, with the blank rule '{fit.missing}'.",

@@ -1,0 +1,114 @@
+"""What an analysis is asked to do."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from nedelsky.classical.points import MarkScheme
+from nedelsky.data.reading.key_forms import KeySource
+from nedelsky.data.reading.options import ReadingOptions, TableSource, check_names
+from nedelsky.errors import InputError, choose
+from nedelsky.fitting.result import Fit
+from nedelsky.fitting.settings import Settings
+from nedelsky.missing.joint import Joint
+
+FORMATS = ("csv", "parquet", "xlsx")
+
+
+@dataclass(frozen=True)
+class Request:
+    """Everything that `analyze` needs. Choices that contradict each other are refused when it is made.
+
+    Attributes:
+        responses: The file of answer sheets or, with a `scheduler`, a folder of Parquet files.
+        key: The key, in any form that `read` takes.
+        reading: The options of `read`, such as `{"omitted": 9, "group": "school"}`.
+        settings: The item model, the blank rule and the other choices of `fit`.
+        anchor: An earlier fit, or its `model.json`, on whose scale this one is to be.
+        anchor_items: The items that the two share. The default is all that have the same name.
+        scheduler: A Dask client, or the address of a scheduler, to fit on a cluster.
+        scheme: How to give points and pass decisions.
+        method: How to estimate each person's ability: "eap", "map", "ml" or "wle".
+        reference: The group that others' items are compared with. The default is the first large one.
+        all_rules: Add the groups' means under every blank rule.
+        blanks: Add the diagnostics of blanks and, under a joint rule, who knew what.
+        abandoned_penalty: With `blanks`, the SDs of ability to subtract on abandoned items.
+        eliminations: Add each person's chance of having ruled out each distractor.
+        fit_tests: Add the tests of fit for items, options, pairs of items and people.
+        information: Add information, reliability, expected scores and the number-correct table.
+        option_weights: With `information`, a file or frame of `item,option,weight`: what options are worth.
+        plausible_values: The number of plausible values to add for each person.
+        seed: The same seed gives the same plausible values.
+        report: Whether to make the HTML page.
+        report_persons: Whether that page lists each person's results.
+        format: How the tables are written: a "csv" or "parquet" file for each, or one "xlsx" workbook.
+    """
+
+    responses: str | os.PathLike[str]
+    key: KeySource | None = None
+    _: KW_ONLY
+    reading: ReadingOptions = field(default_factory=lambda: ReadingOptions())
+    settings: Settings = field(default_factory=Settings)
+    anchor: Fit | str | os.PathLike[str] | None = None
+    anchor_items: Sequence[str] | None = None
+    scheduler: Any = None
+    scheme: MarkScheme | None = None
+    method: str = "eap"
+    reference: str | None = None
+    all_rules: bool = False
+    blanks: bool = False
+    abandoned_penalty: float = 0.0
+    eliminations: bool = False
+    fit_tests: bool = False
+    information: bool = False
+    option_weights: TableSource | None = None
+    plausible_values: int = 0
+    seed: int = 0
+    report: bool = True
+    report_persons: bool = False
+    format: str = "csv"
+
+    def __post_init__(self) -> None:
+        check_names(self.reading)
+        choose("format", self.format, FORMATS)
+        if self.all_rules and not self.reads("group"):
+            raise InputError("`all_rules` compares the groups' means. Name the groups with `group`.")
+        if self.reference and not self.reads("group"):
+            raise InputError("`reference` names one of the groups. Name their column with `group`.")
+        if self.abandoned_penalty and not (self.blanks and self.has_joint_rule):
+            raise InputError(
+                '`abandoned_penalty` needs `blanks`, and `missing="model"`, longford or independent.'
+            )
+        if self.option_weights is not None and not self.information:
+            raise InputError("`option_weights` sets the expected scores that `information` writes. Add that.")
+        needs_sheets = (self.all_rules, self.blanks, self.eliminations, self.fit_tests, self.plausible_values)
+        if self.scheduler is not None and any(needs_sheets):
+            raise InputError(
+                "Of the further results, only `information` is written with `scheduler`. Leave out the rest."
+            )
+
+    @property
+    def has_joint_rule(self) -> bool:
+        """Whether the blank rule models the blanks together with the answers."""
+        return isinstance(self.settings.rule, Joint)
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The arguments that can name a file, which no result may overwrite."""
+        tables = (self.reading.get(name) for name in ("design", "elements", "crossed", "version_map"))
+        sources = (self.responses, self.key, self.anchor, self.option_weights, *tables)
+        return [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
+
+    def reads(self, option: str) -> bool:
+        """Whether a reading option was given.
+
+        Args:
+            option: Its name, such as "group".
+
+        Returns:
+            False if it is absent, None or empty.
+        """
+        value = self.reading.get(option)
+        return len(value) > 0 if isinstance(value, Sequence) else value is not None

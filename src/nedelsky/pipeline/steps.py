@@ -1,0 +1,130 @@
+"""The steps of an analysis, and its result."""
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+import nedelsky as nd
+from nedelsky import output, progress
+from nedelsky.analysis.populations.predictors import Predictors
+from nedelsky.fitting.result import Fit, load, with_internals
+from nedelsky.forks import fork_safe
+from nedelsky.pipeline.folder import MODEL, REPORT, SUMMARY, check_destination, earlier_results, table_files
+from nedelsky.pipeline.request import Request
+from nedelsky.pipeline.tables import Run, outputs_of
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis:
+    """What `analyze` found. Nothing is on disk until `write` is called.
+
+    Attributes:
+        request: What was asked for.
+        fit: The fitted model, with the request's mark scheme.
+        review: The findings and the verdict.
+        tables: "items", "options", "scores" and those that the request added, named as their files are.
+        report: The HTML page, or None if it was not wanted.
+        notes: What was assumed in reading, and what could not be estimated. They can name people.
+    """
+
+    request: Request
+    fit: Fit
+    review: "nd.Review"
+    tables: Mapping[str, pl.DataFrame]
+    report: "nd.Report | None"
+    notes: tuple[str, ...]
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The content of `summary.json`, but for its list of files."""
+        names = ("n_present", "n_absent", "n_passed", "reliability")
+        return {
+            **self.fit.summary,
+            **{name: getattr(self.review.sitting, name) for name in names},
+            "verdict": self.review.verdict._asdict(),
+            "notes": list(self.notes),
+            "method": self.request.method,
+        }
+
+    @fork_safe
+    def write(self, folder: str | os.PathLike[str]) -> list[str]:
+        """Write the tables, the report, `model.json` and `summary.json`: all of them, or none.
+
+        An earlier analysis's results in the folder are replaced. Other files stay, and so do the inputs.
+
+        Args:
+            folder: Where to write. It is made if need be.
+
+        Returns:
+            The names of the files.
+
+        Raises:
+            InputError: A result would overwrite an input or a read-only file.
+        """
+        folder = Path(folder)
+        check_destination(self.request, folder)
+        files = table_files(self.tables, self.request.format)
+        if self.report is not None:
+            files[REPORT] = self.report.html
+        files[MODEL] = self.fit.save
+        # Last, so that its presence vouches for the rest.
+        files[SUMMARY] = json.dumps(self.summary | {"files": list(files)}, indent=2) + "\n"
+        inputs = self.request.inputs
+        stale = [path.name for path in earlier_results(folder) if not output.is_among(path, inputs)]
+        progress.report("Writing", 0.0)
+        output.write_folder(folder, files, stale=stale)
+        return list(files)
+
+
+@fork_safe
+def analyze(request: Request, *, reword: Callable[[str], str] = str) -> Analysis:
+    """Read an exam, fit it, review its items, score everyone and make the report, as the command does.
+
+    Args:
+        request: The files, and what to do with them.
+        reword: Applied to each note. Notes name Python arguments, and the command uses this to name flags.
+
+    Returns:
+        The fit, the review, the tables and the report, which can `write` themselves to a folder.
+
+    Raises:
+        InputError: The input cannot be used, or could mean two things.
+    """
+    fit = _fitted(request)
+    review = nd.review(fit, request.reference)
+    run = Run(request, fit, review, list(fit.notes))
+    tables = {"items": review.items, "options": review.options, "scores": fit.scores(method=request.method)}
+    for each in outputs_of(request):
+        tables |= {name: table for name, table in each.make(run).items() if table is not None}
+    report = None
+    if request.report:
+        report = nd.report(
+            review,
+            title=f"Test report: {Path(request.responses).stem}",
+            scores=tables["scores"] if request.report_persons else None,
+            by_rule=tables.get("groups_by_rule"),
+            reword=reword,
+        )
+    return Analysis(request, fit, review, tables, report, tuple(map(reword, run.notes)))
+
+
+def _fitted(request: Request) -> Fit:
+    """The fit, with its mark scheme and, from a cluster, with a sample of the sheets to review."""
+    read = nd.read if request.scheduler is None else nd.scan
+    data = read(request.responses, request.key, **request.reading)
+    if isinstance(data, nd.Responses) and request.reads("covariates"):
+        Predictors.of(data)  # Refuses collinear covariates now, rather than after the fit.
+    anchor = load(request.anchor) if isinstance(request.anchor, str | os.PathLike) else request.anchor
+    fit = nd.fit(
+        data,
+        **vars(request.settings),
+        anchor=anchor,
+        anchor_items=request.anchor_items,
+        scheduler=request.scheduler,
+    )
+    return with_internals(fit, scheme=request.scheme).sampled()

@@ -1,0 +1,116 @@
+"""The tables that only some analyses have. A new one is a field of `Request` and a row of `OUTPUTS`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import polars as pl
+
+# Through `nd`, an analysis is imported only if it is wanted. Some need parts of SciPy that are slow to load.
+import nedelsky as nd
+from nedelsky.fitting.result import Fit, internals, sheets_of
+from nedelsky.pipeline.request import Request
+
+
+@dataclass(frozen=True)
+class Run:
+    """What the tables are made from. `notes` start as the fit's, and the tables add to them."""
+
+    request: Request
+    fit: Fit
+    review: "nd.Review"
+    notes: list[str]
+
+    @cached_property
+    def regression(self) -> "nd.Regression":
+        regression = nd.regress(self.fit, se=internals(self.fit).settings.se)
+        self.notes.extend(note for note in regression.notes if note not in self.notes)
+        return regression
+
+
+class Output(NamedTuple):
+    """Tables that are made together.
+
+    Attributes:
+        names: All that it can make. They are known before any work, so that destinations can be checked.
+        wanted: Whether a request calls for them.
+        make: Gives a table, or None, for some of the names.
+    """
+
+    names: tuple[str, ...]
+    wanted: Callable[[Request], bool]
+    make: Callable[[Run], Mapping[str, pl.DataFrame | None]]
+
+
+def outputs_of(request: Request) -> list[Output]:
+    return [output for output in OUTPUTS if output.wanted(request)]
+
+
+def _one(name: str, wanted: Callable[[Request], bool], make: Callable[[Run], pl.DataFrame | None]) -> Output:
+    return Output((name,), wanted, lambda run: {name: make(run)})
+
+
+def _plausible_values(run: Run) -> pl.DataFrame:
+    return nd.plausible_values(run.regression, run.request.plausible_values, seed=run.request.seed).table
+
+
+OUTPUTS = (
+    _one("groups", lambda request: request.reads("group"), lambda run: run.fit.groups),
+    _one("groups_by_rule", lambda request: request.all_rules, lambda run: nd.groups_by_rule(run.fit)),
+    Output(
+        ("dif_items", "dif_distractors", "dif_omits"),
+        lambda request: request.reads("group"),
+        lambda run: run.review.dif.tables() if run.review.dif else {},
+    ),
+    _one("anchors", lambda request: request.anchor is not None, lambda run: run.fit.anchors),
+    _one("regression", lambda request: request.reads("covariates"), lambda run: run.regression.table),
+    _one("plausible_values", lambda request: request.plausible_values > 0, _plausible_values),
+    _one("elements", lambda request: request.reads("elements"), lambda run: run.fit.elements),
+    Output(
+        ("credit_cells", "credit_persons"),
+        lambda request: request.reads("crossed"),
+        lambda run: nd.partial_credit(sheets_of(run.fit)).tables(),
+    ),
+    Output(
+        ("information_items", "information_test"),
+        lambda request: request.information,
+        lambda run: nd.information(run.fit).tables(),
+    ),
+    Output(
+        ("expected_items", "expected_test"),
+        lambda request: request.information,
+        lambda run: nd.expected_scores(run.fit, weights=run.request.option_weights).tables(),
+    ),
+    _one("number_correct", lambda request: request.information, lambda run: nd.number_correct(run.fit)),
+    _one("reliability", lambda request: request.information, lambda run: nd.reliability(run.fit)),
+    Output(
+        (
+            *("fit_summary", "fit_ratios", "fit_slopes", "fit_slopes_overall"),
+            *("fit_items", "fit_shares", "fit_persons", "fit_pairs"),
+        ),
+        lambda request: request.fit_tests,
+        lambda run: nd.check(run.fit).tables(),
+    ),
+    _one("eliminations", lambda request: request.eliminations, lambda run: run.fit.eliminations()),
+    Output(
+        ("blank_counts", "blank_neighbours", "blank_pooled", "blank_finishers", "blank_not_reached"),
+        lambda request: request.blanks,
+        lambda run: nd.blank_diagnostics(run.fit).tables(),
+    ),
+    _one(
+        "patterned_sheets",
+        lambda request: request.blanks,
+        lambda run: nd.patterned_sheets(sheets_of(run.fit)),
+    ),
+    Output(
+        ("bounds_items", "bounds_groups"),
+        lambda request: request.blanks,
+        lambda run: nd.knowledge_bounds(sheets_of(run.fit)).tables(),
+    ),
+    Output(
+        ("knowledge_cells", "knowledge_stops", "knowledge_items", "knowledge_groups"),
+        lambda request: request.blanks and request.has_joint_rule,
+        lambda run: nd.knowledge(run.fit, penalty=run.request.abandoned_penalty).tables(),
+    ),
+)
