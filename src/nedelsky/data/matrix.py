@@ -107,6 +107,12 @@ class CellMatrix(NamedTuple):
         persons, cells = (np.split(each[order], ends) for each in (np.nonzero(given)[0], values[given]))
         return list(zip(persons, cells, strict=True))
 
+    def items_given(self, n_items: int) -> Bools:
+        """Whether each item was administered to anyone."""
+        if self.shown is None:
+            return np.asarray(self.administered.any(0))
+        return np.bincount(self.shown[self.administered], minlength=n_items) > 0
+
     def take(self, persons: slice | Ints) -> "CellMatrix":
         return CellMatrix(self.answers[persons], None if self.shown is None else self.shown[persons])
 
