@@ -1,7 +1,7 @@
 """A fitted model, as the analyses see it: posteriors, category probabilities and item information."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -113,6 +113,17 @@ class FittedModel:
         mean, log_sd = pooled[population.MEAN][0, 0], pooled[population.LOG_SD][0, 0]
         return float(self.scale * mean), float(self.scale * np.exp(log_sd))
 
+    @property
+    def group_priors(self) -> tuple[Floats, Floats]:
+        """The means and the SDs of ability in each of the `group_names`, or in everyone if there are none."""
+        means, log_sds = (self.parameters[name][:, 0] for name in (population.MEAN, population.LOG_SD))
+        return self.scale * means, self.scale * np.exp(log_sds)
+
+    @property
+    def categories(self) -> Ints:
+        """Items by options: the category that each option counts as, and -1 past the item's last option."""
+        return self.measurement.option_codes
+
     def posteriors(
         self, data: Responses, use: Callable[[Posteriors], Result], *, by_group: bool = False
     ) -> Iterator[Result]:
@@ -136,6 +147,14 @@ class FittedModel:
         """Items by categories by these abilities. Category 0 is the key, and those past the last have 0."""
         return self.measurement.chances(self.parameters, theta / self.scale)
 
+    def derivatives(self, theta: Floats) -> Floats:
+        """Items by categories by these abilities: the derivative of `probabilities` in ability."""
+        derivatives = np.zeros((len(self.test), self.measurement.sizes.max(), len(theta)))
+        for family in self.measurement.families:
+            _, first, _ = family.rates(family.gather(self.parameters), theta / self.scale)
+            derivatives[family.items, : family.n_categories] = first / self.scale
+        return derivatives
+
     def information(self, theta: Floats) -> Floats:
         """Items by these abilities: Fisher's information about ability."""
         information = np.zeros((len(self.test), len(theta)))
@@ -143,3 +162,11 @@ class FittedModel:
             rates = family.rates(family.gather(self.parameters), theta / self.scale)
             information[family.items] = fisher_sums(*rates)[0] / self.scale**2
         return information
+
+    def answers_only(self) -> "FittedModel":
+        """The same estimates, as a model of the options chosen that passes over blanks and crosses."""
+        model = "nedelsky" if MODELS[self.model].outcome == "subset" else self.model
+        names = self.measurement.start(np.zeros_like(self.categories))
+        parameters = {name: self.parameters[name] for name in names}
+        parameters |= population.ability_only(self.parameters)
+        return replace(self, model=model, missing="ignore", parameters=parameters, grid=Grid(self.grid.theta))
