@@ -1,5 +1,6 @@
 """Names as people type them, and as messages show them."""
 
+import json
 import re
 import unicodedata
 from collections import defaultdict
@@ -31,6 +32,18 @@ def shortened(text: str, longest: int = 40) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + "s" * (number != 1)
+
+
+def keyword(name: str, value: str | int) -> str:
+    """A keyword argument as a message shows it: in backticks, and ready to paste into Python."""
+    # A backtick in the user's text would end the quotation early.
+    written = json.dumps(value, ensure_ascii=False).replace("`", r"\x60")
+    return f"`{name}={written}`"
+
+
+def literal(text: str) -> str | int:
+    """A code as people write it in Python: 9 as a number, but 09 and r as text."""
+    return int(text) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) else text
 
 
 class Finder:

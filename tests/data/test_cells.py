@@ -68,7 +68,7 @@ def test_unused_first_and_last_labels_shift_nothing(rows, keys, labels, cells):
 
 @pytest.mark.parametrize("n_options", [None, 4])
 def test_a_zero_beside_one_to_four_is_not_taken_for_an_option(n_options):
-    with pytest.raises(InputError, match="--omitted 0"):
+    with pytest.raises(InputError, match="`omitted=0`"):
         Responses.from_frame(sheet("1", "2", "3", "4", "0"), key("2", n_options=[n_options]))
 
 
@@ -85,7 +85,7 @@ def test_items_may_differ_in_their_labels_and_number_of_options():
 @pytest.mark.parametrize("n_options", [None, 5])
 def test_an_undeclared_code_stops_at_its_first_cell(n_options):
     frame = sheet("1|2", "3|4", "5|8", "8|1")
-    with pytest.raises(InputError, match=r"row 3, column Q2: 8 is not one of the options 1-5.*--omitted 8"):
+    with pytest.raises(InputError, match=r"row 3, column Q2: 8 is not one of the options 1-5.*`omitted=8`"):
         Responses.from_frame(frame, key("1", "2", n_options=[n_options] * 2))
 
 
@@ -117,10 +117,10 @@ def test_declared_codes_stand_wherever_they_are():
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        ({"omitted": 4}, "--omitted 4 is also one of the item's options"),
-        ({"omitted": 9, "multiple": "9"}, "both --omitted and --multiple"),
-        ({"blank": "missing"}, "--blank must be"),
-        ({"group": "school"}, "no column school, which --group names"),
+        ({"omitted": 4}, "`omitted=4` is also one of the item's options"),
+        ({"omitted": 9, "multiple": "9"}, "both `omitted` and `multiple`"),
+        ({"blank": "missing"}, "`blank` must be"),
+        ({"group": "school"}, "no column school, which `group` names"),
         ({"id": "Q1"}, "already the id"),
     ],
 )
@@ -166,7 +166,7 @@ def test_blanks_in_a_booklet_pattern_must_be_explained(design, n_persons):
     rng = np.random.default_rng(2)
     blank = design(np.arange(n_persons)[:, None]) | (rng.random((n_persons, 20)) < 0.03)
     frame, keys = with_blanks(blank, rng)
-    with pytest.raises(InputError, match="--blank not-administered"):
+    with pytest.raises(InputError, match='`blank="not-administered"`'):
         Responses.from_frame(frame, keys)
     assert np.array_equal(Responses.from_frame(frame, keys, blank="not-administered").cells == ABSENT, blank)
     assert np.array_equal(
@@ -189,7 +189,7 @@ def test_heavy_omitting_and_quitting_are_not_a_booklet_pattern(n_persons, seed):
 def test_a_small_booklet_is_noticed(lacking):
     rng = np.random.default_rng(3)
     blank = (lacking & (np.arange(1000)[:, None] < 25)) | (rng.random((1000, 20)) < 0.03)
-    with pytest.raises(InputError, match=r"the same 25 of 1,000 people.*--blank not-administered"):
+    with pytest.raises(InputError, match=r'the same 25 of 1,000 people.*`blank="not-administered"`'):
         Responses.from_frame(*with_blanks(blank, rng))
 
 

@@ -69,7 +69,7 @@ def test_a_design_may_name_unscored_items():
         ("x,A,B,C,D", {}, "row 1, column d: this cell has a mark, but booklet x does not"),
         ("x,A,B,C,9", {"omitted": 9}, "row 1, column d: this cell has the code .* Empty the cell"),
         ("z,A,B,C,", {}, "row 1: booklet z is not in the design, which has x, y"),
-        ("x,A,B,C,", {"booklet": None}, "--booklet"),
+        ("x,A,B,C,", {"booklet": None}, "`booklet`"),
         ("x,A,B,C,", {"design": design([*DESIGN, "x 1 4 e"])}, "row 7, column item: the key has no item e"),
         (
             "x,A,B,C,",
@@ -90,7 +90,7 @@ def test_sheets_and_designs_that_disagree_are_refused(row, options, message):
 def test_one_item_that_a_small_booklet_lacks_stops_the_reading():
     frame = sheet(*["x,A,B,C,D"] * 200, *["y,A,,C,D"] * 8)
     with pytest.raises(
-        nd.InputError, match=r"all 8 people with booklet y have nothing in column b.*--design"
+        nd.InputError, match=r"all 8 people with booklet y have nothing in column b.*`design`"
     ):
         read(frame, design=None)
     assert read(frame, design=None, blank="unanswered").codes.blank == "unanswered"

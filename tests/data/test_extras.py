@@ -15,7 +15,7 @@ CROSSES = pl.DataFrame({"id": list("gfedcba"), "q": [None, "B", "a;c", "ACD", "D
 def test_a_file_without_a_key_says_what_it_took():
     frame = pl.DataFrame({"sex": [0, 1], "q1": [1, 0], "q2": [None, 1], "q3": [0, 1]})
     for name in ("sex", "urban"):
-        with pytest.raises(nd.InputError, match=f"column {name} holds 0 and 1.*--ignore.*--key"):
+        with pytest.raises(nd.InputError, match=f"column {name} holds 0 and 1.*`ignore`.*`key`"):
             nd.Responses.from_frame(frame.rename({"sex": name}))
     for names in ("fractions q1 q2 q3", "boy girl cat dog", "gender tense case number"):
         assert (

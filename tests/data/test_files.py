@@ -169,7 +169,7 @@ def test_real_exams_are_read_whole(real, name, shape):
 
 
 def test_real_booklets_need_the_blank_option(real):
-    with pytest.raises(InputError, match="--blank not-administered"):
+    with pytest.raises(InputError, match='`blank="not-administered"`'):
         real("pisa09", blank=None)
 
 

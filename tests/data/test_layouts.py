@@ -210,7 +210,7 @@ def test_spss_says_which_values_are_missing(tmp_path):
     pyreadstat.write_sav(
         frame, path := tmp_path / "a.sav", variable_value_labels=labels, missing_ranges=ranges
     )
-    with pytest.raises(nd.InputError, match=r"row 2, column b: 96 is a missing value.*--not-reached 96"):
+    with pytest.raises(nd.InputError, match=r"row 2, column b: 96 is a missing value.*`not_reached=96`"):
         nd.read(path)
     for options in ({"codes": "timss"}, {"not_reached": 96}):
         assert nd.read(path, **options).cells.tolist() == [[0, 5], [STOP, STOP], [OMIT, 1]]
@@ -270,7 +270,7 @@ def test_moodle_needs_to_know_which_attempt_counts(read):
         "b@example.org,1 May 2024  9:00 AM,NA,Aa",
         "a@example.org,1 May 2024  1:00 PM,AA,Aa",
     ]
-    with pytest.raises(nd.InputError, match=r"row 4 is another attempt.*--attempts"):
+    with pytest.raises(nd.InputError, match=r"row 4 is another attempt.*`attempts="):
         read(*lines)
     for which, right in {"first": [False, False], "last": [True, False], "all": [True, False, False]}.items():
         assert read(*lines, attempts=which).correct[:, 0].tolist() == right
@@ -313,7 +313,7 @@ def test_enem_takes_one_area_and_each_persons_language(read):
     ]
     items = ["CO_PROVA;CO_POSICAO;CO_ITEM;TP_LINGUA", "7;7;z;", "7;6;c;"]
     items += [f"7;{n};{name}{n};{language}" for language, name in enumerate("es") for n in range(1, 6)]
-    with pytest.raises(nd.InputError, match="--answers"):
+    with pytest.raises(nd.InputError, match="`answers="):
         read(*lines)
     data = read(*lines, answers="LC", version_map=items)
     cells = dict(zip((item.name for item in data.items), data.cells.T.tolist(), strict=True))
@@ -331,7 +331,7 @@ def test_versions_without_a_map_are_kept_apart(clean):
     assert np.array_equal(data.correct.sum(1), clean.correct.sum(1))
     assert (data.cells[::2, 6:] == ABSENT).all()
     for name in ("zipgrade.csv", "versions.csv"):
-        with pytest.raises(nd.InputError, match="--version-map"):
+        with pytest.raises(nd.InputError, match="`version_map`"):
             sample(name, key="key.csv")
 
 
@@ -384,7 +384,7 @@ def test_a_workbook_may_hold_a_title_its_key_and_several_classes(tmp_path):
     data = nd.read(path, path)
     assert (data.cells.tolist(), data.persons["id"].to_list()) == ([[0, 1], [OMIT, 0]], ["007", "8"])
     workbook(path, key=key, one=answers, two=answers | {"C6": ["?"]})
-    with pytest.raises(nd.InputError, match="--sheet"):
+    with pytest.raises(nd.InputError, match="`sheet`"):
         nd.read(path, path)
     with pytest.raises(nd.InputError, match="row 6, column Q1"):
         nd.read(path, path, sheet="TWO")

@@ -55,7 +55,7 @@ def test_without_them_there_are_none():
 
 
 def test_replicates_without_the_full_weight_are_noted():
-    assert "no --weight" in nd.Responses.from_frame(SHEET, KEY, replicates="W_FSTR").notes[-1]
+    assert "no `weight`" in nd.Responses.from_frame(SHEET, KEY, replicates="W_FSTR").notes[-1]
 
 
 @pytest.mark.parametrize("scheme", ["fay", "jackknife", "bootstrap"])

@@ -18,7 +18,7 @@ def read_file(path: Path, expected: Collection[str] = (), sheet: str | None = No
     """`expected` are column names that tell the header from a title, and one `sheet` from the rest."""
     suffix = path.suffix.lower()
     if sheet is not None and suffix not in WORKBOOKS:
-        raise InputError(f"--sheet names a sheet of a workbook, but {path.name} is not one.")
+        raise InputError(f"`sheet` names a sheet of a workbook, but {path.name} is not one.")
     try:
         path.stat()
         if suffix in WORKBOOKS:

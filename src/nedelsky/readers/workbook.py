@@ -51,7 +51,7 @@ def read_workbook(path: Path, expected: Collection[str], sheet: str | None) -> T
     if rivals:
         raise InputError(
             f"{path.name}: the table could be on sheet {listed([name, *rivals])}. "
-            "Name the sheet of responses with --sheet, or save the table on its own."
+            "Name the sheet of responses with `sheet`, or save the table on its own."
         )
     (top, _, notes), frame = headings[name], frames[name]
     if others := [other for other in frames if other != name]:

@@ -15,7 +15,7 @@ from nedelsky.threads import in_parallel, runs
 
 def check_blank(blank: str | None) -> None:
     if blank not in (None, "unanswered", "not-administered"):
-        raise InputError(f"--blank must be unanswered or not-administered, not {blank!r}.")
+        raise InputError(f"`blank` must be unanswered or not-administered, not {blank!r}.")
 
 
 def classify_blanks(

@@ -51,8 +51,8 @@ class Pattern(NamedTuple):
         """The error for a reading that stops."""
         return (
             f"{self.description}, as if people were given different booklets. If an empty cell is "
-            "an item that the person was not given, say --blank not-administered; if they could have "
-            "answered it, say --blank unanswered; if it can be either, give a --design."
+            'an item that the person was not given, say `blank="not-administered"`; if they could have '
+            'answered it, say `blank="unanswered"`; if it can be either, give a `design`.'
         )
 
     @property
@@ -60,7 +60,7 @@ class Pattern(NamedTuple):
         """The note for a reading that goes on."""
         return (
             f"{self.description}. Those cells count as unanswered. If people were given different booklets, "
-            "say --blank not-administered or give a --design."
+            'say `blank="not-administered"` or give a `design`.'
         )
 
 

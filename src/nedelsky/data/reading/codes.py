@@ -10,6 +10,7 @@ from nedelsky.data.reading.labels import Entry, canonical
 from nedelsky.data.reading.options import Code, ReadingOptions
 from nedelsky.errors import InputError, choose
 from nedelsky.readers import ABSENT
+from nedelsky.text import keyword, literal
 
 # How R, pandas, databases and Excel write an empty cell.
 NOTHING = {"", "NA", "N/A", "#N/A", "<NA>", "NAN", "NULL"}
@@ -23,8 +24,10 @@ PRESETS = {
 }
 
 
-def flag(kind: Cell) -> str:
-    return "--" + kind.name.lower().replace("_", "-")
+def declaration(kind: Cell, code: str | None = None) -> str:
+    """How a message names the argument that declares a kind of cell, alone or with a `code`."""
+    name = kind.name.lower()
+    return f"`{name}`" if code is None else keyword(name, literal(code))
 
 
 def declare(options: ReadingOptions, saved: Codes) -> Codes:
@@ -56,7 +59,8 @@ def meanings(codes: Codes) -> dict[str, Cell]:
         for text in getattr(codes, kind.name.lower()):
             if (other := kinds.setdefault(canonical(text), kind)) != kind:
                 raise InputError(
-                    f"The code {text} is given to both {flag(other)} and {flag(kind)}. Choose one."
+                    f"The code {text} is given to both {declaration(other)} and {declaration(kind)}. "
+                    "Choose one."
                 )
     return kinds
 

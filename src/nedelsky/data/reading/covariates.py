@@ -1,6 +1,5 @@
 """Columns that describe people, and which of their cells are missing."""
 
-import re
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -14,7 +13,7 @@ from nedelsky.data.reading.sentinels import find_sentinels, spelled
 from nedelsky.data.reading.spellings import one_spelling
 from nedelsky.errors import InputError
 from nedelsky.readers import Table
-from nedelsky.text import counted, listed
+from nedelsky.text import counted, keyword, listed
 
 # A covariate with more different numbers than this is a quantity, even if some cell is a word.
 _MOST_LEVELS = 10
@@ -71,13 +70,11 @@ def either_reading(
     """The error for `doubtful` values, the first of which is in `row`. The `sure` ones are codes anyway."""
 
     def option(codes: Sequence[str]) -> str:
-        setting = f"{table.header[column]}={'/'.join(codes) or 'none'}"
-        return "--missing-code " + (f'"{setting}"' if re.search(r"[^\w=/.-]", setting) else setting)
+        return keyword("missing_codes", f"{table.header[column]}={'/'.join(codes) or 'none'}")
 
     return InputError(
         f"{table.place(row, column)}: {listed(doubtful)} could be real, or a code for a missing value{why}. "
-        f"If a code, say {option([*doubtful, *sure])}; if real, say {option(sure)}. "
-        "In Python the option is missing_codes."
+        f"If a code, say {option([*doubtful, *sure])}; if real, say {option(sure)}."
     )
 
 
@@ -105,7 +102,7 @@ def _refuse_slips(table: Table, column: int, numbers: Floats, is_word: Bools) ->
         raise InputError(
             f"{table.place(row, column)}: {text[row]!r} is not a number, but others in this "
             "covariate are. Write the whole column like -1234.5, give every category a name, or declare it "
-            "with --missing-code."
+            "with `missing_codes`."
         )
 
 

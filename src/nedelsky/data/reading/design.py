@@ -65,7 +65,7 @@ def apply_design(
     `place(person, item)` says where the user can find a cell, or a row.
     """
     if "booklet" not in persons.columns:
-        raise InputError("A design needs each person's booklet. Name that column with --booklet.")
+        raise InputError("A design needs each person's booklet. Name that column with `booklet`.")
     booklets = persons["booklet"]
     known = list(dict.fromkeys(section.booklet for section in design))
     given = cells != Cell.NOT_ADMINISTERED.value

@@ -8,7 +8,7 @@ import numpy as np
 from nedelsky.arrays import Bools, Ints
 from nedelsky.data.items import Cell, Item
 from nedelsky.data.matrix import SPARSE, CellMatrix
-from nedelsky.data.reading.codes import NOTHING, flag
+from nedelsky.data.reading.codes import NOTHING, declaration
 from nedelsky.data.reading.labels import canonical, marks_in, position, span
 from nedelsky.errors import InputError
 from nedelsky.readers import Table, Written
@@ -56,8 +56,8 @@ def decode(table: Table, answered: Sequence[Answered], items: Sequence[Item], *,
     for number, (item, (_, written, codes)) in enumerate(zip(items, answered, strict=True)):
         if clash := next((label for label in map(canonical, item.options) if label in codes), None):
             raise InputError(
-                f"{table.source}, column {item.name}: {flag(codes[clash])} {clash} is also one of the "
-                f"item's options, {span(item.options)}. Correct the code or the key's n_options."
+                f"{table.source}, column {item.name}: {declaration(codes[clash], clash)} is also one of "
+                f"the item's options, {span(item.options)}. Correct the code or the key's n_options."
             )
         read = [_meaning(text, item, codes, set() if item.scored else anywhere) for text in written.texts]
         cells, bits = np.array(read, int).reshape(-1, 2).T
@@ -140,14 +140,13 @@ def _meaning(text: str, item: Item, codes: Mapping[str, Cell], anywhere: Set[str
 def _undeclared(table: Table, row: int, column: int, item: Item) -> InputError:
     shown = shortened(table.text(column)[row], 30)
     code = canonical(shown) if canonical(shown).isdigit() else shown
-    argument = code if code.isalnum() else repr(code)
+    *others, last = (declaration(kind, code) for kind in Cell)
     otherwise = (
         "A scored item can only be right or wrong."
         if item.scored
         else "If it is an option, give the key a column n_options or options."
     )
     return InputError(
-        f"{table.place(row, column)}: {argument} is not one of the options {span(item.options)}. "
-        f"If it is a code, declare it with --omitted {argument}, --not-reached {argument}, "
-        f"--multiple {argument} or --not-administered {argument}. {otherwise}"
+        f"{table.place(row, column)}: {code if code.isalnum() else repr(code)} is not one of the options "
+        f"{span(item.options)}. If it is a code, declare it with {', '.join(others)} or {last}. {otherwise}"
     )

@@ -15,7 +15,7 @@ from nedelsky.data.reading.sentinels import find_sentinels, spelled
 from nedelsky.data.reading.spellings import one_spelling
 from nedelsky.errors import InputError
 from nedelsky.readers import Table
-from nedelsky.text import listed
+from nedelsky.text import keyword, listed
 
 # Weights are unequal if they vary this many times more than the replicates' scatter explains,
 _BEYOND_SCATTER = 4
@@ -96,9 +96,9 @@ def equal_weights(replicates: Floats) -> str:
     if means.var() > max(_BEYOND_SCATTER * scatter, (_SLIGHT * means.mean()) ** 2):
         raise InputError(
             f"The replicate weights average from {means.min():.3g} to {means.max():.3g} a person, so people "
-            "have unequal weights, but no weight was given. Name the full sample's weight with --weight."
+            "have unequal weights, but no weight was given. Name the full sample's weight with `weight`."
         )
-    return "There are replicate weights but no --weight, so the estimates weigh everyone equally."
+    return "There are replicate weights but no `weight`, so the estimates weigh everyone equally."
 
 
 def _complete(table: Table, column: int, role: str, codes: Collection[str]) -> pl.Series:
@@ -128,7 +128,7 @@ def _refuse_coded_weights(table: Table, column: int, weights: Floats) -> None:
         raise InputError(
             f"{table.place(row, column)}: the weight {spelled(weights[row])} stands apart from the others, "
             "like a code for a missing value. If it is one, fill in the weight or delete the row; "
-            f"if it is real, say --missing-code {table.header[column]}=none."
+            f"if it is real, say {keyword('missing_codes', f'{table.header[column]}=none')}."
         )
 
 

@@ -55,14 +55,14 @@ def stated_codes(table: Table, given: MissingCodes) -> dict[int, list[str]]:
             name, _, text = str(setting).rpartition("=")
             if not name:
                 raise InputError(
-                    f"--missing-code is {setting}, but must name a column and its codes, "
+                    f"`missing_codes` is {setting}, but must name a column and its codes, "
                     "as in books=9, books=8/9 or age=none."
                 )
             pairs.append((name, [] if fold(text) == "none" else re.split("[/,;]", text)))
     stated: dict[int, list[str]] = {}
     for name, codes in pairs:
         texts = [str(code).strip() for code in _several(codes)]
-        stated.setdefault(_column(table, "missing-code", name), []).extend(texts)
+        stated.setdefault(_column(table, "missing_codes", name), []).extend(texts)
     return stated
 
 
@@ -80,10 +80,10 @@ def _names(given: str | Sequence[str] | None) -> list[str]:
 
 def _column(table: Table, option: str, name: object) -> int:
     if not isinstance(name, str):
-        raise InputError(f"{option} takes the name of a column, not {type(name).__name__}.")
+        raise InputError(f"`{option}` takes the name of a column, not {type(name).__name__}.")
     if (column := table.find(name)) is None:
         raise InputError(
-            f"{table.source} has no column {name}, which --{option} names. "
+            f"{table.source} has no column {name}, which `{option}` names. "
             f"Its columns are {listed(table.header, 8)}."
         )
     return column
@@ -101,6 +101,6 @@ def _replicates(table: Table, names: Sequence[str], single: Mapping[str, int]) -
     if len(columns) < 2:
         raise InputError(
             f"{table.source} needs two or more columns of replicate weights that start with {names[0]}, "
-            f"but has {len(columns)}. Correct --replicates. Its columns are {listed(table.header, 8)}."
+            f"but has {len(columns)}. Correct `replicates`. Its columns are {listed(table.header, 8)}."
         )
     return columns

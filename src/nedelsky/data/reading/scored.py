@@ -29,16 +29,15 @@ def recognise_scored(
             row = int(each.written.where([canonical(text) in others for text in each.written.texts]).min())
             raise InputError(
                 f"{table.place(row, each.column)}: {table.text(each.column)[row][:30]} is not 0 or 1, as "
-                "every cell "
-                "must be without a key. Give a --key; or, if the column is not an item, name it with --id, "
-                "--group or --ignore; or declare the code with --omitted or --not-reached."
+                "every cell must be without a key. Give a `key`; or, if the column is not an item, name it "
+                "with `id`, `group` or `ignore`; or declare the code with `omitted` or `not_reached`."
             )
     if not has_key:
         _refuse_strangers(table, entries, answered)
     advice = (
         "If 0 and 1 are options that people chose, give the key a column options with 0/1."
         if has_key
-        else "If one of them is not an item, name it with --ignore, --group or --covariate."
+        else "If one of them is not an item, name it with `ignore`, `group` or `covariates`."
     )
     note = f"{taken_as_scored([entry.name for entry in entries])} {advice}"
     return [entry.as_scored() for entry in entries], [note]
@@ -58,8 +57,8 @@ def _refuse_strangers(table: Table, entries: Sequence[Entry], answered: Sequence
     if strangers:
         raise InputError(
             f"{table.source}: column {listed(strangers)} holds 0 and 1, but is not named like an item. If it "
-            "describes people, name it with --ignore, --group or --covariate; if it is an item, give a --key "
-            "that lists every item as scored."
+            "describes people, name it with `ignore`, `group` or `covariates`; if it is an item, give a "
+            "`key` that lists every item as scored."
         )
 
 

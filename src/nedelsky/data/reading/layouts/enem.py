@@ -13,7 +13,7 @@ from nedelsky.data.reading.layouts.fixed_width import longest
 from nedelsky.data.reading.layouts.strings import characters
 from nedelsky.errors import InputError
 from nedelsky.readers import ABSENT, Table
-from nedelsky.text import counted, fold, listed
+from nedelsky.text import counted, fold, keyword, listed
 
 _ANSWERS = "TX_RESPOSTAS_"
 # The languages paper opens with five items in English and five in Spanish, of which each person has one set.
@@ -83,7 +83,7 @@ def _area(table: Table, wanted: str | None) -> str | None:
     if areas and len(chosen) != 1:
         raise InputError(
             f"{table.source} has answers for the areas {listed(areas)}, which are separate tests. "
-            f"Choose one, as in --answers {areas[-1]}."
+            f"Choose one, as in {keyword('answers', areas[-1])}."
         )
     return chosen[0] if chosen else None
 

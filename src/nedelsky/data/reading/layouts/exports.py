@@ -74,7 +74,7 @@ def keyed_by_text(source: str, questions: Iterable[Question], *, exact: bool) ->
         )
     if unkeyed:
         found.notes.append(
-            f"The file shows no one right answer, so only a --key can bring in: {listed(unkeyed)}."
+            f"The file shows no one right answer, so only a `key` can bring in: {listed(unkeyed)}."
         )
     return found
 
@@ -103,7 +103,7 @@ def exported(
     if sheet.options.get("id") is None and (ids is None or (table.text(ids) == "").all()):
         columns["id"], ids = row_numbers(len(table)), None
         notes.append(
-            "People are numbered in the file's order. To show a name or an e-mail address, use --id."
+            "People are numbered in the file's order. To show a name or an e-mail address, use `id`."
         )
     sheet = replace(
         sheet,
@@ -130,7 +130,8 @@ def attempts(sheet: Sheet, who: pl.Series, when: pl.Series) -> Sheet:
     if which is None:
         raise InputError(
             f"{table.place(again[0])} is another attempt by the same student ({len(again):,} in all). "
-            "Say which count with --attempts first, last or all. First attempts tell most about the items."
+            'Say which count with `attempts="first"`, `attempts="last"` or `attempts="all"`. '
+            "First attempts tell most about the items."
         )
     rank = pl.col("when").rank("ordinal").over("who")
     when = pl.int_range(len(who), eager=True) if when.has_nulls() else when

@@ -73,7 +73,7 @@ def _checked(
         raise InputError(
             f"{table.source}: it is not clear where the answers begin, since the key has {n_items:,} and the "
             f"longest line has {longest(lines):,} characters. Correct the key, or give the number of "
-            "characters before the first answer with --id-width. If spaces separate the cells, save the "
+            "characters before the first answer with `id_width`. If spaces separate the cells, save the "
             "file as CSV."
         )
     return ids, answers

@@ -32,7 +32,7 @@ def moodle(sheet: Sheet) -> Sheet | None:
     ]
     found = keyed_by_text(table.source, questions, exact=True)
     if not rights and not sheet.key.given:
-        raise InputError(f"{table.source} has no right answers. Export it with them, or give a --key.")
+        raise InputError(f"{table.source} has no right answers. Export it with them, or give a `key`.")
     return exported(
         sheet,
         "Moodle",

@@ -33,7 +33,7 @@ def reconciled(sheet: Sheet) -> Sheet:
     if key.saved and 2 * len(differing) > len(own):
         raise InputError(
             f"{sheet.table.source} has other keys than the model for {len(differing):,} of {len(own):,} "
-            "items, so it seems to be another exam or version. For another version, give a --version-map."
+            "items, so it seems to be another exam or version. For another version, give a `version_map`."
         )
     note = f"The key that you gave was used. The one in {sheet.table.source} differs on {listed(differing)}."
     return replace(sheet, key=replace(key, entries=tuple(entries))).noting(*[note] * bool(differing))

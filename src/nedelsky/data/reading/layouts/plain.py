@@ -88,6 +88,6 @@ def named(sheet: Sheet) -> Sheet:
         raise InputError(
             f"The key has {counted(len(key.entries), 'answer')}, but {table.source} has "
             f"{counted(len(names), 'column')} that could be items ({listed(names)}). Name the other columns "
-            "with --id, --group or --ignore, or use a key with the columns item,key."
+            "with `id`, `group` or `ignore`, or use a key with the columns item,key."
         )
     return replace(sheet, key=key.calling(names))

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from nedelsky.data.items import MAX_OPTIONS, Cell
-from nedelsky.data.reading.codes import PRESETS, SAID, meanings
+from nedelsky.data.reading.codes import PRESETS, SAID, declaration, meanings
 from nedelsky.data.reading.covariates import either_reading
 from nedelsky.data.reading.key import Key
 from nedelsky.data.reading.labels import USUAL, Entry, canonical
@@ -106,8 +106,8 @@ def _recoded(sheet: Sheet, column: int, variable: Variable, options: dict[str, s
             row = written.where([each == text for each in written.texts])[0]
             raise InputError(
                 f"{sheet.table.place(row, column)}: {value} is a missing value, but its label does not say "
-                f"of what kind. Declare it with --omitted {value}, --not-reached {value} or "
-                f"--not-administered {value}."
+                f"of what kind. Declare it with {declaration(Cell.OMITTED, value)}, "
+                f"{declaration(Cell.NOT_REACHED, value)} or {declaration(Cell.NOT_ADMINISTERED, value)}."
             )
         return text
 

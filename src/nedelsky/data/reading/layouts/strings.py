@@ -66,7 +66,7 @@ def _check_lengths(table: Table, lengths: Ints, n_items: int, *, may_be_short: b
     if most > n_items or (most < n_items and not may_be_short):
         raise InputError(
             f"{table.place(lengths.argmax())} has the most answers, {most:,}, but the key has {n_items:,}. "
-            "Correct the key; or, if the rest are blanks, say where the answers begin with --id-width."
+            "Correct the key; or, if the rest are blanks, say where the answers begin with `id_width`."
         )
 
 
@@ -80,7 +80,7 @@ def _column(sheet: Sheet, n_items: int) -> int | None:
     if (name := sheet.options.get("answers")) is not None:
         if (column := table.find(name)) is None:
             raise InputError(
-                f"{table.source} has no column {name}, which --answers names. It has "
+                f"{table.source} has no column {name}, which `answers` names. It has "
                 f"{listed(table.header, 8)}."
             )
         return column
@@ -95,7 +95,7 @@ def _column(sheet: Sheet, n_items: int) -> int | None:
     if len(exact) > 1:
         raise InputError(
             f"{table.source}: the answers could be in column {listed([table.header[at] for at in exact])}. "
-            "Name the column with --answers."
+            "Name the column with `answers`."
         )
     # Beside columns of single marks, a long number is somebody's id.
     if sum(0 < length <= 2 for length in lengths.values()) > max(n_items // 2, 1):

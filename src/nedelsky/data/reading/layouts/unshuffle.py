@@ -21,7 +21,7 @@ def unshuffled(sheet: Sheet, placements: Sequence[Placement], people: Mapping[st
     """`people` are the rows of each version. The versions become booklets, each with its own order."""
     table = sheet.table
     if sheet.options.get("design") is not None:
-        raise InputError("The versions already give each person's order of items. Leave out --design.")
+        raise InputError("The versions already give each person's order of items. Leave out `design`.")
     columns = {
         each: at
         for each in placements

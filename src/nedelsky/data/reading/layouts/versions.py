@@ -16,7 +16,7 @@ from nedelsky.data.reading.layouts.unshuffle import unshuffled
 from nedelsky.data.reading.roles import find_roles
 from nedelsky.errors import InputError
 from nedelsky.readers import ABSENT
-from nedelsky.text import Finder, listed
+from nedelsky.text import Finder, keyword, listed
 
 
 def merge_versions(sheet: Sheet) -> Sheet:
@@ -27,7 +27,7 @@ def merge_versions(sheet: Sheet) -> Sheet:
     if column is None and len(known) > 1:
         raise InputError(
             f"The exam has the versions {listed(known)}, but {table.source} has no column version to say who "
-            "had which. Name that column with --booklet."
+            "had which. Name that column with `booklet`."
         )
     if not known:
         _refuse_mixing(sheet, column)
@@ -47,7 +47,7 @@ def merge_versions(sheet: Sheet) -> Sheet:
         if sheet.key.given and not sheet.key.versions:
             raise _one_key(sheet, people)
         sheet = sheet.coded(versions=tuple(apart)).noting(
-            f"With no --version-map, the versions {listed(list(people))} are kept apart: each has items of "
+            f"With no `version_map`, the versions {listed(list(people))} are kept apart: each has items of "
             "its own. Their abilities are comparable only if the versions were handed out at random."
         )
     return reconciled(unshuffled(sheet, placements, people))
@@ -82,16 +82,15 @@ def _refuse_mixing(sheet: Sheet, column: int | None) -> None:
     if column is None or column in find_roles(sheet.table, sheet.options).owners:
         return
     if len(versions := [version for version in _people(sheet, column) if version]) > 1:
-        advice = (
-            f"If each column is the same item in all of them, say --ignore {sheet.table.header[column]!r}."
-        )
+        ignoring = keyword("ignore", sheet.table.header[column])
+        advice = f"If each column is the same item in all of them, say {ignoring}."
         raise InputError(f"{_one_key(sheet, versions)} {advice}")
 
 
 def _one_key(sheet: Sheet, versions: Collection[str]) -> InputError:
     return InputError(
         f"{sheet.table.source} has the versions {listed(list(versions))}, but the key is for one. Give a "
-        "--version-map to analyse them together, or a key with a column version to keep them apart."
+        "`version_map` to analyse them together, or a key with a column version to keep them apart."
     )
 
 
