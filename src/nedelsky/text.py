@@ -37,8 +37,8 @@ def counted(number: int, noun: str) -> str:
 def keyword(name: str, value: str | int) -> str:
     """A keyword argument as a message shows it: in backticks, and ready to paste into Python."""
     # A backtick in the user's text would end the quotation early.
-    written = json.dumps(value, ensure_ascii=False).replace("`", r"\x60")
-    return f"`{name}={written}`"
+    quoted = json.dumps(value, ensure_ascii=False).replace("`", r"\x60")
+    return f"`{name}={quoted}`"
 
 
 def literal(text: str) -> str | int:
@@ -46,7 +46,7 @@ def literal(text: str) -> str | int:
     return int(text) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) else text
 
 
-class Finder:
+class NameFinder:
     """Finds one of some names by any spelling, by an alias, or by the number in which it alone ends."""
 
     def __init__(self, names: Sequence[str], aliases: Mapping[str, str]) -> None:
@@ -54,7 +54,7 @@ class Finder:
         for name in names:
             if number := re.search(r"(?<!\d)0*(\d+)$", name):
                 numbered[number[1]].add(name)
-        self._names = {number: own.pop() for number, own in numbered.items() if len(own) == 1}
+        self._names = {number: alike.pop() for number, alike in numbered.items() if len(alike) == 1}
         self._names |= {**aliases, **{spell(name): name for spell in (fold, str) for name in names}}
 
     def find(self, name: str) -> str | None:

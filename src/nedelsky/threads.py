@@ -39,7 +39,7 @@ def in_parallel(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[
 
 
 def runs(n_rows: int, width: int, least: int = 0) -> list[slice]:
-    """Runs of rows that fit in the cache, unless each is to have at `least` more cells than that."""
+    """Split the rows into chunks that fit in the processor's cache, or of `least` cells if that is more."""
     step = max(RUN_CELLS, least) // max(width, 1) + 1
     return [slice(first, min(first + step, n_rows)) for first in range(0, n_rows, step)]
 

@@ -27,13 +27,16 @@ def read(
             the file holds its own key, or every column that no option names is an item already scored 0/1.
         options: Codes and the roles of columns; see `ReadingOptions`.
 
+    Returns:
+        The sheets, with people in the file's order. Their `notes` list what was skipped or assumed.
+
     Raises:
         InputError: The input cannot be used, or could mean two things.
     """
     if not isinstance(path, str | os.PathLike):
         raise InputError("read takes a file's path. For a frame, use Responses.from_frame.")
-    answers = read_key(key)
+    answer_key = read_key(key)
     table = read_file(
-        Path(path), [*answers.names, options.get("id") or "id", *LANDMARKS], options.get("sheet")
+        Path(path), [*answer_key.names, options.get("id") or "id", *LANDMARKS], options.get("sheet")
     )
-    return Responses(*interpret(table, answers, options))._compacted()
+    return Responses(*interpret(table, answer_key, options))._compacted()

@@ -15,10 +15,10 @@ import polars as pl
 
 from nedelsky.arrays import Ints
 from nedelsky.errors import InputError
+from nedelsky.readers.encoded import EncodedColumn, categorical, repeats
 from nedelsky.readers.limits import check_width, too_long
 from nedelsky.readers.records import Records
-from nedelsky.readers.table import HEADER_WITHIN, Column, Heading, Row, Table
-from nedelsky.readers.written import Written, categorical, repeats
+from nedelsky.readers.table import HEADER_WITHIN, Column, HeaderGuess, Row, Table
 from nedelsky.text import listed
 from nedelsky.threads import in_parallel
 
@@ -37,7 +37,7 @@ def read_delimited(path: Path, expected: Collection[str]) -> Table:
     head = [line.decode() for line in islice(io.BytesIO(text), HEADER_WITHIN)]
     rough = [re.split(f"[{_DELIMITERS}]", line.replace('"', "")) for line in head]
     check_width(source, max(map(len, rough)))
-    top, _, skipped = Heading.among(rough, expected, source)
+    top, _, skipped = HeaderGuess.among(rough, expected, source)
     text = text[sum(len(line.encode()) for line in head[:top]) :]
 
     records, lines = Records(text, _delimiter(head[top]), "\n"), None
@@ -79,7 +79,8 @@ def _columns(records: Records) -> list[Column]:
             quote_char=None,
             truncate_ragged_lines=True,
             schema={
-                str(at): few if repeats(own) else pl.String for at, own in enumerate(islice(samples, width))
+                str(at): few if repeats(sample) else pl.String
+                for at, sample in enumerate(islice(samples, width))
             },
         )
         columns |= zip(rest, in_parallel(_column, frame[1:].get_columns()), strict=True)
@@ -87,7 +88,7 @@ def _columns(records: Records) -> list[Column]:
 
 
 def _column(cells: pl.Series) -> Column:
-    return cells if cells.dtype == pl.String else Written.of(cells)
+    return cells if cells.dtype == pl.String else EncodedColumn.of(cells)
 
 
 def _as_utf8(path: Path) -> tuple[bytes, list[str]]:

@@ -15,7 +15,11 @@ WORKBOOKS, SPSS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), (".sav", ".zsav")
 
 
 def read_file(path: Path, expected: Collection[str] = (), sheet: str | None = None) -> Table:
-    """`expected` are column names that tell the header from a title, and one `sheet` from the rest."""
+    """The file's cells as text.
+
+    `expected` are likely column names. They tell the header from a title, and the right sheet of a workbook
+    from the others, unless `sheet` names it.
+    """
     suffix = path.suffix.lower()
     if sheet is not None and suffix not in WORKBOOKS:
         raise InputError(f"`sheet` names a sheet of a workbook, but {path.name} is not one.")

@@ -7,9 +7,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from nedelsky.errors import InputError
+from nedelsky.readers.encoded import EncodedColumn, categorical, repeats
 from nedelsky.readers.limits import check_width, checked
 from nedelsky.readers.table import HEADER_WITHIN, Column, Table
-from nedelsky.readers.written import Written, categorical, repeats
 from nedelsky.threads import in_parallel
 
 if TYPE_CHECKING:
@@ -69,11 +69,11 @@ def _series(column: "nw.Series[Any]") -> pl.Series:
 
 def _column(cells: pl.Series) -> Column:
     if isinstance(cells.dtype, pl.Categorical | pl.Enum):
-        return Written.of(cells)
+        return EncodedColumn.of(cells)
     if cells.dtype.is_numeric() and repeats(cells.head(HEADER_WITHIN).to_list()):
         values = cells.unique()
         codes = cells.replace_strict(values, np.arange(len(values), dtype=np.min_scalar_type(len(values))))
-        return Written(number_text(values).fill_null("").to_list(), codes.to_numpy())
+        return EncodedColumn(number_text(values).fill_null("").to_list(), codes.to_numpy())
     if cells.dtype.is_numeric():
         return number_text(cells)
     if cells.dtype == pl.String:

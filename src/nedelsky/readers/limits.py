@@ -3,8 +3,8 @@
 import polars as pl
 
 from nedelsky.errors import InputError
+from nedelsky.readers.encoded import EncodedColumn
 from nedelsky.readers.table import Table
-from nedelsky.readers.written import Written
 
 MOST_COLUMNS = 50_000
 # The most that a spreadsheet's cell holds, so that results can be written whole.
@@ -30,7 +30,7 @@ def checked(table: Table) -> Table:
     if max(map(len, table.header), default=0) > LONGEST_CELL:
         raise too_long(f"{table.source}, header")
     for column, cells in enumerate(table.columns):
-        texts = pl.Series(cells.texts, dtype=pl.String) if isinstance(cells, Written) else cells
+        texts = pl.Series(cells.texts, dtype=pl.String) if isinstance(cells, EncodedColumn) else cells
         # Bytes are free to count, and never fewer than the characters.
         if (texts.str.len_bytes() > LONGEST_CELL).any() and len(
             rows := (table.raw(column).str.len_chars() > LONGEST_CELL).arg_true()

@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from nedelsky.arrays import Bools, Ints
-from nedelsky.readers.written import Written
+from nedelsky.readers.encoded import EncodedColumn
 from nedelsky.threads import RUN_CELLS, in_parallel
 
 Result = TypeVar("Result")
@@ -47,7 +47,7 @@ class Records:
 
         return all(self._each_block(check))
 
-    def marks(self) -> dict[int, Written]:
+    def marks(self) -> dict[int, EncodedColumn]:
         """The columns with at most one character in each cell below the first record, if no record is ragged.
 
         Those are most of an answer sheet, and picking their bytes out is several times faster than parsing.
@@ -69,7 +69,7 @@ class Records:
         texts = ["" if chr(byte) in (self.delimiter, self.end) else chr(byte) for byte in range(_LONGER)]
         short = np.flatnonzero(grid[:, 1:].max(1, initial=0) < _LONGER).tolist()
         return dict(
-            zip(short, in_parallel(lambda at: Written.among(texts, grid[at, 1:]), short), strict=True)
+            zip(short, in_parallel(lambda at: EncodedColumn.among(texts, grid[at, 1:]), short), strict=True)
         )
 
     @cached_property

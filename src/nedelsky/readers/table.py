@@ -11,10 +11,10 @@ import polars as pl
 
 from nedelsky.arrays import Bools, Ints
 from nedelsky.errors import InputError
-from nedelsky.readers.written import Written
+from nedelsky.readers.encoded import EncodedColumn
 from nedelsky.text import fold, listed
 
-Column: TypeAlias = pl.Series | Written
+Column: TypeAlias = pl.Series | EncodedColumn
 HEADER_WITHIN = 100
 
 
@@ -47,7 +47,7 @@ class Table:
 
     @classmethod
     def under(cls, source: str, header: Row, columns: Sequence[Column], lines: Ints, *notes: str) -> "Table":
-        """From a file, whose empty rows mean nothing."""
+        """The table under a file's header, without its empty rows."""
         names = tuple(name.strip() for name in header.cells)
         return cls(source, names, tuple(columns), lines, notes, header).without_empty_rows()
 
@@ -69,21 +69,21 @@ class Table:
     def raw(self, column: int) -> pl.Series:
         """One column, with "" for an empty cell."""
         cells = self.columns[column]
-        return cells.series(len(self)) if isinstance(cells, Written) else cells.fill_null("")
+        return cells.series(len(self)) if isinstance(cells, EncodedColumn) else cells.fill_null("")
 
     def text(self, column: int | None) -> pl.Series:
         """The same, trimmed. A column that the table lacks is empty."""
         return pl.repeat("", len(self), eager=True) if column is None else self.raw(column).str.strip_chars()
 
-    def written(self, column: int) -> Written:
+    def encoded(self, column: int) -> EncodedColumn:
         cells = self.columns[column]
-        return cells if isinstance(cells, Written) else Written.of(cells)
+        return cells if isinstance(cells, EncodedColumn) else EncodedColumn.of(cells)
 
     def filter(self, keep: Bools) -> "Table":
         def kept(column: int) -> Column:
             cells = self.columns[column]
-            if isinstance(cells, Written) and cells.rows is None:
-                return Written.among(cells.texts, cells.codes[keep])
+            if isinstance(cells, EncodedColumn) and cells.rows is None:
+                return EncodedColumn.among(cells.texts, cells.codes[keep])
             return self.raw(column).filter(keep)
 
         return replace(self, columns=tuple(map(kept, range(len(self.columns)))), lines=self.lines[keep])
@@ -91,7 +91,7 @@ class Table:
     def without_empty_rows(self) -> "Table":
         empty = np.ones(len(self), bool)
         for cells in self.columns:
-            if isinstance(cells, Written):
+            if isinstance(cells, EncodedColumn):
                 empty &= np.array([not text.strip() for text in cells.texts], bool).take(cells.codes)
             else:
                 empty &= (cells.str.strip_chars().fill_null("") == "").to_numpy()
@@ -133,7 +133,7 @@ class Table:
         return columns
 
 
-class Heading(NamedTuple):
+class HeaderGuess(NamedTuple):
     """Which of a file's first rows is its header, and how many expected names that has."""
 
     row: int
@@ -141,7 +141,7 @@ class Heading(NamedTuple):
     notes: list[str]
 
     @classmethod
-    def among(cls, rows: Sequence[Sequence[str]], expected: Collection[str], source: str) -> "Heading":
+    def among(cls, rows: Sequence[Sequence[str]], expected: Collection[str], source: str) -> "HeaderGuess":
         """The first row with the most expected names or, if none has any, the first that is mostly filled."""
         wanted = set(map(fold, expected))
         hits = [len(wanted.intersection(map(fold, set(row)))) for row in rows]

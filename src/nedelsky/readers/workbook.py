@@ -12,7 +12,7 @@ import polars as pl
 
 from nedelsky.errors import InputError
 from nedelsky.readers.limits import MOST_WORKBOOK_BYTES, MOST_WORKBOOK_CELLS
-from nedelsky.readers.table import HEADER_WITHIN, Heading, Row, Table
+from nedelsky.readers.table import HEADER_WITHIN, HeaderGuess, Row, Table
 from nedelsky.text import fold, listed
 
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
@@ -43,7 +43,7 @@ def read_workbook(path: Path, expected: Collection[str], sheet: str | None) -> T
         raise InputError(f"{path.name} is empty.")
 
     headings = {
-        name: Heading.among(frame.head(HEADER_WITHIN).rows(), expected, path.name)
+        name: HeaderGuess.among(frame.head(HEADER_WITHIN).rows(), expected, path.name)
         for name, frame in frames.items()
     }
     most = max(heading.hits for heading in headings.values())

@@ -35,13 +35,13 @@ def classify_blanks(
         cells[empty] = Cell.NOT_ADMINISTERED
         return
 
-    def classify(block: Any, is_own: Bools | bool = True) -> None:
+    def classify(block: Any, is_in_block: Bools | bool = True) -> None:
         part = cells[block]
-        through = reach(part if is_own is True else np.where(is_own, part, Cell.OMITTED.value))
+        through = reach(part if is_in_block is True else np.where(is_in_block, part, Cell.OMITTED.value))
         np.copyto(
             part,
             Cell.NOT_REACHED.value,
-            where=empty[block] & is_own & (np.arange(part.shape[1]) >= through[:, None]),
+            where=empty[block] & is_in_block & (np.arange(part.shape[1]) >= through[:, None]),
         )
         cells[block] = part
 

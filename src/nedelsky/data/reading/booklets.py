@@ -36,7 +36,7 @@ _CANDIDATES = 20
 _CROWD = 20
 
 
-class Pattern(NamedTuple):
+class BookletPattern(NamedTuple):
     """Empty cells that look absent by design.
 
     Attributes:
@@ -66,13 +66,13 @@ class Pattern(NamedTuple):
 
 def find_booklets(
     cells: Ints, empty: Bools, items: Sequence[Item], booklets: pl.Series | None
-) -> Pattern | None:
+) -> BookletPattern | None:
     """The strongest sign that the classified `empty` cells are absent by design, or None."""
     some = chosen(_ENOUGH / len(cells), len(cells))
     description = _booklet_pattern(cells[some], empty[some], items)
     if not description and booklets is not None:
         description = _unused_in_a_booklet(cells, empty, items, booklets)
-    return Pattern(description) if description else _small_booklet(cells[some], empty[some], items)
+    return BookletPattern(description) if description else _small_booklet(cells[some], empty[some], items)
 
 
 def _unused_in_a_booklet(cells: Ints, empty: Bools, items: Sequence[Item], booklets: pl.Series) -> str | None:
@@ -131,7 +131,7 @@ def _booklet_pattern(cells: Ints, empty: Bools, items: Sequence[Item]) -> str | 
     )
 
 
-def _small_booklet(cells: Ints, empty: Bools, items: Sequence[Item]) -> Pattern | None:
+def _small_booklet(cells: Ints, empty: Bools, items: Sequence[Item]) -> BookletPattern | None:
     """Which few people lack just the same items, or None.
 
     A final run of blanks is a weak sign, since people also stop at the foot of a page.
@@ -155,7 +155,7 @@ def _small_booklet(cells: Ints, empty: Bools, items: Sequence[Item]) -> Pattern 
         if n_all >= max(_MIN_PEOPLE, _ALL_OR_NONE * n_most) and sizes[candidate] >= max(2, n_all / 4):
             names = listed([items[column].name for column in columns.tolist()])
             n_skipping = skipped[np.ix_(lacking == len(columns), columns)].any(axis=1).sum()
-            return Pattern(
+            return BookletPattern(
                 f"the same {n_all:,} of {len(empty):,} people have nothing in columns {names}",
                 is_strong=bool(n_skipping >= max(_CROWD, n_all / 2)),
             )

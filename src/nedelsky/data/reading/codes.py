@@ -6,15 +6,15 @@ from typing import Any
 
 from nedelsky.data.items import Cell, Codes
 from nedelsky.data.reading.blanks import check_blank
-from nedelsky.data.reading.labels import Entry, canonical
+from nedelsky.data.reading.labels import KeyEntry, canonical
 from nedelsky.data.reading.options import Code, ReadingOptions
 from nedelsky.errors import InputError, choose
 from nedelsky.readers import ABSENT
 from nedelsky.text import keyword, literal
 
 # How R, pandas, databases and Excel write an empty cell.
-NOTHING = {"", "NA", "N/A", "#N/A", "<NA>", "NAN", "NULL"}
-SAID = {kind: ABSENT + kind.name for kind in Cell} | {Cell.NOT_ADMINISTERED: ABSENT}
+EMPTY_TEXTS = {"", "NA", "N/A", "#N/A", "<NA>", "NAN", "NULL"}
+RESERVED_CODES = {kind: ABSENT + kind.name for kind in Cell} | {Cell.NOT_ADMINISTERED: ABSENT}
 """What a layout writes in a cell whose kind its file makes plain."""
 
 PRESETS = {
@@ -40,10 +40,10 @@ def declare(options: ReadingOptions, saved: Codes) -> Codes:
 
     named: Mapping[str, Any] = options
     given = {name: texts(named.get(name)) for name in (kind.name.lower() for kind in Cell)}
-    taken = {canonical(text) for own in given.values() for text in own}
+    taken = {canonical(text) for new_codes in given.values() for text in new_codes}
     merged: dict[str, Any] = {
-        name: (*(text for text in getattr(saved, name) if canonical(text) not in taken), *own)
-        for name, own in given.items()
+        name: (*(text for text in getattr(saved, name) if canonical(text) not in taken), *new_codes)
+        for name, new_codes in given.items()
     }
     check_blank(blank := options.get("blank") or saved.blank)
     if preset := options.get("codes") or saved.preset:
@@ -54,7 +54,7 @@ def declare(options: ReadingOptions, saved: Codes) -> Codes:
 
 def meanings(codes: Codes) -> dict[str, Cell]:
     """The kind of cell that each canonical code stands for, apart from the preset's."""
-    kinds = {text: kind for kind, text in SAID.items()}
+    kinds = {text: kind for kind, text in RESERVED_CODES.items()}
     for kind in Cell:
         for text in getattr(codes, kind.name.lower()):
             if (other := kinds.setdefault(canonical(text), kind)) != kind:
@@ -68,11 +68,11 @@ def meanings(codes: Codes) -> dict[str, Cell]:
 def item_codes(codes: Codes) -> set[str]:
     """Every text that was declared as a code, by itself or with a survey's, in canonical form."""
     preset = meanings(PRESETS[codes.preset]) if codes.preset else {}
-    return {*meanings(codes), *preset} - {*SAID.values(), ""}
+    return {*meanings(codes), *preset} - {*RESERVED_CODES.values(), ""}
 
 
 def with_preset(
-    declared: Mapping[str, Cell], preset: str | None, entry: Entry, texts: Collection[str]
+    declared: Mapping[str, Cell], preset: str | None, entry: KeyEntry, texts: Collection[str]
 ) -> Mapping[str, Cell]:
     """The codes of one item, whose column has these texts."""
     if preset is None:

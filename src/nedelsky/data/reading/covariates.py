@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from nedelsky.arrays import Bools, Floats
-from nedelsky.data.reading.codes import NOTHING
+from nedelsky.data.reading.codes import EMPTY_TEXTS
 from nedelsky.data.reading.labels import canonical
 from nedelsky.data.reading.numbers import as_numbers
 from nedelsky.data.reading.sentinels import find_sentinels, spelled
@@ -32,7 +32,7 @@ def read_covariate(
     """
     name, text = table.header[column], table.text(column)
     upper = text.str.to_uppercase()
-    missing = upper.is_in(list(NOTHING)).to_numpy() | holds(text, stated or ())
+    missing = upper.is_in(list(EMPTY_TEXTS)).to_numpy() | holds(text, stated or ())
     numbers = as_numbers(text.clone().scatter(np.flatnonzero(missing), ""))
     is_word = ~missing & ~np.isfinite(numbers)
     is_marker = (upper.str.contains(_NO_NUMBER) | upper.is_in(list(item_codes))).to_numpy()
@@ -92,7 +92,7 @@ def _inferred_codes(table: Table, column: int, numbers: Floats, item_codes: Coll
 
 
 def _refuse_slips(table: Table, column: int, numbers: Floats, is_word: Bools) -> None:
-    """Taken as text, one slip would turn a quantity into hundreds of categories."""
+    """Stop at a word among many numbers, which would turn a quantity into hundreds of categories."""
     text = table.text(column)
     # One comma too many can keep every number from being read, so numerals count as well.
     is_numeral = np.isfinite(numbers) | text.str.contains(r"^-?\d+([.,]\d+)+$").to_numpy()

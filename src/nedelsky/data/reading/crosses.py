@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from nedelsky.arrays import Bools, Ints
 from nedelsky.data.items import MAX_OPTIONS, Cell, Item
-from nedelsky.data.reading.codes import NOTHING
-from nedelsky.data.reading.labels import Entry, canonical, span
+from nedelsky.data.reading.codes import EMPTY_TEXTS
+from nedelsky.data.reading.labels import KeyEntry, canonical, span
 from nedelsky.data.reading.listing import labels_listed, options_listed
 from nedelsky.data.reading.options import TableSource
 from nedelsky.data.reading.sources import read_table
@@ -41,7 +41,7 @@ class Crosses:
         source: TableSource,
         sheet: Table,
         id_column: int | None,
-        entries: Sequence[Entry],
+        entries: Sequence[KeyEntry],
         codes: Collection[str],
     ) -> "Crosses":
         table = read_table(source, "the crosses", [entry.name for entry in entries])
@@ -50,15 +50,15 @@ class Crosses:
             raise InputError(
                 f"{table.source} has no column for item {listed(absent)}. Lay it out like {sheet.source}."
             )
-        own_id = None if id_column is None else table.find(sheet.header[id_column])
-        if id_column is None or own_id is None:
+        crosses_id = None if id_column is None else table.find(sheet.header[id_column])
+        if id_column is None or crosses_id is None:
             rows = _in_order(table, sheet)
         else:
             table = table.without_empty_rows()
-            rows = _by_id(table, table.text(own_id), sheet, sheet.text(id_column))
-        found = (table.written(column).texts for column in columns.values())
-        blanks = {*NOTHING, *codes}
-        texts = ([text for text in own if canonical(text) not in blanks] for own in found)
+            rows = _by_id(table, table.text(crosses_id), sheet, sheet.text(id_column))
+        found = (table.encoded(column).texts for column in columns.values())
+        blanks = {*EMPTY_TEXTS, *codes}
+        texts = ([text for text in column if canonical(text) not in blanks] for column in found)
         return cls(table, rows, dict(zip(columns, texts, strict=True)))
 
     def labels(self, name: str) -> set[str]:
@@ -88,21 +88,21 @@ class Crosses:
 
 
 def masks_of_array(crossed: ArrayLike, n_persons: int, items: Sequence[Item]) -> Ints:
-    """From persons by items by options."""
+    """Pack booleans, persons by items by options, into a bit for each option."""
     sizes = np.array([0 if item.scored else len(item.options) for item in items])
     shape = (n_persons, len(items), max(len(item.options) for item in items))
     try:
-        flags = np.asarray(crossed)
+        is_crossed = np.asarray(crossed)
     except ValueError as error:
         raise InputError(f"crossed must have shape {shape}: pad shorter items with False.") from error
-    if flags.shape != shape or not (flags.dtype.kind == "b" or np.isin(flags, (0, 1)).all()):
+    if is_crossed.shape != shape or not (is_crossed.dtype.kind == "b" or np.isin(is_crossed, (0, 1)).all()):
         raise InputError(
             f"crossed must be True or False for each person, item and option, with shape {shape}, "
-            f"not {flags.dtype} of shape {flags.shape}."
+            f"not {is_crossed.dtype} of shape {is_crossed.shape}."
         )
     masks = np.zeros(shape[:2], np.uint16)
     for option in range(shape[2]):
-        masks |= flags[..., option].astype(np.uint16) << option
+        masks |= is_crossed[..., option].astype(np.uint16) << option
     if len(bad := np.argwhere(masks >= 1 << sizes)):
         raise InputError(
             f"crossed[{bad[0, 0]}, {bad[0, 1]}] crosses out an option that the item does not have, "
@@ -112,7 +112,10 @@ def masks_of_array(crossed: ArrayLike, n_persons: int, items: Sequence[Item]) ->
 
 
 def choose_survivors(cells: Ints, empty: Bools, marks: Ints, crossed: Ints, items: Sequence[Item]) -> Ints:
-    """Where there are crosses and no choice, mark what is left, in place. Returns all the `marks`."""
+    """Read a cell with crosses and no choice as a mark of the options that are left.
+
+    `cells` and `empty` change in place. The result is `marks`, with the multiple marks that this adds.
+    """
     persons, columns = np.nonzero((crossed > 0) & ((cells == Cell.OMITTED) | (cells == Cell.NOT_REACHED)))
     left = np.array([2 ** len(item.options) - 1 for item in items])[columns] - crossed[persons, columns]
     # Below a lone bit there are as many bits as its option's number.
@@ -131,10 +134,10 @@ def _in_order(table: Table, sheet: Table) -> Ints:
     return np.arange(len(sheet))
 
 
-def _by_id(table: Table, own: pl.Series, sheet: Table, ids: pl.Series) -> Ints:
-    if own.equals(ids):
+def _by_id(table: Table, crossed_ids: pl.Series, sheet: Table, ids: pl.Series) -> Ints:
+    if crossed_ids.equals(ids):
         return np.arange(len(sheet))
-    for here, names, there, others in ((table, own, sheet, ids), (sheet, ids, table, own)):
+    for here, names, there, others in ((table, crossed_ids, sheet, ids), (sheet, ids, table, crossed_ids)):
         if len(repeats := (~names.is_first_distinct()).arg_true()):
             raise InputError(
                 f"{here.place(repeats[0])}: id {names[repeats[0]]} is repeated, so its crosses cannot be "
@@ -145,4 +148,4 @@ def _by_id(table: Table, own: pl.Series, sheet: Table, ids: pl.Series) -> Ints:
                 f"{here.place(strangers[0])}: id {names[strangers[0]]} is not in {there.source}. "
                 "Give each person a row in both, even if they crossed nothing out."
             )
-    return ids.replace_strict(own, np.arange(len(own))).to_numpy()
+    return ids.replace_strict(crossed_ids, np.arange(len(crossed_ids))).to_numpy()

@@ -50,7 +50,10 @@ def read_design(
         raise InputError(
             f"{table.source} names no item of the key. Give it a row for each item of each booklet."
         )
-    return tuple(Section(*names, tuple(own[at] for at in sorted(own))) for names, own in sections.items())
+    return tuple(
+        Section(*names, tuple(by_position[at] for at in sorted(by_position)))
+        for names, by_position in sections.items()
+    )
 
 
 def apply_design(

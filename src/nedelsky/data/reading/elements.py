@@ -42,7 +42,7 @@ def _distractor(item: Item, label: str, place: str) -> int:
             f"{place}: item {item.name} has the options {span(item.options)}, not {label}. "
             "Give each row one of them."
         )
-    if (option := labels.index(canonical(label))) in item.keys:
+    if (option := labels.index(canonical(label))) not in item.distractors:
         raise InputError(
             f"{place}: {label} is the key of item {item.name}, and a key lacks no element. "
             "Delete the row, or correct the key."

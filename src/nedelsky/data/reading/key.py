@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nedelsky.data.items import MAX_OPTIONS, SCORED, Codes
-from nedelsky.data.reading.codes import NOTHING
-from nedelsky.data.reading.labels import Entry, canonical, split_keys
+from nedelsky.data.reading.codes import EMPTY_TEXTS
+from nedelsky.data.reading.labels import KeyEntry, canonical, split_keys
 from nedelsky.data.reading.numbers import read_numbers
 from nedelsky.data.reading.sources import require_rows
 from nedelsky.errors import InputError
@@ -23,14 +23,16 @@ class Key:
     """The key's entries in test order.
 
     Attributes:
-        named: If not, the entries follow the sheet's columns.
-        given: If not, the sheet holds its own key, or items that are already scored.
+        entries: One for each item, or for each item of each version.
+        named: Whether the entries name their items. If not, they follow the sheet's columns.
+        notes: What was skipped or assumed in reading the key.
+        given: Whether the user gave a key. If not, the file holds one, or its items are already scored.
         order: The items' names in the order of a file that does not name them, if that is not test order.
         is_control_file: Whether it is Iteman's, whose sheet has no header.
         saved: If it is a fitted model's, how the model's sheets were read.
     """
 
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[KeyEntry, ...] = ()
     named: bool = True
     notes: tuple[str, ...] = ()
     given: bool = True
@@ -48,7 +50,7 @@ class Key:
         return list(self.order) or self.names or [f"Q{n + 1}" for n in range(len(self.entries))]
 
     def calling(self, names: Iterable[str]) -> "Key":
-        """With a name for each entry."""
+        """The same key, with these names for its entries."""
         entries = (replace(entry, name=name) for entry, name in zip(self.entries, names, strict=True))
         return replace(self, entries=tuple(entries), named=True)
 
@@ -57,7 +59,7 @@ class Key:
         return list(dict.fromkeys(entry.version for entry in self.entries if entry.version))
 
 
-def is_annulled(entry: Entry) -> bool:
+def is_annulled(entry: KeyEntry) -> bool:
     marks = set(map(canonical, entry.keys))
     return marks <= ANNULLED and marks.isdisjoint(map(canonical, entry.options))
 
@@ -74,7 +76,7 @@ def key_of_table(table: Table) -> Key:
     numbers = {
         name: read_numbers(table, found[name], nothing) if name in found else np.full(len(table), np.nan)
         # R writes NA where a constructed response has no number of options.
-        for name, nothing in (("n_options", NOTHING), ("position", {""}), ("points", {""}))
+        for name, nothing in (("n_options", EMPTY_TEXTS), ("position", {""}), ("points", {""}))
     }
     entries = [
         _entry(
@@ -92,11 +94,11 @@ def key_of_table(table: Table) -> Key:
         raise InputError(
             f"{bare[0].place}, column version: item {bare[0].name} has none. Give every row one."
         )
-    in_order: list[Entry] = []
+    in_order: list[KeyEntry] = []
     for version in dict.fromkeys(entry.version for entry in entries):
         rows = [row for row, entry in enumerate(entries) if entry.version == version]
-        _refuse_repeats(own := [entries[row] for row in rows])
-        in_order += _in_test_order(own, numbers["position"][rows].tolist())
+        _refuse_repeats(of_version := [entries[row] for row in rows])
+        in_order += _in_test_order(of_version, numbers["position"][rows].tolist())
     # Blocks may alternate along a string of answers, unless each numbers its own positions.
     positions = np.nan_to_num(numbers["position"]) if "position" in found else np.arange(len(entries))
     is_one_run = len(set(positions.tolist())) == len(entries)
@@ -104,12 +106,12 @@ def key_of_table(table: Table) -> Key:
     return Key(tuple(in_order), notes=notes, order=tuple(order))
 
 
-def keyed(place: str, name: str, key: str, version: str = "") -> Entry:
+def keyed(place: str, name: str, key: str, version: str = "") -> KeyEntry:
     """The entry of an item of which only the key is known."""
     return _entry(place, {"item": name, "key": key, "version": version}, np.nan, np.nan)
 
 
-def _entry(place: str, cells: Mapping[str, str], n_options: float, points: float) -> Entry:
+def _entry(place: str, cells: Mapping[str, str], n_options: float, points: float) -> KeyEntry:
     name = cells["item"]
     if not name:
         raise InputError(f"{place}, column item: the item has no name. Give its column in the responses.")
@@ -131,7 +133,7 @@ def _entry(place: str, cells: Mapping[str, str], n_options: float, points: float
             f"{place}, column n_options: item {name} has {n_options:g} options, "
             f"but must have a whole number from 2 to {MAX_OPTIONS}."
         )
-    entry = Entry(
+    entry = KeyEntry(
         place,
         name,
         keys,
@@ -149,8 +151,8 @@ def _entry(place: str, cells: Mapping[str, str], n_options: float, points: float
     return entry.as_scored(entry.n_options or n_listed)
 
 
-def _refuse_repeats(entries: Sequence[Entry]) -> None:
-    first: dict[str, Entry] = {}
+def _refuse_repeats(entries: Sequence[KeyEntry]) -> None:
+    first: dict[str, KeyEntry] = {}
     for entry in entries:
         if (earlier := first.setdefault(entry.name, entry)) is not entry:
             raise InputError(
@@ -159,9 +161,9 @@ def _refuse_repeats(entries: Sequence[Entry]) -> None:
             )
 
 
-def _in_test_order(entries: Sequence[Entry], positions: Sequence[float]) -> tuple[Entry, ...]:
+def _in_test_order(entries: Sequence[KeyEntry], positions: Sequence[float]) -> tuple[KeyEntry, ...]:
     """Blocks in the order that the key first names them, and items by position within each."""
-    blocks: dict[str, dict[float, Entry]] = {}
+    blocks: dict[str, dict[float, KeyEntry]] = {}
     is_numbered, has_blocks = not np.isnan(positions).all(), any(entry.block for entry in entries)
     for row, entry in enumerate(entries):
         position = positions[row] if is_numbered else row

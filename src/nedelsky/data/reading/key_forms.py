@@ -13,7 +13,7 @@ import polars as pl
 from nedelsky.data.items import Codes, Item
 from nedelsky.data.reading.iteman import is_control_file, read_control_file
 from nedelsky.data.reading.key import ANNULLED, COLUMNS, Key, key_of_table, keyed
-from nedelsky.data.reading.labels import USUAL, Entry, canonical, split_keys
+from nedelsky.data.reading.labels import USUAL_LABELS, KeyEntry, canonical, split_keys
 from nedelsky.errors import InputError
 from nedelsky.readers import Table, is_frame, read_file, read_frame
 from nedelsky.text import fold
@@ -67,7 +67,7 @@ def _from_string(text: str) -> Key:
 
 def _from_items(items: Sequence[Item]) -> Key:
     entries = (
-        Entry(
+        KeyEntry(
             "the model's key",
             item.name,
             tuple(item.options[key] for key in item.keys),
@@ -110,6 +110,6 @@ def _from_file(table: Table) -> Key:
         return replace(key_of_table(read_control_file(whole)), is_control_file=True)
     if len(rows) == 2:
         keys = [(name, key) for name, key in zip(*rows, strict=True) if name and key and fold(key) != "key"]
-        if keys and all(set(split_keys(canonical(key))) <= USUAL | ANNULLED for _, key in keys):
+        if keys and all(set(split_keys(canonical(key))) <= USUAL_LABELS | ANNULLED for _, key in keys):
             return Key(tuple(keyed(table.place(0), name, key) for name, key in keys), notes=table.notes)
     return key_of_table(table)

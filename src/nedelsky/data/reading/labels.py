@@ -13,11 +13,11 @@ _LETTERS = tuple("ABCDEFGHIJ")
 _FROM_ZERO = tuple(str(number) for number in range(MAX_OPTIONS))
 _FROM_ONE = tuple(str(number + 1) for number in range(MAX_OPTIONS))
 _PAIRS = (("T", "F"), ("TRUE", "FALSE"), ("Y", "N"), ("YES", "NO"))
-USUAL = frozenset((*_LETTERS, *_FROM_ZERO, *_FROM_ONE, *(label for pair in _PAIRS for label in pair)))
+USUAL_LABELS = frozenset((*_LETTERS, *_FROM_ZERO, *_FROM_ONE, *(label for pair in _PAIRS for label in pair)))
 
 
 @dataclass(frozen=True)
-class Entry:
+class KeyEntry:
     """What the key says of one item. Unless it lists the options, only the sheet can settle them.
 
     Attributes:
@@ -37,7 +37,7 @@ class Entry:
     text: str = ""
     version: str = ""
 
-    def as_scored(self, n_options: int | None = None) -> "Entry":
+    def as_scored(self, n_options: int | None = None) -> "KeyEntry":
         """With cells of 0 and 1. `n_options` is how many the question offered, if it was multiple-choice."""
         return replace(self, keys=("1",), options=("0", "1"), n_options=n_options, scored=True)
 
@@ -86,13 +86,18 @@ def span(options: Sequence[str]) -> str:
     return f"{options[0]}-{options[-1]}" if is_run else ", ".join(map(shortened, options))
 
 
-def with_texts_as_options(entry: Entry, texts: Mapping[str, str]) -> Entry:
-    """For a column that holds the answers' words, as its key does. `texts` are those, by canonical form."""
+def with_texts_as_options(entry: KeyEntry, texts: Mapping[str, str]) -> KeyEntry:
+    """Take the different answers as the options, if the column and its key hold words rather than labels.
+
+    `texts` maps each answer's canonical form to its spelling.
+    """
     key = canonical(entry.text)
-    if entry.options or key not in texts or 2 * len(USUAL.intersection(texts)) >= len(texts):
+    if entry.options or key not in texts or 2 * len(USUAL_LABELS.intersection(texts)) >= len(texts):
         return entry
     # Labels among multiple marks or undeclared codes are still labels.
-    if key in USUAL and all(len(form) <= 2 or set(marks_in(form)) <= USUAL for form in texts):
+    if key in USUAL_LABELS and all(
+        len(label) <= 2 or set(marks_in(label)) <= USUAL_LABELS for label in texts
+    ):
         return entry
     if len(texts) > MAX_OPTIONS:
         raise InputError(
@@ -105,11 +110,11 @@ def with_texts_as_options(entry: Entry, texts: Mapping[str, str]) -> Entry:
 
 
 def padded(options: Sequence[str]) -> tuple[str, ...]:
-    """An item that everyone got right still had a wrong answer, although nobody wrote it."""
+    """At least two options: an item that everyone got right still had a wrong answer."""
     return (*options, *["(another answer)"] * (len(options) < 2))
 
 
-def settle_items(entries: Sequence[Entry], used: Sequence[Set[str]]) -> list[Item]:
+def settle_items(entries: Sequence[KeyEntry], used: Sequence[Set[str]]) -> list[Item]:
     """Give each entry its options. `used` is the canonical text in each one's column, less declared codes."""
     keys = [{canonical(key) for key in entry.keys} for entry in entries]
     numbers = _FROM_ZERO if _counts_from_zero(entries, keys, used) else _FROM_ONE
@@ -132,8 +137,10 @@ def _union(sets: Sequence[Set[str]], chosen: Sequence[int]) -> set[str]:
     return {label for index in chosen for label in sets[index]}
 
 
-def _counts_from_zero(entries: Sequence[Entry], keys: Sequence[Set[str]], used: Sequence[Set[str]]) -> bool:
-    """A 0 is as often a code for a blank as an option, so it is an option only on evidence."""
+def _counts_from_zero(
+    entries: Sequence[KeyEntry], keys: Sequence[Set[str]], used: Sequence[Set[str]]
+) -> bool:
+    """Whether numbered options start at 0. That takes evidence, because 0 is as often a code for a blank."""
     numbered = [
         (entry.n_options, key, labels)
         for entry, key, labels in zip(entries, keys, used, strict=True)
@@ -171,7 +178,7 @@ def _run(scale: tuple[str, ...], used: Set[str], keys: Set[str]) -> tuple[str, .
     return scale[:size]
 
 
-def _item(entry: Entry, options: tuple[str, ...]) -> Item:
+def _item(entry: KeyEntry, options: tuple[str, ...]) -> Item:
     keys = set()
     for key in entry.keys:
         if (option := position(key, options)) is None:

@@ -3,13 +3,13 @@
 import re
 
 from nedelsky.data.items import Item
-from nedelsky.data.reading.labels import USUAL, canonical, split_marks
+from nedelsky.data.reading.labels import USUAL_LABELS, canonical, split_marks
 
 
 def labels_listed(text: str) -> set[str]:
     """Letters and digits run together, unless they spell a usual label such as 10. 02 is 0 and 2."""
     marks = split_marks(re.sub(r"\.0+$", "", text.strip().upper()))
-    return {label for mark in marks for label in ([mark] if mark in USUAL else mark)}
+    return {label for mark in marks for label in ([mark] if mark in USUAL_LABELS else mark)}
 
 
 def options_listed(item: Item, text: str) -> tuple[int, ...] | None:

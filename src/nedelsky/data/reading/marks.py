@@ -8,10 +8,10 @@ import numpy as np
 from nedelsky.arrays import Bools, Ints
 from nedelsky.data.items import Cell, Item
 from nedelsky.data.matrix import SPARSE, CellMatrix
-from nedelsky.data.reading.codes import NOTHING, declaration
+from nedelsky.data.reading.codes import EMPTY_TEXTS, declaration
 from nedelsky.data.reading.labels import canonical, marks_in, position, span
 from nedelsky.errors import InputError
-from nedelsky.readers import Table, Written
+from nedelsky.readers import EncodedColumn, Table
 from nedelsky.text import listed, shortened
 from nedelsky.threads import in_parallel, runs
 
@@ -19,85 +19,99 @@ from nedelsky.threads import in_parallel, runs
 _EMPTY, _STRAY, _UNKNOWN = -5, -6, -7
 
 
-class Answered(NamedTuple):
+class ItemColumn(NamedTuple):
     """One item's column: its number in the table, its cells, and the codes that hold for it."""
 
     column: int
-    written: Written
+    encoded: EncodedColumn
     codes: Mapping[str, Cell]
 
     @property
     def texts(self) -> dict[str, str]:
         """What people wrote, apart from codes and blanks, by its canonical form."""
-        texts = {canonical(text): text.strip() for text in sorted(self.written.texts)}
-        return {form: text for form, text in texts.items() if form not in self.codes and form not in NOTHING}
+        texts = {canonical(text): text.strip() for text in sorted(self.encoded.texts)}
+        return {
+            label: text
+            for label, text in texts.items()
+            if label not in self.codes and label not in EMPTY_TEXTS
+        }
 
     @property
     def used(self) -> set[str]:
         return set(self.texts)
 
 
-class Marks(NamedTuple):
-    """`empty` cells had no text, and are `Cell.OMITTED` until they are classified.
+class DecodedCells(NamedTuple):
+    """The items' columns, as numbers.
 
-    `recorded` is `Responses.marks`.
+    Attributes:
+        matrix: Each cell's option or `Cell`.
+        empty: Which cells had no text. They are `Cell.OMITTED` until they are classified.
+        recorded: The multiple marks, as in `Responses.marks`.
+        notes: On marks for options that the item does not have.
     """
 
-    slots: CellMatrix
+    matrix: CellMatrix
     empty: Bools
     recorded: Ints
     notes: list[str]
 
 
-def decode(table: Table, answered: Sequence[Answered], items: Sequence[Item], *, compact: bool) -> Marks:
-    """With `compact`, sheets from a large bank are never laid out in full."""
+def decode(
+    table: Table, columns: Sequence[ItemColumn], items: Sequence[Item], *, compact: bool
+) -> DecodedCells:
+    """Turn the items' text into cells. With `compact`, a large bank is never laid out in full."""
     anywhere = {canonical(option) for item in items if not item.scored for option in item.options}
     lookups, recorded = [], [np.zeros((0, 3), int)]
-    for number, (item, (_, written, codes)) in enumerate(zip(items, answered, strict=True)):
+    for number, (item, (_, encoded, codes)) in enumerate(zip(items, columns, strict=True)):
         if clash := next((label for label in map(canonical, item.options) if label in codes), None):
             raise InputError(
                 f"{table.source}, column {item.name}: {declaration(codes[clash], clash)} is also one of "
                 f"the item's options, {span(item.options)}. Correct the code or the key's n_options."
             )
-        read = [_meaning(text, item, codes, set() if item.scored else anywhere) for text in written.texts]
+        read = [_meaning(text, item, codes, set() if item.scored else anywhere) for text in encoded.texts]
         cells, bits = np.array(read, int).reshape(-1, 2).T
         lookups.append(cells.astype(np.int8))
         if bits.any():
-            persons, options = written.where(bits), bits.take(written.codes)
+            persons, options = encoded.where(bits), bits.take(encoded.codes)
             recorded.append(np.column_stack([persons, np.full(len(persons), number), options[options > 0]]))
 
     def holding(kind: int) -> dict[int, Ints]:
         """The rows that have this stand-in, for each item that has any. The earliest comes first."""
-        rows = {n: answered[n].written.where(own == kind) for n, own in enumerate(lookups) if kind in own}
+        rows = {
+            n: columns[n].encoded.where(lookup == kind) for n, lookup in enumerate(lookups) if kind in lookup
+        }
         return dict(sorted(rows.items(), key=lambda each: int(each[1].min())))
 
     for number, rows in holding(_UNKNOWN).items():
-        raise _undeclared(table, int(rows.min()), answered[number].column, items[number])
+        raise _undeclared(table, int(rows.min()), columns[number].column, items[number])
     notes = []
     if strays := holding(_STRAY):
         number, rows = next(iter(strays.items()))
         notes.append(
             "Marks for an option that the item does not have count as multiple marks: "
             f"{sum(map(len, strays.values())):,} in {listed([items[n].name for n in sorted(strays)])}. "
-            f"The first is in {table.place(rows.min(), answered[number].column)}."
+            f"The first is in {table.place(rows.min(), columns[number].column)}."
         )
-    lookups = [np.where(own == _STRAY, np.int8(Cell.MULTIPLE), own) for own in lookups]
-    slots = _assembled([each.written for each in answered], lookups, len(table), compact)
-    empty = slots.answers == _EMPTY
-    np.copyto(slots.answers, Cell.OMITTED.value, where=empty)
+    lookups = [np.where(lookup == _STRAY, np.int8(Cell.MULTIPLE), lookup) for lookup in lookups]
+    matrix = _assembled([each.encoded for each in columns], lookups, len(table), compact)
+    empty = matrix.answers == _EMPTY
+    np.copyto(matrix.answers, Cell.OMITTED.value, where=empty)
     marks = np.concatenate(recorded)
-    return Marks(slots, empty, marks[np.argsort(marks[:, 0], kind="stable")], notes)
+    return DecodedCells(matrix, empty, marks[np.argsort(marks[:, 0], kind="stable")], notes)
 
 
 def _assembled(
-    columns: Sequence[Written], lookups: Sequence[Ints], n_persons: int, compact: bool
+    columns: Sequence[EncodedColumn], lookups: Sequence[Ints], n_persons: int, compact: bool
 ) -> CellMatrix:
     sizes = [len(column.codes) for column in columns]
     if compact and sum(sizes) <= SPARSE * n_persons * len(columns):
         persons = np.concatenate(
             [np.arange(n_persons) if each.rows is None else each.rows for each in columns]
         )
-        cells = np.concatenate([own.take(each.codes) for own, each in zip(lookups, columns, strict=True)])
+        cells = np.concatenate(
+            [lookup.take(each.codes) for lookup, each in zip(lookups, columns, strict=True)]
+        )
         order, items = (
             np.argsort(persons, kind="stable"),
             np.arange(len(columns), dtype=np.uint16).repeat(sizes),
@@ -126,7 +140,7 @@ def _meaning(text: str, item: Item, codes: Mapping[str, Cell], anywhere: Set[str
     text = canonical(text)
     if text and text in codes:
         return codes[text], 0
-    if text in NOTHING:
+    if text in EMPTY_TEXTS:
         return _EMPTY, 0
     if text in anywhere:
         return _STRAY, 0

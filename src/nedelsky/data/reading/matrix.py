@@ -15,10 +15,10 @@ from nedelsky.data.reading.crosses import choose_survivors, masks_of_array
 from nedelsky.data.reading.design import apply_design, read_design
 from nedelsky.data.reading.elements import read_elements
 from nedelsky.data.reading.options import MissingCodes, TableSource
-from nedelsky.data.reading.persons import Patterns, equal_weights, read_people
+from nedelsky.data.reading.persons import PersonColumns, equal_weights, read_people
 from nedelsky.data.reading.roles import Roles
 from nedelsky.data.reading.scored import taken_as_scored
-from nedelsky.data.reading.sheet import Parts
+from nedelsky.data.reading.sheet import ResponseFields
 from nedelsky.errors import InputError
 from nedelsky.readers import Table, is_frame, number_text, read_frame
 
@@ -39,7 +39,7 @@ def interpret_matrix(
     design: TableSource | None,
     elements: TableSource | None,
     crossed: ArrayLike | None,
-) -> Parts:
+) -> ResponseFields:
     check_blank(blank)
     matrix = _matrix(choices)
     n_persons, n_items = matrix.shape
@@ -71,7 +71,7 @@ def interpret_matrix(
         notes += (equal_weights(weights),)
     if is_inferred:
         notes += (taken_as_scored([item.name for item in items]),)
-    return Parts(
+    return ResponseFields(
         items, cells, people.persons, codes, notes, people.covariates, weights, sections, marks, masks, None
     )
 
@@ -109,7 +109,7 @@ def _place(row: int, item: int | None) -> str:
 
 
 def _matrix(choices: ArrayLike) -> NDArray[Any]:
-    """With -1 for every blank."""
+    """The choices as a checked array, with -1 for every blank."""
     try:
         matrix = np.asarray(choices)
     except ValueError as error:
@@ -185,7 +185,7 @@ def _people(
     missing_codes: MissingCodes,
     *,
     has_design: bool,
-) -> Patterns:
+) -> PersonColumns:
     given = {
         role: _text(np.asanyarray(values), role, n_persons)
         for role, values in about.items()

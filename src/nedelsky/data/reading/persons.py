@@ -23,7 +23,7 @@ _BEYOND_SCATTER = 4
 _SLIGHT = 0.02
 
 
-class Patterns(NamedTuple):
+class PersonColumns(NamedTuple):
     """The fields of `Responses` that describe people, and notes on what may be slips."""
 
     persons: pl.DataFrame
@@ -43,8 +43,11 @@ def read_people(
     item_codes: Collection[str] = (),
     *,
     has_design: bool = False,
-) -> Patterns:
-    """`item_codes` are those declared for the items. A design settles how its booklets are spelt."""
+) -> PersonColumns:
+    """Read the columns that describe people.
+
+    `item_codes` are the codes declared for the items. With a design, booklets keep their exact spelling.
+    """
     single, notes = roles.single, []
     stated = stated_codes(table, missing_codes)
     persons = {"id": table.text(single["id"]) if "id" in single else row_numbers(len(table))}
@@ -80,7 +83,7 @@ def read_people(
             table, column, stated.get(column), item_codes
         )
         notes += remarks
-    return Patterns(
+    return PersonColumns(
         pl.DataFrame(persons), pl.DataFrame(covariates) if covariates else None, replicates, notes
     )
 
@@ -120,7 +123,7 @@ def _weights(table: Table, column: int, codes: Collection[str]) -> Floats:
 
 
 def _refuse_coded_weights(table: Table, column: int, weights: Floats) -> None:
-    """Nobody can be counted without a weight. One of 9 is ordinary, and so is a stratum's shared 98."""
+    """Stop at a weight that looks like a missing code. A 9 is ordinary, and so is a stratum's shared 98."""
     sure, doubtful = find_sentinels(weights[weights > 0])
     nines = [code for code in doubtful if code == weights.max() and set(spelled(code)) <= set("9.")]
     if codes := [code for code in (*sure, *nines) if code > 9 and spelled(code).startswith("9")]:
@@ -133,7 +136,7 @@ def _refuse_coded_weights(table: Table, column: int, weights: Floats) -> None:
 
 
 def _unknown_group(groups: pl.Series, name: str) -> list[str]:
-    """A group is a label, so a code is not read as a number. Its people stay out of the real groups."""
+    """A note if a group's label looks like a code for a missing value. Its people remain a group."""
     numbers = groups.cast(pl.Float64, strict=False)
     if numbers.has_nulls() or not (codes := find_sentinels(numbers.to_numpy(), name).sure):
         return []

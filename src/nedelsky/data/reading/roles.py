@@ -31,7 +31,7 @@ class Roles:
 
 
 def find_roles(table: Table, options: ReadingOptions) -> Roles:
-    """A column called `id` is the identifier unless another is named."""
+    """The columns that the options name. One called `id` is the identifier unless another is named."""
     single = {
         role: _column(table, role, name)
         for role in ("id", "group", "booklet", "cluster", "weight")
@@ -90,7 +90,7 @@ def _column(table: Table, option: str, name: object) -> int:
 
 
 def _replicates(table: Table, names: Sequence[str], single: Mapping[str, int]) -> list[int]:
-    """One replicate is never enough, so a lone name is a prefix. The full weight may share it."""
+    """The columns of replicate weights. A lone name is their prefix, which the full weight may share."""
     if len(names) != 1:
         return [_column(table, "replicates", name) for name in names]
     columns = [

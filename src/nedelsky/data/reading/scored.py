@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
-from nedelsky.data.reading.labels import Entry, canonical
-from nedelsky.data.reading.marks import Answered
+from nedelsky.data.reading.labels import KeyEntry, canonical
+from nedelsky.data.reading.marks import ItemColumn
 from nedelsky.errors import InputError
 from nedelsky.readers import Table
 from nedelsky.text import fold, listed
@@ -19,21 +19,21 @@ _ABOUT_A_PERSON = re.compile(
 
 
 def recognise_scored(
-    table: Table, has_key: bool, entries: list[Entry], answered: Sequence[Answered]
-) -> tuple[list[Entry], list[str]]:
+    table: Table, has_key: bool, entries: list[KeyEntry], item_columns: Sequence[ItemColumn]
+) -> tuple[list[KeyEntry], list[str]]:
     """The entries, and a note if they are scored without a key having said so."""
-    if has_key and not _looks_scored(entries, answered):
+    if has_key and not _looks_scored(entries, item_columns):
         return entries, []
-    for each in answered:
+    for each in item_columns:
         if others := each.used - BINARY:
-            row = int(each.written.where([canonical(text) in others for text in each.written.texts]).min())
+            row = int(each.encoded.where([canonical(text) in others for text in each.encoded.texts]).min())
             raise InputError(
                 f"{table.place(row, each.column)}: {table.text(each.column)[row][:30]} is not 0 or 1, as "
                 "every cell must be without a key. Give a `key`; or, if the column is not an item, name it "
                 "with `id`, `group` or `ignore`; or declare the code with `omitted` or `not_reached`."
             )
     if not has_key:
-        _refuse_strangers(table, entries, answered)
+        _refuse_person_columns(table, entries, item_columns)
     advice = (
         "If 0 and 1 are options that people chose, give the key a column options with 0/1."
         if has_key
@@ -43,33 +43,37 @@ def recognise_scored(
     return [entry.as_scored() for entry in entries], [note]
 
 
-def _refuse_strangers(table: Table, entries: Sequence[Entry], answered: Sequence[Answered]) -> None:
+def _refuse_person_columns(
+    table: Table, entries: Sequence[KeyEntry], item_columns: Sequence[ItemColumn]
+) -> None:
     """Stop at a 0/1 column whose name says that it describes people."""
     # A long file has said which are its items.
-    names = [entry.name for entry, each in zip(entries, answered, strict=True) if each.written.rows is None]
+    names = [
+        entry.name for entry, each in zip(entries, item_columns, strict=True) if each.encoded.rows is None
+    ]
     others = [name for name in names if not _ABOUT_A_PERSON.fullmatch(fold(name))]
     are_numbered = 2 * sum(bool(re.search(r"\d", name)) for name in others) > len(others)
-    strangers = [
+    about_people = [
         name
         for name in names
         if fold(name) == "sex" or (are_numbered and _ABOUT_A_PERSON.fullmatch(fold(name)))
     ]
-    if strangers:
+    if about_people:
         raise InputError(
-            f"{table.source}: column {listed(strangers)} holds 0 and 1, but is not named like an item. If it "
-            "describes people, name it with `ignore`, `group` or `covariates`; if it is an item, give a "
-            "`key` that lists every item as scored."
+            f"{table.source}: column {listed(about_people)} holds 0 and 1, but is not named like an item. "
+            "If it describes people, name it with `ignore`, `group` or `covariates`; if it is an item, "
+            "give a `key` that lists every item as scored."
         )
 
 
-def _looks_scored(entries: Sequence[Entry], answered: Sequence[Answered]) -> bool:
+def _looks_scored(entries: Sequence[KeyEntry], item_columns: Sequence[ItemColumn]) -> bool:
     """Whether this is a key of all 1s, silent about other options, for cells of 0 and 1."""
     return (
         all(
             tuple(map(canonical, entry.keys)) == ("1",) and not entry.options and entry.n_options in (None, 2)
             for entry in entries
         )
-        and set[str]().union(*(each.used for each in answered)) == BINARY
+        and set[str]().union(*(each.used for each in item_columns)) == BINARY
     )
 
 

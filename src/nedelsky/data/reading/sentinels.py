@@ -58,9 +58,9 @@ def find_sentinels(numbers: Floats, name: str = "", declared: Collection[float] 
         kept = ~np.isin(values, found.sure)
         if sign < 0:
             # Codes at the top, not yet judged, would make the column seem wide.
-            top = _End(values, counts, 1, name, declared).first_candidate()
+            top = _Tail(values, counts, 1, name, declared).first_candidate()
             kept[top:] &= values[top:] < 7
-        end = _End(sign * values[kept][::sign], counts[kept][::sign], sign, name, declared)
+        end = _Tail(sign * values[kept][::sign], counts[kept][::sign], sign, name, declared)
         verdict = Verdict.REAL
         for at in range(end.first_candidate(), len(end.values)):
             # Whatever lies beyond a code is a code too.
@@ -71,7 +71,7 @@ def find_sentinels(numbers: Floats, name: str = "", declared: Collection[float] 
     return Sentinels(sorted(found.sure), sorted({*found.doubtful, *heaps}))
 
 
-class _End(NamedTuple):
+class _Tail(NamedTuple):
     """A column's different values, times `sign` and in ascending order, so that its codes come last."""
 
     values: Floats

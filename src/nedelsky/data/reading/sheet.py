@@ -14,9 +14,9 @@ from nedelsky.data.reading.crosses import Crosses, choose_survivors
 from nedelsky.data.reading.design import apply_design, read_design
 from nedelsky.data.reading.elements import read_elements
 from nedelsky.data.reading.key import Key, is_annulled
-from nedelsky.data.reading.labels import Entry, settle_items, with_texts_as_options
-from nedelsky.data.reading.layouts import Sheet, plain_sheet
-from nedelsky.data.reading.marks import Answered, decode
+from nedelsky.data.reading.labels import KeyEntry, settle_items, with_texts_as_options
+from nedelsky.data.reading.layouts import RawSheet, plain_sheet
+from nedelsky.data.reading.marks import ItemColumn, decode
 from nedelsky.data.reading.options import ReadingOptions, check_names
 from nedelsky.data.reading.persons import read_people
 from nedelsky.data.reading.roles import Roles, find_roles
@@ -27,7 +27,7 @@ from nedelsky.text import listed
 from nedelsky.threads import in_parallel
 
 
-class Parts(NamedTuple):
+class ResponseFields(NamedTuple):
     """The fields of `Responses`."""
 
     items: tuple[Item, ...]
@@ -43,24 +43,24 @@ class Parts(NamedTuple):
     shown: Ints | None
 
 
-def interpret(table: Table, key: Key, options: ReadingOptions) -> Parts:
+def interpret(table: Table, key: Key, options: ReadingOptions) -> ResponseFields:
     check_names(options)
-    sheet = plain_sheet(Sheet(table, key, options, declare(options, key.saved or Codes())))
+    sheet = plain_sheet(RawSheet(table, key, options, declare(options, key.saved or Codes())))
     table, key, options, codes = sheet.table, sheet.key, sheet.options, sheet.codes
     roles = find_roles(table, options)
     entries = [entry for entry in key.entries if not is_annulled(entry)]
-    answered = _answered(table, entries, roles, codes)
-    entries, scored_notes = recognise_scored(table, key.given, entries, answered)
+    item_columns = _item_columns(table, entries, roles, codes)
+    entries, scored_notes = recognise_scored(table, key.given, entries, item_columns)
     entries = [
-        with_texts_as_options(entry, each.texts) for entry, each in zip(entries, answered, strict=True)
+        with_texts_as_options(entry, each.texts) for entry, each in zip(entries, item_columns, strict=True)
     ]
-    used, crosses = [each.used for each in answered], None
+    used, crosses = [each.used for each in item_columns], None
     if (source := options.get("crossed")) is not None:
         crosses = Crosses.read(source, table, roles.single.get("id"), entries, meanings(codes))
         used = [labels | crosses.labels(entry.name) for entry, labels in zip(entries, used, strict=True)]
     items = settle_items(entries, used)
     # An item on which every option earns credit is annulled in all but name.
-    answered = [each for each, item in zip(answered, items, strict=True) if item.distractors]
+    item_columns = [each for each, item in zip(item_columns, items, strict=True) if item.distractors]
     if not (items := [item for item in items if item.distractors]):
         raise InputError("The key has no item to score: it is empty, or every item is annulled.")
 
@@ -69,7 +69,9 @@ def interpret(table: Table, key: Key, options: ReadingOptions) -> Parts:
         items = read_elements(source, items, names)
     design = () if (source := options.get("design")) is None else read_design(source, items, names)
 
-    (cells, shown), empty, marks, mark_notes = decode(table, answered, items, compact=not (design or crosses))
+    (cells, shown), empty, marks, mark_notes = decode(
+        table, item_columns, items, compact=not (design or crosses)
+    )
     crossed = None if crosses is None else crosses.masks(items)
     if crossed is not None:
         marks = choose_survivors(cells, empty, marks, crossed, items)
@@ -78,7 +80,7 @@ def interpret(table: Table, key: Key, options: ReadingOptions) -> Parts:
     )
 
     def place(row: int, item: int | None) -> str:
-        return table.place(row, None if item is None else answered[item].column)
+        return table.place(row, None if item is None else item_columns[item].column)
 
     administrations = apply_design(cells, empty, people.persons, design, place) if design else []
     pattern = None
@@ -100,7 +102,7 @@ def interpret(table: Table, key: Key, options: ReadingOptions) -> Parts:
         *([f"{table.source}: {pattern.note}"] if pattern else ()),
         *people.notes,
     )
-    return Parts(
+    return ResponseFields(
         tuple(items),
         cells,
         people.persons,
@@ -115,7 +117,7 @@ def interpret(table: Table, key: Key, options: ReadingOptions) -> Parts:
     )
 
 
-def _answered(table: Table, entries: Sequence[Entry], roles: Roles, codes: Codes) -> list[Answered]:
+def _item_columns(table: Table, entries: Sequence[KeyEntry], roles: Roles, codes: Codes) -> list[ItemColumn]:
     if len(entries) > MAX_ITEMS:
         raise InputError(f"The test has {len(entries):,} items, and the limit is {MAX_ITEMS:,}.")
     owners, columns, declared = roles.owners, [], meanings(codes)
@@ -133,8 +135,8 @@ def _answered(table: Table, entries: Sequence[Entry], roles: Roles, codes: Codes
         owners[column] = f"item {entry.name}"
         columns.append(column)
     return [
-        Answered(column, written, with_preset(declared, codes.preset, entry, written.texts))
-        for entry, column, written in zip(entries, columns, in_parallel(table.written, columns), strict=True)
+        ItemColumn(column, encoded, with_preset(declared, codes.preset, entry, encoded.texts))
+        for entry, column, encoded in zip(entries, columns, in_parallel(table.encoded, columns), strict=True)
     ]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from nedelsky.data.reading.layouts.base import Sheet
+from nedelsky.data.reading.layouts.base import RawSheet
 from nedelsky.data.reading.layouts.canvas import canvas
 from nedelsky.data.reading.layouts.enem import enem
 from nedelsky.data.reading.layouts.gradescope import gradescope
@@ -17,9 +17,9 @@ from nedelsky.data.reading.layouts.versions import merge_versions
 from nedelsky.data.reading.layouts.zipgrade import zipgrade
 from nedelsky.data.reading.sources import require_rows
 
-__all__ = ["LANDMARKS", "Sheet", "plain_sheet"]
+__all__ = ["LANDMARKS", "RawSheet", "plain_sheet"]
 
-LAYOUTS: tuple[Callable[[Sheet], Sheet | None], ...] = (
+LAYOUTS: tuple[Callable[[RawSheet], RawSheet | None], ...] = (
     zipgrade,
     gradescope,
     moodle,
@@ -37,7 +37,7 @@ LANDMARKS = (
 """Column names that tell a layout's header from a title."""
 
 
-def plain_sheet(sheet: Sheet) -> Sheet:
+def plain_sheet(sheet: RawSheet) -> RawSheet:
     """The sheet with a column for each item, and a key that names those columns."""
     if (source := sheet.options.get("version_map")) is not None:
         sheet = sheet.coded(versions=read_version_map(source))

@@ -14,12 +14,14 @@ from nedelsky.text import fold
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class RawSheet:
     """A table, and all that is known of how to read it.
 
     Attributes:
-        key: The one that the user gave.
-        own_key: The one that the file holds.
+        table: The cells, as text.
+        key: The key that the user gave.
+        options, codes: The reading options, and the codes that they declare.
+        embedded_key: The key that the file itself holds.
         aliases: Other names, folded, by which a key may know a column.
         version: The name of the column of versions, if the layout has its own.
     """
@@ -28,7 +30,7 @@ class Sheet:
     key: Key
     options: ReadingOptions
     codes: Codes
-    own_key: Key = field(default_factory=Key)
+    embedded_key: Key = field(default_factory=Key)
     aliases: Mapping[str, str] = field(default_factory=dict)
     version: str | None = None
 
@@ -48,15 +50,15 @@ class Sheet:
         names = [*self.key.names, *(placement.question for placement in self.codes.versions)]
         return not set(map(fold, names)).isdisjoint(map(fold, self.table.header))
 
-    def implying(self, **implied: Unpack[ReadingOptions]) -> "Sheet":
+    def implying(self, **implied: Unpack[ReadingOptions]) -> "RawSheet":
         """With these options, where the user gave none."""
         given: Any = {name: value for name, value in self.options.items() if value is not None}
         return replace(self, options={**implied, **given})
 
-    def coded(self, **changes: Any) -> "Sheet":
+    def coded(self, **changes: Any) -> "RawSheet":
         return replace(self, codes=replace(self.codes, **changes))
 
-    def noting(self, *notes: str) -> "Sheet":
+    def noting(self, *notes: str) -> "RawSheet":
         return replace(self, table=self.table.noting(*notes))
 
 

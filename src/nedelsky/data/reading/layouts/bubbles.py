@@ -10,18 +10,18 @@ import polars as pl
 from nedelsky.arrays import Bools, Ints
 from nedelsky.data.administrations import members
 from nedelsky.data.reading.key import keyed
-from nedelsky.data.reading.labels import Entry, canonical, marks_in
-from nedelsky.data.reading.layouts.base import Sheet
-from nedelsky.data.reading.layouts.exports import Keyed, exported, unless
+from nedelsky.data.reading.labels import KeyEntry, canonical, marks_in
+from nedelsky.data.reading.layouts.base import RawSheet
+from nedelsky.data.reading.layouts.exports import ExportedItems, exported, unless
 from nedelsky.data.reading.numbers import as_numbers
 from nedelsky.errors import InputError
-from nedelsky.readers import Table, Written
+from nedelsky.readers import EncodedColumn, Table
 from nedelsky.text import listed
 
 UNSCANNED = "--"
 
 
-class Bubbles(NamedTuple):
+class QuestionColumns(NamedTuple):
     """One question's columns."""
 
     answer: int
@@ -30,21 +30,23 @@ class Bubbles(NamedTuple):
 
 
 def scanned(
-    sheet: Sheet,
+    sheet: RawSheet,
     product: str,
-    questions: Mapping[int, Bubbles],
+    questions: Mapping[int, QuestionColumns],
     *,
     ids: int | None,
     version: int | None,
     absent: Bools,
     spare: list[int],
-) -> Sheet:
+) -> RawSheet:
     table, versions = sheet.table, sheet.table.text(version).str.to_uppercase()
-    marks_and_keys = (table.text(at) for own in questions.values() for at in (own.answer, own.key))
+    marks_and_keys = (
+        table.text(at) for question in questions.values() for at in (question.answer, question.key)
+    )
     absent = absent | np.all([cells == "" for cells in marks_and_keys], axis=0)
     versions = versions.scatter(np.flatnonzero((versions == "").to_numpy() & ~absent), "PRIMARY")
     people = {name: rows[~absent[rows]] for name, rows in members(versions).items()}
-    found, whole = Keyed([], {}, []), []
+    found, whole = ExportedItems([], {}, []), []
     for number, columns in sorted(questions.items()):
         name, answers = f"Q{number}", table.text(columns.answer)
         for label, everyone in people.items():
@@ -66,17 +68,17 @@ def scanned(
     used = {*spare, *(column for columns in questions.values() for column in columns if column is not None)}
     aliases = {
         alias: f"Q{n}"
-        for n, own in questions.items()
-        for alias in (str(n), f"Question {n}", table.header[own.answer])
+        for n, question in questions.items()
+        for alias in (str(n), f"Question {n}", table.header[question.answer])
     }
     if version is not None:
         used.add(version)
-        found.columns[table.header[version]] = Written.of(versions)
+        found.columns[table.header[version]] = EncodedColumn.of(versions)
     sheet = exported(sheet, product, found, used=used, ids=ids, aliases=aliases)
     return replace(sheet, version=None if version is None else table.header[version])
 
 
-def _entry(table: Table, name: str, columns: Bubbles, rows: Ints) -> Entry | None:
+def _entry(table: Table, name: str, columns: QuestionColumns, rows: Ints) -> KeyEntry | None:
     """Other answers that always earned full points are keys too."""
     if not (texts := sorted(set(table.text(columns.key)[rows].str.to_uppercase()) - {"", UNSCANNED})):
         return None
@@ -101,12 +103,12 @@ def _entry(table: Table, name: str, columns: Bubbles, rows: Ints) -> Entry | Non
     return replace(entry, keys=(*entry.keys, *sorted(others)), points=full)
 
 
-def _needs_all(entry: Entry, answers: pl.Series) -> bool:
+def _needs_all(entry: KeyEntry, answers: pl.Series) -> bool:
     """A key such as BD means "mark both" if most people marked several, and otherwise "either"."""
     several = [text for text in answers.unique() if len(marks_in(text)) > 1]
     return len(marks_in(entry.text)) > 1 and 2 * answers.is_in(several).sum() > (answers != "").sum()
 
 
-def _scored(entry: Entry, answers: pl.Series) -> pl.Series:
+def _scored(entry: KeyEntry, answers: pl.Series) -> pl.Series:
     scores = {text: set(marks_in(text)) == set(marks_in(entry.text)) for text in answers.unique() if text}
     return answers.replace({text: str(int(is_right)) for text, is_right in scores.items()})

@@ -4,13 +4,13 @@ import re
 
 import polars as pl
 
-from nedelsky.data.reading.layouts.base import Sheet
+from nedelsky.data.reading.layouts.base import RawSheet
 from nedelsky.data.reading.layouts.exports import Question, attempts, exported, keyed_by_points, unless
 from nedelsky.data.reading.numbers import as_numbers
 from nedelsky.text import shortened
 
 
-def canvas(sheet: Sheet) -> Sheet | None:
+def canvas(sheet: RawSheet) -> RawSheet | None:
     header = sheet.table.header
     columns = [column for column, name in enumerate(header[:-1]) if re.match(r"\d+ ?:", name)]
     if not any(re.fullmatch(r"\d+([.,]\d*)?", header[column + 1]) for column in columns):

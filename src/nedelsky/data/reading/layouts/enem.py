@@ -5,10 +5,10 @@ from dataclasses import replace
 import polars as pl
 
 from nedelsky.data.items import Cell
-from nedelsky.data.reading.codes import SAID
+from nedelsky.data.reading.codes import RESERVED_CODES
 from nedelsky.data.reading.key import keyed
-from nedelsky.data.reading.layouts.base import Sheet
-from nedelsky.data.reading.layouts.exports import Keyed, exported
+from nedelsky.data.reading.layouts.base import RawSheet
+from nedelsky.data.reading.layouts.exports import ExportedItems, exported
 from nedelsky.data.reading.layouts.fixed_width import longest
 from nedelsky.data.reading.layouts.strings import characters
 from nedelsky.errors import InputError
@@ -20,7 +20,7 @@ _ANSWERS = "TX_RESPOSTAS_"
 _FOREIGN, _LANGUAGES = 5, "LC"
 
 
-def enem(sheet: Sheet) -> Sheet | None:
+def enem(sheet: RawSheet) -> RawSheet | None:
     table = sheet.table
     if (area := _area(table, sheet.options.get("answers"))) is None:
         return None
@@ -59,13 +59,15 @@ def enem(sheet: Sheet) -> Sheet | None:
         for at, key in enumerate(text, start=1)
     ]
     width = longest(keys.filter(present))
-    columns = characters(answers.str.pad_end(width, ABSENT), width, {".": "", "*": SAID[Cell.MULTIPLE]})
+    columns = characters(
+        answers.str.pad_end(width, ABSENT), width, {".": "", "*": RESERVED_CODES[Cell.MULTIPLE]}
+    )
     notes = (
         [f"{counted(absent, 'row')} with no answers in {area} count as absent."]
         if (absent := int((~present).sum()))
         else []
     )
-    found = Keyed(entries, {f"Q{at}": column for at, column in enumerate(columns, start=1)}, notes)
+    found = ExportedItems(entries, {f"Q{at}": column for at, column in enumerate(columns, start=1)}, notes)
     sheet = replace(sheet, table=table.swapping([], {"booklet": booklets}), version="booklet")
     return exported(
         sheet,
@@ -90,7 +92,7 @@ def _area(table: Table, wanted: str | None) -> str | None:
 
 def _one_language(strings: pl.Series, is_spanish: pl.Series, whole: int) -> pl.Series:
     """A key has both languages. In some years the answers have too, with 9s for the other one."""
-    own = strings.str.slice(_FOREIGN).zip_with(
+    chosen = strings.str.slice(_FOREIGN).zip_with(
         is_spanish, strings.str.head(_FOREIGN) + strings.str.slice(2 * _FOREIGN)
     )
-    return own.zip_with(strings.str.len_chars() == whole, strings)
+    return chosen.zip_with(strings.str.len_chars() == whole, strings)

@@ -8,14 +8,14 @@ import polars as pl
 
 from nedelsky.arrays import Bools, Floats
 from nedelsky.data.items import MAX_OPTIONS
-from nedelsky.data.reading.codes import NOTHING
+from nedelsky.data.reading.codes import EMPTY_TEXTS
 from nedelsky.data.reading.key import Key
-from nedelsky.data.reading.labels import Entry, canonical, padded
-from nedelsky.data.reading.layouts.base import Sheet
+from nedelsky.data.reading.labels import KeyEntry, canonical, padded
+from nedelsky.data.reading.layouts.base import RawSheet
 from nedelsky.data.reading.persons import row_numbers
 from nedelsky.data.reading.sources import require_rows
 from nedelsky.errors import InputError, choose
-from nedelsky.readers import ABSENT, Written
+from nedelsky.readers import ABSENT, EncodedColumn
 from nedelsky.text import fold, listed, natural
 
 
@@ -23,19 +23,19 @@ class Question(NamedTuple):
     """An item of an export, with the points that each of its cells earned or its `right` answers."""
 
     name: str
-    answers: Written
+    answers: EncodedColumn
     earned: Floats | None = None
     right: Collection[str] = ()
     points: float = 1.0
 
 
-class Keyed(NamedTuple):
-    entries: list[Entry]
-    columns: dict[str, Written]
+class ExportedItems(NamedTuple):
+    entries: list[KeyEntry]
+    columns: dict[str, EncodedColumn]
     notes: list[str]
 
 
-def keyed_by_points(source: str, questions: Iterable[Question], *, exact: bool) -> Keyed:
+def keyed_by_points(source: str, questions: Iterable[Question], *, exact: bool) -> ExportedItems:
     """The right answers are those that earned the most. An item with partial credit has none."""
 
     def with_right(question: Question) -> Question:
@@ -51,13 +51,13 @@ def keyed_by_points(source: str, questions: Iterable[Question], *, exact: bool) 
     return keyed_by_text(source, map(with_right, questions), exact=exact)
 
 
-def keyed_by_text(source: str, questions: Iterable[Question], *, exact: bool) -> Keyed:
+def keyed_by_text(source: str, questions: Iterable[Question], *, exact: bool) -> ExportedItems:
     """With `exact`, cells hold the answers' own words, in which NA and a change of case mean something."""
-    found, unkeyed, typed = Keyed([], {}, []), [], []
+    found, unkeyed, typed = ExportedItems([], {}, []), [], []
     for name, answers, _, right, points in questions:
         texts = {text.strip() for text in answers.texts} - {"", ABSENT} | set(right)
-        texts = texts if exact else {text for text in texts if canonical(text) not in NOTHING}
-        entry = Entry(source, name, tuple(sorted(right)), points=points, text="/".join(sorted(right)))
+        texts = texts if exact else {text for text in texts if canonical(text) not in EMPTY_TEXTS}
+        entry = KeyEntry(source, name, tuple(sorted(right)), points=points, text="/".join(sorted(right)))
         found.columns[name] = answers
         if not right:
             unkeyed.append(name)
@@ -79,27 +79,27 @@ def keyed_by_text(source: str, questions: Iterable[Question], *, exact: bool) ->
     return found
 
 
-def _as_scored(answers: Written, right: Collection[str]) -> Written:
+def _as_scored(answers: EncodedColumn, right: Collection[str]) -> EncodedColumn:
     return answers.mapped(
         lambda text: text if text.strip() in ("", ABSENT) else str(int(text.strip() in right))
     )
 
 
 def exported(
-    sheet: Sheet,
+    sheet: RawSheet,
     product: str,
-    found: Keyed,
+    found: ExportedItems,
     *,
     used: Collection[int],
     ids: int | None,
     aliases: Mapping[str, str],
-) -> Sheet:
+) -> RawSheet:
     """The sheet with its items in place of the `used` columns. `ids` is the column that holds no name."""
     table, notes = sheet.table, [f"{sheet.table.source} was read as an export from {product}.", *found.notes]
     require_rows(table)
     if not found.entries and not sheet.key.given:
         raise InputError(f"{table.source} has no multiple-choice question with a right answer.")
-    columns: dict[str, Written | pl.Series] = {**found.columns}
+    columns: dict[str, EncodedColumn | pl.Series] = {**found.columns}
     if sheet.options.get("id") is None and (ids is None or (table.text(ids) == "").all()):
         columns["id"], ids = row_numbers(len(table)), None
         notes.append(
@@ -108,19 +108,21 @@ def exported(
     sheet = replace(
         sheet,
         table=table.swapping(used, columns),
-        own_key=Key(tuple(found.entries)),
+        embedded_key=Key(tuple(found.entries)),
         aliases={fold(alias): name for alias, name in aliases.items()},
     )
     sheet = sheet.implying(id="id" if ids is None else table.header[ids])
     return sheet.coded(blank=sheet.codes.blank or "unanswered").noting(*notes)
 
 
-def unless(absent: Bools | pl.Series, cells: pl.Series) -> Written:
+def unless(absent: Bools | pl.Series, cells: pl.Series) -> EncodedColumn:
     """The cells, apart from those that were never put before the person."""
-    return Written.of(pl.select(pl.when(pl.Series(absent)).then(pl.lit(ABSENT)).otherwise(cells)).to_series())
+    return EncodedColumn.of(
+        pl.select(pl.when(pl.Series(absent)).then(pl.lit(ABSENT)).otherwise(cells)).to_series()
+    )
 
 
-def attempts(sheet: Sheet, who: pl.Series, when: pl.Series) -> Sheet:
+def attempts(sheet: RawSheet, who: pl.Series, when: pl.Series) -> RawSheet:
     """The sheet with the attempts that count. `when` sorts each person's attempts, and may be null."""
     table, which = sheet.table, sheet.options.get("attempts")
     which = which and choose("choice of attempts", which, ("first", "last", "all"))

@@ -1,10 +1,10 @@
 """Gradescope's export of bubble sheets."""
 
-from nedelsky.data.reading.layouts.base import Sheet, numbered
-from nedelsky.data.reading.layouts.bubbles import Bubbles, scanned
+from nedelsky.data.reading.layouts.base import RawSheet, numbered
+from nedelsky.data.reading.layouts.bubbles import QuestionColumns, scanned
 
 
-def gradescope(sheet: Sheet) -> Sheet | None:
+def gradescope(sheet: RawSheet) -> RawSheet | None:
     table = sheet.table
     answers, keys, scores, weights = (
         numbered(table, f"Question # {name}")
@@ -16,7 +16,10 @@ def gradescope(sheet: Sheet) -> Sheet | None:
     return scanned(
         sheet,
         "Gradescope",
-        {number: Bubbles(column, keys.get(number), scores.get(number)) for number, column in answers.items()},
+        {
+            number: QuestionColumns(column, keys.get(number), scores.get(number))
+            for number, column in answers.items()
+        },
         ids=table.first_of("Student ID", "SID"),
         version=table.find("Version"),
         absent=absent,

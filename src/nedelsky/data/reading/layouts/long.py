@@ -7,17 +7,17 @@ import polars as pl
 
 from nedelsky.arrays import Ints
 from nedelsky.data.reading.key import Key
-from nedelsky.data.reading.layouts.base import Sheet
+from nedelsky.data.reading.layouts.base import RawSheet
 from nedelsky.data.reading.layouts.exports import Question, keyed_by_points
 from nedelsky.data.reading.numbers import as_numbers
 from nedelsky.data.reading.roles import find_roles
 from nedelsky.data.reading.sources import require_rows
 from nedelsky.errors import InputError
-from nedelsky.readers import Table, Written
+from nedelsky.readers import EncodedColumn, Table
 from nedelsky.text import fold, natural
 
 
-def long(sheet: Sheet) -> Sheet | None:
+def long(sheet: RawSheet) -> RawSheet | None:
     table = sheet.table
     item, answer = table.first_of("item", "item_id"), table.first_of("resp_raw", "response", "resp")
     person = table.first_of(*filter(None, [sheet.options.get("id")]), "id", "person_id")
@@ -40,16 +40,16 @@ def long(sheet: Sheet) -> Sheet | None:
             )
         names = in_order
 
-    texts, codes, _ = table.written(answer)
-    columns = {name: Written.among(texts, codes[rows[name]], persons[rows[name]]) for name in names}
+    texts, codes, _ = table.encoded(answer)
+    columns = {name: EncodedColumn.among(texts, codes[rows[name]], persons[rows[name]]) for name in names}
     if not (known := set(map(fold, names))).isdisjoint(map(fold, sheet.key.names)):
-        nobody = Written([], codes[:0], persons[:0])
+        nobody = EncodedColumn([], codes[:0], persons[:0])
         columns |= {name: nobody for name in sheet.key.names if fold(name) not in known}
 
     def origin(line: int, name: str) -> str | None:
-        own = rows.get(name, order[:0])
-        own = own[table.lines[firsts[persons[own]]] == line]
-        return table.place(own[0], answer) if len(own) else None
+        matches = rows.get(name, order[:0])
+        matches = matches[table.lines[firsts[persons[matches]]] == line]
+        return table.place(matches[0], answer) if len(matches) else None
 
     sheet = _with_design(sheet.implying(id=table.header[person]), item)
     points = table.first_of("item_score", *["resp"] * (answer != table.find("resp")))
@@ -57,7 +57,7 @@ def long(sheet: Sheet) -> Sheet | None:
         earned = as_numbers(table.text(points))
         questions = [Question(name, columns[name], earned=earned[rows[name]]) for name in names]
         entries, columns, notes = keyed_by_points(table.source, questions, exact=False)
-        sheet = replace(sheet, own_key=Key(tuple(entries), notes=tuple(notes)))
+        sheet = replace(sheet, embedded_key=Key(tuple(entries), notes=tuple(notes)))
     people = _people(sheet, persons, firsts)
     note = f"{table.source} was read as a row for each answer, from column {table.header[answer]}."
     return replace(sheet, table=replace(people.swapping([], columns), origin=origin)).noting(note)
@@ -65,19 +65,19 @@ def long(sheet: Sheet) -> Sheet | None:
 
 def _numbered(table: Table, column: int) -> tuple[list[str], Ints, Ints]:
     """The different texts as they first appear, which of them each row has, and the first row of each."""
-    written = table.written(column)
-    forms, form = np.unique([text.strip() for text in written.texts], return_inverse=True)
+    encoded = table.encoded(column)
+    forms, form = np.unique([text.strip() for text in encoded.texts], return_inverse=True)
     if forms[0] == "":
-        row = written.where(form == 0)[0]
+        row = encoded.where(form == 0)[0]
         raise InputError(f"{table.place(row, column)}: the cell is empty. Fill it in, or delete the row.")
-    codes = form.take(written.codes)
+    codes = form.take(encoded.codes)
     firsts = np.sort(pl.Series(codes).arg_unique().to_numpy())
     rank = np.empty(len(forms), np.uint32)
     rank[codes[firsts]] = np.arange(len(forms))
     return forms[codes[firsts]].tolist(), rank.take(codes), firsts
 
 
-def _people(sheet: Sheet, persons: Ints, firsts: Ints) -> Table:
+def _people(sheet: RawSheet, persons: Ints, firsts: Ints) -> Table:
     """A row for each person, with the columns that describe them."""
     table = sheet.table
     roles = find_roles(table, sheet.options)
@@ -94,7 +94,7 @@ def _people(sheet: Sheet, persons: Ints, firsts: Ints) -> Table:
     return Table(table.source, header, cells, table.lines[firsts], table.notes)
 
 
-def _with_design(sheet: Sheet, item: int) -> Sheet:
+def _with_design(sheet: RawSheet, item: int) -> RawSheet:
     """Booklets with positions, as dexter writes them, say in what order people met the items."""
     table = sheet.table
     booklet = table.find(sheet.options.get("booklet") or "booklet_id")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from nedelsky.data.reading.layouts.base import Sheet, numbered
+from nedelsky.data.reading.layouts.base import RawSheet, numbered
 from nedelsky.data.reading.layouts.exports import Question, attempts, exported, keyed_by_text, unless
 from nedelsky.errors import InputError
 from nedelsky.readers import Table
@@ -13,7 +13,7 @@ from nedelsky.text import shortened
 _NAMES = ("ID number", "Username", "Email address", "Surname", "Last name", "First name")
 
 
-def moodle(sheet: Sheet) -> Sheet | None:
+def moodle(sheet: RawSheet) -> RawSheet | None:
     table = sheet.table
     answers, rights, stems = (
         numbered(table, f"{name} #") for name in ("Response", "Right answer", "Question")

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.data.reading.key import Key, keyed
-from nedelsky.data.reading.labels import USUAL, Entry, canonical
-from nedelsky.data.reading.layouts.base import Sheet
+from nedelsky.data.reading.labels import USUAL_LABELS, KeyEntry, canonical
+from nedelsky.data.reading.layouts.base import RawSheet
 from nedelsky.errors import InputError
 from nedelsky.readers import Table
 from nedelsky.text import counted, listed
@@ -13,7 +13,7 @@ from nedelsky.text import counted, listed
 KEY_ID = r"(?i)^\s*(answer[ _]?)?key\s*$"
 
 
-def key_rows(sheet: Sheet) -> Sheet:
+def key_rows(sheet: RawSheet) -> RawSheet:
     """A row whose id is KEY is no person. Each version may have one."""
     table = sheet.table
     column = table.find(sheet.options.get("id") or "id") or 0
@@ -33,18 +33,18 @@ def key_rows(sheet: Sheet) -> Sheet:
         for at, cells in columns.items()
         if cells[row] and canonical(cells[row]) != "KEY"
     )
-    return replace(sheet, table=table.filter(~is_key), own_key=Key(entries)).noting(
+    return replace(sheet, table=table.filter(~is_key), embedded_key=Key(entries)).noting(
         f"{table.source}: row {listed(keys.lines.tolist())} holds a key, and is not a person."
     )
 
 
 def _is_constant(table: Table, column: int) -> bool:
     """Whether it has the same word on every row, as a date or a class does."""
-    texts = set(map(canonical, table.written(column).texts))
-    return len(texts) == 1 and USUAL.isdisjoint(texts)
+    texts = set(map(canonical, table.encoded(column).texts))
+    return len(texts) == 1 and USUAL_LABELS.isdisjoint(texts)
 
 
-def unheaded(sheet: Sheet) -> Sheet | None:
+def unheaded(sheet: RawSheet) -> RawSheet | None:
     """Beside Iteman's control file, the sheet has no header: each row is an optional id, then the answers."""
     table, names = sheet.table, sheet.key.positions
     if not (sheet.key.is_control_file or sheet.codes.positions) or sheet.has_keyed_columns or len(names) < 3:
@@ -52,7 +52,7 @@ def unheaded(sheet: Sheet) -> Sheet | None:
     table = table.headless()
     while len(table.header) > len(names) and (table.text(last := len(table.header) - 1) == "").all():
         # With one column to spare, that is the id's, unless the first holds answers.
-        if len(table.header) == len(names) + 1 and len(table.written(0).texts) > min(
+        if len(table.header) == len(names) + 1 and len(table.encoded(0).texts) > min(
             MAX_OPTIONS, len(table) - 1
         ):
             break
@@ -63,7 +63,7 @@ def unheaded(sheet: Sheet) -> Sheet | None:
     return replace(sheet, table=table).coded(positions=tuple(names))
 
 
-def named(sheet: Sheet) -> Sheet:
+def named(sheet: RawSheet) -> RawSheet:
     """Pair a bare list of keys, or none, with the columns that have no other role."""
     table, key = sheet.table, sheet.key
     if key.named:
@@ -74,7 +74,7 @@ def named(sheet: Sheet) -> Sheet:
     if (
         table.header_row
         and names
-        and {text for at in columns for text in table.written(at).texts}.issuperset(names)
+        and {text for at in columns for text in table.encoded(at).texts}.issuperset(names)
     ):
         raise InputError(
             f"{table.source}: the header ({listed(table.header)}) looks like a row of answers. "
@@ -83,7 +83,7 @@ def named(sheet: Sheet) -> Sheet:
     if not key.given:
         if not names:
             raise InputError(f"{table.source} has no column left for items. Give each a column with a name.")
-        key = replace(key, entries=(Entry(table.source, "", ()).as_scored(),) * len(names))
+        key = replace(key, entries=(KeyEntry(table.source, "", ()).as_scored(),) * len(names))
     if len(names) != len(key.entries):
         raise InputError(
             f"The key has {counted(len(key.entries), 'answer')}, but {table.source} has "

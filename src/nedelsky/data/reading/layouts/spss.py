@@ -4,16 +4,16 @@ import re
 from dataclasses import replace
 
 from nedelsky.data.items import MAX_OPTIONS, Cell
-from nedelsky.data.reading.codes import PRESETS, SAID, declaration, meanings
+from nedelsky.data.reading.codes import PRESETS, RESERVED_CODES, declaration, meanings
 from nedelsky.data.reading.covariates import either_reading
 from nedelsky.data.reading.key import Key
-from nedelsky.data.reading.labels import USUAL, Entry, canonical
-from nedelsky.data.reading.layouts.base import Sheet
+from nedelsky.data.reading.labels import USUAL_LABELS, KeyEntry, canonical
+from nedelsky.data.reading.layouts.base import RawSheet
 from nedelsky.data.reading.numbers import as_numbers
 from nedelsky.data.reading.roles import find_roles, stated_codes
 from nedelsky.data.reading.sentinels import find_sentinels, spelled
 from nedelsky.errors import InputError
-from nedelsky.readers import Written
+from nedelsky.readers import EncodedColumn
 from nedelsky.readers.spss import LabelledTable, Variable
 from nedelsky.text import fold
 
@@ -30,7 +30,7 @@ _NO_VALUE = re.compile(
 )
 
 
-def spss(sheet: Sheet) -> Sheet | None:
+def spss(sheet: RawSheet) -> RawSheet | None:
     table, key = sheet.table, sheet.key
     if not isinstance(table, LabelledTable):
         return None
@@ -46,32 +46,32 @@ def spss(sheet: Sheet) -> Sheet | None:
             keys = tuple(label for value, label in options.items() if "*" in variable.label(value))
             if keys and 2 <= len(options) <= MAX_OPTIONS:
                 entries.append(
-                    Entry(
+                    KeyEntry(
                         table.source, table.header[column], keys, tuple(options.values()), text="/".join(keys)
                     )
                 )
         elif column in roles.covariates:
             columns[column] = _covariate(sheet, column, variable)
         elif variable.missing:
-            columns[column] = table.written(column).mapped(variable.unless_missing)
-    return replace(sheet, table=replace(table, columns=tuple(columns)), own_key=Key(tuple(entries)))
+            columns[column] = table.encoded(column).mapped(variable.unless_missing)
+    return replace(sheet, table=replace(table, columns=tuple(columns)), embedded_key=Key(tuple(entries)))
 
 
-def _covariate(sheet: Sheet, column: int, variable: Variable) -> Written:
+def _covariate(sheet: RawSheet, column: int, variable: Variable) -> EncodedColumn:
     """Empty where the file declares a value missing, or labels it so. Other labels speak for a real value."""
     table = sheet.table
-    written = table.written(column).mapped(
+    encoded = table.encoded(column).mapped(
         lambda text: "" if _NO_VALUE.match(variable.label(text)) else variable.unless_missing(text)
     )
     if column not in stated_codes(table, sheet.options.get("missing_codes")):
-        numbers = as_numbers(written.series(len(table)))
+        numbers = as_numbers(encoded.series(len(table)))
         codes = list(map(spelled, find_sentinels(numbers, table.header[column]).sure))
         if labelled := [code for code in codes if variable.label(code)]:
             row = int((numbers == float(labelled[0])).argmax())
             others = [code for code in codes if code not in labelled]
             why = f" (its label is {variable.label(labelled[0])!r})"
             raise either_reading(table, column, row, labelled, others, why)
-    return written
+    return encoded
 
 
 def _kind(label: str) -> Cell | None:
@@ -85,15 +85,15 @@ def _options(variable: Variable, *, by_value: bool) -> dict[str, str]:
         for value, label in sorted(variable.labels.items())
         if not variable.is_missing(str(value)) and not _kind(label)
     }
-    is_lettered = set(map(canonical, labels.values())) <= USUAL and len(
+    is_lettered = set(map(canonical, labels.values())) <= USUAL_LABELS and len(
         set(map(fold, labels.values()))
     ) == len(labels)
     return labels if is_lettered and not by_value else {value: value for value in labels}
 
 
-def _recoded(sheet: Sheet, column: int, variable: Variable, options: dict[str, str]) -> Written:
+def _recoded(sheet: RawSheet, column: int, variable: Variable, options: dict[str, str]) -> EncodedColumn:
     """A declared code keeps the meaning that the user gave it."""
-    written, declared = sheet.table.written(column), meanings(sheet.codes)
+    encoded, declared = sheet.table.encoded(column), meanings(sheet.codes)
     preset = meanings(PRESETS[sheet.codes.preset]) if sheet.codes.preset else {}
 
     def recode(text: str) -> str:
@@ -101,9 +101,9 @@ def _recoded(sheet: Sheet, column: int, variable: Variable, options: dict[str, s
         if value in declared or value in options or not value:
             return text if value in declared else options.get(value, text)
         if kind := _kind(label) or preset.get(value):
-            return SAID[kind]
+            return RESERVED_CODES[kind]
         if variable.is_missing(text):
-            row = written.where([each == text for each in written.texts])[0]
+            row = encoded.where([each == text for each in encoded.texts])[0]
             raise InputError(
                 f"{sheet.table.place(row, column)}: {value} is a missing value, but its label does not say "
                 f"of what kind. Declare it with {declaration(Cell.OMITTED, value)}, "
@@ -111,4 +111,4 @@ def _recoded(sheet: Sheet, column: int, variable: Variable, options: dict[str, s
             )
         return text
 
-    return written.mapped(recode)
+    return encoded.mapped(recode)

@@ -9,11 +9,11 @@ import polars as pl
 
 from nedelsky.arrays import Ints
 from nedelsky.data.items import MAX_ITEMS, Cell
-from nedelsky.data.reading.codes import SAID, meanings
-from nedelsky.data.reading.layouts.base import Sheet
+from nedelsky.data.reading.codes import RESERVED_CODES, meanings
+from nedelsky.data.reading.layouts.base import RawSheet
 from nedelsky.data.reading.layouts.fixed_width import answer_like, ids_in, longest, split_lines
 from nedelsky.errors import InputError
-from nedelsky.readers import Table, Written
+from nedelsky.readers import EncodedColumn, Table
 from nedelsky.text import counted, listed
 from nedelsky.threads import in_parallel
 
@@ -21,15 +21,15 @@ _CHARACTERS = [bytes([byte]).decode("cp1252", "replace") for byte in range(256)]
 _SAMPLE = 1000
 
 
-def characters(strings: pl.Series, width: int, meaning: Mapping[str, str]) -> list[Written]:
+def characters(strings: pl.Series, width: int, meaning: Mapping[str, str]) -> list[EncodedColumn]:
     """A column for each position. `meaning` has the text to put in place of some characters."""
     joined = strings.str.pad_end(width).str.join().item().encode("cp1252", "replace")
     grid = np.frombuffer(joined, np.uint8).reshape(len(strings), width)
     texts = [meaning.get(character, character) for character in _CHARACTERS]
-    return list(in_parallel(lambda at: Written.among(texts, grid[:, at].copy()), range(width)))
+    return list(in_parallel(lambda at: EncodedColumn.among(texts, grid[:, at].copy()), range(width)))
 
 
-def strings(sheet: Sheet) -> Sheet | None:
+def strings(sheet: RawSheet) -> RawSheet | None:
     in_versions = max(Counter(each.version for each in sheet.codes.versions).values(), default=0)
     names = list(sheet.codes.positions) or _numbered(in_versions) or sheet.key.positions
     if (column := _column(sheet, len(names))) is None:
@@ -48,7 +48,7 @@ def strings(sheet: Sheet) -> Sheet | None:
     _check_lengths(
         table, lengths, len(names), may_be_short=len(table) < 2 or id_width is not None or bool(key.saved)
     )
-    starred = {} if "*" in meanings(sheet.codes) else {"*": SAID[Cell.MULTIPLE]}
+    starred = {} if "*" in meanings(sheet.codes) else {"*": RESERVED_CODES[Cell.MULTIPLE]}
     table = table.swapping([column], dict(zip(names, characters(answers, len(names), starred), strict=True)))
     note = f"{table.source} was read as strings of {counted(len(names), 'answer')}. A space is a blank."
     if short := table.lines[lengths < len(names)].tolist():
@@ -74,7 +74,7 @@ def _numbered(n_items: int) -> list[str]:
     return [f"Q{number + 1}" for number in range(n_items)]
 
 
-def _column(sheet: Sheet, n_items: int) -> int | None:
+def _column(sheet: RawSheet, n_items: int) -> int | None:
     """`n_items` is 0 if there is no key to say."""
     table, free = sheet.table, sheet.free_columns
     if (name := sheet.options.get("answers")) is not None:

@@ -10,15 +10,18 @@ import polars as pl
 from nedelsky.arrays import Ints
 from nedelsky.data.items import Placement
 from nedelsky.data.reading.key import Key
-from nedelsky.data.reading.labels import Entry, canonical, marks_in
-from nedelsky.data.reading.layouts.base import Sheet
+from nedelsky.data.reading.labels import KeyEntry, canonical, marks_in
+from nedelsky.data.reading.layouts.base import RawSheet
 from nedelsky.errors import InputError
-from nedelsky.readers import Table, Written
-from nedelsky.text import Finder, natural
+from nedelsky.readers import EncodedColumn, Table
+from nedelsky.text import NameFinder, natural
 
 
-def unshuffled(sheet: Sheet, placements: Sequence[Placement], people: Mapping[str, Ints]) -> Sheet:
-    """`people` are the rows of each version. The versions become booklets, each with its own order."""
+def unshuffled(sheet: RawSheet, placements: Sequence[Placement], people: Mapping[str, Ints]) -> RawSheet:
+    """The sheet with a column for each item. The versions become booklets, which keep their orders.
+
+    `people` has the rows of each version.
+    """
     table = sheet.table
     if sheet.options.get("design") is not None:
         raise InputError("The versions already give each person's order of items. Leave out `design`.")
@@ -27,28 +30,28 @@ def unshuffled(sheet: Sheet, placements: Sequence[Placement], people: Mapping[st
         for each in placements
         if each.version in people and (at := table.find(each.question)) is not None
     }
-    written = {at: table.written(at) for at in set(columns.values())}
-    own_key = _merged(sheet.own_key, list(columns), sheet, strict=not sheet.key.given)
+    encoded = {at: table.encoded(at) for at in set(columns.values())}
+    embedded_key = _merged(sheet.embedded_key, list(columns), sheet, strict=not sheet.key.given)
     key = _merged(sheet.key, list(columns), sheet, strict=True)
     if key.given and not key.named:
         key = _named(key, placements)
-    scored = {entry.name for entry in (*own_key.entries, *key.entries) if entry.scored}
+    scored = {entry.name for entry in (*embedded_key.entries, *key.entries) if entry.scored}
 
     # A saved model may have items of versions that nobody took this time.
     keyed = set(key.names)
-    homes = defaultdict(list, {each.item: list[Placement]() for each in placements if each.item in keyed})
+    placed = defaultdict(list, {each.item: list[Placement]() for each in placements if each.item in keyed})
     for each in columns:
-        homes[each.item].append(each._replace(options=()) if each.item in scored else each)
+        placed[each.item].append(each._replace(options=()) if each.item in scored else each)
     sources = {(each.version, each.item): at for each, at in columns.items()}
 
-    def gathered(own: Sequence[Placement]) -> Written:
+    def gathered(of_item: Sequence[Placement]) -> EncodedColumn:
         texts, codes, rows = list[str](), [np.zeros(0, np.uint32)], [np.zeros(0, np.uint32)]
-        for each in own:
-            column = written[sources[each.version, each.item]]
+        for each in of_item:
+            column = encoded[sources[each.version, each.item]]
             codes.append(column.codes[people[each.version]].astype(np.uint32) + len(texts))
             rows.append(people[each.version].astype(np.uint32))
             texts += [_relabelled(text, each.options) for text in column.texts]
-        return Written.among(texts, np.concatenate(codes), np.concatenate(rows))
+        return EncodedColumn.among(texts, np.concatenate(codes), np.concatenate(rows))
 
     versions = np.zeros(len(table), np.uint16)
     for number, rows in enumerate(people.values(), start=1):
@@ -62,16 +65,19 @@ def unshuffled(sheet: Sheet, placements: Sequence[Placement], people: Mapping[st
 
     version = sheet.version_column
     booklet = "version" if version is None else table.header[version]
-    new = {booklet: Written.among(labels, versions), **{item: gathered(own) for item, own in homes.items()}}
+    new = {
+        booklet: EncodedColumn.among(labels, versions),
+        **{item: gathered(of_item) for item, of_item in placed.items()},
+    }
     order = [(each.version, each.item) for each in sorted(columns, key=columns.__getitem__)]
     design = pl.DataFrame(order, ["booklet", "item"], orient="row")
     return replace(
         sheet,
         table=replace(
-            table.swapping({*written, *([] if version is None else [version])}, new), origin=origin
+            table.swapping({*encoded, *([] if version is None else [version])}, new), origin=origin
         ),
         key=_sized(key, placements),
-        own_key=_sized(own_key, placements),
+        embedded_key=_sized(embedded_key, placements),
         options={
             **sheet.options,
             "booklet": booklet,
@@ -82,30 +88,36 @@ def unshuffled(sheet: Sheet, placements: Sequence[Placement], people: Mapping[st
 
 
 def _relabelled(text: str, options: Sequence[str]) -> str:
-    """A version prints its own labels in order, beside the item's `options`. Anything else stays as it is."""
+    """A mark in the item's labels. The version printed the `options` in this order, as A, B, C and so on.
+
+    Text that is no mark stays as it is.
+    """
     labels = dict(zip(sorted(options, key=natural), options, strict=True))
     marks = [canonical(text)] if canonical(text) in labels else marks_in(text)
     return ";".join(labels[mark] for mark in marks) if marks and labels.keys() >= set(marks) else text
 
 
-def _merged(key: Key, placements: Sequence[Placement], sheet: Sheet, *, strict: bool) -> Key:
+def _merged(key: Key, placements: Sequence[Placement], sheet: RawSheet, *, strict: bool) -> Key:
     """One key from those of the versions. Where they disagree, the map is wrong."""
     if not key.versions:
         return key
-    questions = Finder([each.question for each in placements], sheet.aliases)
-    homes = {(each.version, each.question): each for each in placements}
-    items, versions = dict[str, Entry](), key.versions
+    questions = NameFinder([each.question for each in placements], sheet.aliases)
+    placed = {(each.version, each.question): each for each in placements}
+    items, versions = dict[str, KeyEntry](), key.versions
     for entry in sorted(key.entries, key=lambda entry: versions.index(entry.version)):
-        if (home := homes.get((entry.version, questions.find(entry.name) or ""))) is None:
+        if (placement := placed.get((entry.version, questions.find(entry.name) or ""))) is None:
             continue
-        keys = entry.keys if entry.scored else tuple(_relabelled(text, home.options) for text in entry.keys)
-        first = items.setdefault(home.item, replace(entry, name=home.item, keys=keys))
+        keys = (
+            entry.keys if entry.scored else tuple(_relabelled(text, placement.options) for text in entry.keys)
+        )
+        first = items.setdefault(placement.item, replace(entry, name=placement.item, keys=keys))
         if not set(map(canonical, keys)).isdisjoint(map(canonical, first.keys)):
-            items[home.item] = replace(first, keys=tuple(dict.fromkeys((*first.keys, *keys))))
+            items[placement.item] = replace(first, keys=tuple(dict.fromkeys((*first.keys, *keys))))
         elif strict:
             raise InputError(
-                f"{entry.place}: by the version map, item {home.item} has key {'/'.join(keys)} in version "
-                f"{entry.version} but {'/'.join(first.keys)} in version {first.version}. Correct the map."
+                f"{entry.place}: by the version map, item {placement.item} has key {'/'.join(keys)} in "
+                f"version {entry.version} but {'/'.join(first.keys)} in version {first.version}. "
+                "Correct the map."
             )
     return replace(
         key, entries=tuple(replace(entry, version="", text="/".join(entry.keys)) for entry in items.values())

@@ -5,7 +5,7 @@ import re
 import polars as pl
 
 from nedelsky.data.items import MAX_OPTIONS, Placement
-from nedelsky.data.reading.labels import USUAL, canonical, split_marks
+from nedelsky.data.reading.labels import USUAL_LABELS, canonical, split_marks
 from nedelsky.data.reading.options import TableSource
 from nedelsky.data.reading.sources import filled_columns, read_table
 from nedelsky.errors import InputError
@@ -36,7 +36,7 @@ def read_version_map(source: TableSource) -> tuple[Placement, ...]:
             len(set(options)) < len(options)
             or len(options) == 1
             or len(options) > MAX_OPTIONS
-            or not USUAL.issuperset(options)
+            or not USUAL_LABELS.issuperset(options)
         ):
             raise InputError(
                 f"{table.place(row, column)}: {order[:30]} must list each of the item's options once, in "
@@ -58,8 +58,10 @@ def _of_enem(table: Table) -> tuple[Placement, ...]:
     rows = pl.DataFrame({"booklet": booklets, "at": positions, "item": items, "language": languages})
     rows = rows.sort(pl.col("at").cast(pl.Float64, strict=False), maintain_order=True)
     return tuple(
-        Placement(canonical(str(booklet)) + (tongue and f"-{tongue}"), str(number), item)
-        for (booklet,), own in rows.group_by("booklet", maintain_order=True)
-        for tongue in sorted(set(own["language"]) - {""}) or [""]
-        for number, item in enumerate(own.filter(pl.col("language").is_in(["", tongue]))["item"], start=1)
+        Placement(canonical(str(booklet)) + (language and f"-{language}"), str(number), item)
+        for (booklet,), of_booklet in rows.group_by("booklet", maintain_order=True)
+        for language in sorted(set(of_booklet["language"]) - {""}) or [""]
+        for number, item in enumerate(
+            of_booklet.filter(pl.col("language").is_in(["", language]))["item"], start=1
+        )
     )

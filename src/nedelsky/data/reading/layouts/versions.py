@@ -10,19 +10,19 @@ from nedelsky.data.administrations import members
 from nedelsky.data.items import Placement
 from nedelsky.data.reading.key import Key
 from nedelsky.data.reading.labels import canonical
-from nedelsky.data.reading.layouts.base import Sheet
-from nedelsky.data.reading.layouts.own_key import reconciled
+from nedelsky.data.reading.layouts.base import RawSheet
+from nedelsky.data.reading.layouts.embedded_key import reconciled
 from nedelsky.data.reading.layouts.unshuffle import unshuffled
 from nedelsky.data.reading.roles import find_roles
 from nedelsky.errors import InputError
 from nedelsky.readers import ABSENT
-from nedelsky.text import Finder, keyword, listed
+from nedelsky.text import NameFinder, keyword, listed
 
 
-def merge_versions(sheet: Sheet) -> Sheet:
+def merge_versions(sheet: RawSheet) -> RawSheet:
     """The sheet with one column for each item, and one key."""
     table, column = sheet.table, sheet.version_column
-    keys = sheet.key if sheet.key.versions else sheet.own_key
+    keys = sheet.key if sheet.key.versions else sheet.embedded_key
     known = list(dict.fromkeys(each.version for each in sheet.codes.versions)) or keys.versions
     if column is None and len(known) > 1:
         raise InputError(
@@ -39,10 +39,12 @@ def merge_versions(sheet: Sheet) -> Sheet:
     ]
     placements = list(_resolved(sheet, sheet.codes.versions or apart, people))
     if column is not None:
-        _refuse_strangers(sheet, column, placements, people, known)
+        _refuse_unknown_versions(sheet, column, placements, people, known)
     people = {version: people[version] for version in known if version in people}
     if not sheet.codes.versions and len(people) == 1:
-        return reconciled(replace(sheet, key=_only(sheet.key, people), own_key=_only(sheet.own_key, people)))
+        return reconciled(
+            replace(sheet, key=_only(sheet.key, people), embedded_key=_only(sheet.embedded_key, people))
+        )
     if not sheet.codes.versions:
         if sheet.key.given and not sheet.key.versions:
             raise _one_key(sheet, people)
@@ -53,22 +55,22 @@ def merge_versions(sheet: Sheet) -> Sheet:
     return reconciled(unshuffled(sheet, placements, people))
 
 
-def _people(sheet: Sheet, column: int) -> dict[str, Ints]:
-    return members(sheet.table.written(column).mapped(canonical).series(len(sheet.table)))
+def _people(sheet: RawSheet, column: int) -> dict[str, Ints]:
+    return members(sheet.table.encoded(column).mapped(canonical).series(len(sheet.table)))
 
 
 def _only(key: Key, versions: Collection[str]) -> Key:
-    own = (replace(entry, version="") for entry in key.entries if entry.version in ("", *versions))
-    return replace(key, entries=tuple(own))
+    kept = (replace(entry, version="") for entry in key.entries if entry.version in ("", *versions))
+    return replace(key, entries=tuple(kept))
 
 
 def _resolved(
-    sheet: Sheet, placements: Sequence[Placement], versions: Collection[str]
+    sheet: RawSheet, placements: Sequence[Placement], versions: Collection[str]
 ) -> Iterator[Placement]:
     """With the sheet's name for each question and the key's for each item. A number stands for either."""
     table = sheet.table
-    questions = Finder([table.header[column] for column in sheet.free_columns], sheet.aliases)
-    items = Finder([] if sheet.key.versions else sheet.key.names, {})
+    questions = NameFinder([table.header[column] for column in sheet.free_columns], sheet.aliases)
+    items = NameFinder([] if sheet.key.versions else sheet.key.names, {})
     for version, question, item, options in placements:
         if (name := questions.find(question)) is None and version in versions:
             raise InputError(
@@ -78,7 +80,7 @@ def _resolved(
         yield Placement(version, name or question, items.find(item) or item, options)
 
 
-def _refuse_mixing(sheet: Sheet, column: int | None) -> None:
+def _refuse_mixing(sheet: RawSheet, column: int | None) -> None:
     if column is None or column in find_roles(sheet.table, sheet.options).owners:
         return
     if len(versions := [version for version in _people(sheet, column) if version]) > 1:
@@ -87,15 +89,15 @@ def _refuse_mixing(sheet: Sheet, column: int | None) -> None:
         raise InputError(f"{_one_key(sheet, versions)} {advice}")
 
 
-def _one_key(sheet: Sheet, versions: Collection[str]) -> InputError:
+def _one_key(sheet: RawSheet, versions: Collection[str]) -> InputError:
     return InputError(
         f"{sheet.table.source} has the versions {listed(list(versions))}, but the key is for one. Give a "
         "`version_map` to analyse them together, or a key with a column version to keep them apart."
     )
 
 
-def _refuse_strangers(
-    sheet: Sheet,
+def _refuse_unknown_versions(
+    sheet: RawSheet,
     column: int,
     placements: Sequence[Placement],
     people: Mapping[str, Ints],

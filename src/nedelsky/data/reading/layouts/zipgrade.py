@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from nedelsky.data.reading.layouts.base import Sheet, numbered
-from nedelsky.data.reading.layouts.bubbles import Bubbles, scanned
+from nedelsky.data.reading.layouts.base import RawSheet, numbered
+from nedelsky.data.reading.layouts.bubbles import QuestionColumns, scanned
 
 
-def zipgrade(sheet: Sheet) -> Sheet | None:
+def zipgrade(sheet: RawSheet) -> RawSheet | None:
     table = sheet.table
     answers, keys, points, marks = (numbered(table, name) for name in ("Stu#", "PriKey#", "Points#", "Mark#"))
     if not answers or not keys:
@@ -14,7 +14,10 @@ def zipgrade(sheet: Sheet) -> Sheet | None:
     return scanned(
         sheet,
         "ZipGrade",
-        {number: Bubbles(column, keys.get(number), points.get(number)) for number, column in answers.items()},
+        {
+            number: QuestionColumns(column, keys.get(number), points.get(number))
+            for number, column in answers.items()
+        },
         ids=table.find("StudentID"),
         version=table.find("Key Version"),
         absent=np.zeros(len(table), bool),

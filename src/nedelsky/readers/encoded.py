@@ -1,4 +1,4 @@
-"""A column with few different texts, at about a byte a cell."""
+"""Dictionary encoding, which holds a column with few different texts at about a byte a cell."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -18,11 +18,11 @@ def categorical() -> pl.Categorical:
 
 
 def repeats(sample: Sequence[object]) -> bool:
-    """Whether a column that begins like this is worth holding as `Written`."""
+    """Whether a column that begins like this is worth holding as `EncodedColumn`."""
     return 3 * len(set(sample)) <= len(sample)
 
 
-class Written(NamedTuple):
+class EncodedColumn(NamedTuple):
     """Cell n holds `texts[codes[n]]`. With `rows`, those are the cells' rows, and the rest are `ABSENT`."""
 
     texts: list[str]
@@ -30,8 +30,8 @@ class Written(NamedTuple):
     rows: Ints | None = None
 
     @classmethod
-    def of(cls, column: pl.Series) -> "Written":
-        """A null is the empty text."""
+    def of(cls, column: pl.Series) -> "EncodedColumn":
+        """Encode a column of text. A null becomes the empty text."""
         if column.dtype == pl.String:
             column = column.cast(categorical())
         known = column.unique().drop_nulls()
@@ -43,13 +43,13 @@ class Written(NamedTuple):
         return cls([*known, *[""] * column.has_nulls()], codes)
 
     @classmethod
-    def among(cls, texts: Sequence[str], codes: Ints, rows: Ints | None = None) -> "Written":
+    def among(cls, texts: Sequence[str], codes: Ints, rows: Ints | None = None) -> "EncodedColumn":
         """With only those of the texts that occur."""
         occurs = np.bincount(codes, minlength=len(texts)) > 0
         numbers = (occurs.cumsum() - occurs).astype(np.min_scalar_type(occurs.sum()))
         return cls([texts[at] for at in np.flatnonzero(occurs).tolist()], numbers.take(codes), rows)
 
-    def mapped(self, change: Callable[[str], str]) -> "Written":
+    def mapped(self, change: Callable[[str], str]) -> "EncodedColumn":
         return self._replace(texts=list(map(change, self.texts)))
 
     def where(self, is_wanted: Sequence[object] | Ints) -> Ints:
