@@ -102,7 +102,7 @@ def test_real_nines_and_negatives_are_kept(values):
     ],
 )
 def test_a_value_that_could_be_either_stops_until_it_is_settled(name, values, code):
-    with pytest.raises(nd.InputError, match=f"column {name}: {code} could be real.*={code};.*{name}=none"):
+    with pytest.raises(nd.InputError, match=f'column {name}: {code} could be real.*={code}"`;.*{name}=none'):
         read(values, name)
     for real in (f"{name}=none", {name: []}):
         assert read(values, name, missing_codes=real).covariates[name].to_list() == values

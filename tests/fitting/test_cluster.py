@@ -96,7 +96,7 @@ def test_the_result_equals_the_local_one(cluster, tmp_path, reading, fitting):
 def test_files_may_hold_different_booklets_and_no_ids(cluster, tmp_path):
     sheet = SHEET.select(pl.when(ROW < 9000).then(pl.col("q1", "q2")), pl.col("^q[3-8]$"))
     folder = partitioned(sheet, tmp_path)
-    with pytest.raises(nd.InputError, match="--blank not-administered"):
+    with pytest.raises(nd.InputError, match='`blank="not-administered"`'):
         nd.fit(nd.scan(folder, EXAM.key), scheduler=cluster[0])
     booklets = [("long", item) for item in EXAM.key["item"]] + [
         ("short", item) for item in EXAM.key["item"][:1:-1]
