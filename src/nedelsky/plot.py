@@ -13,10 +13,10 @@ from matplotlib.figure import Figure
 
 from nedelsky.analysis.blanks.diagnostics import section_tables
 from nedelsky.analysis.populations.rules import groups_by_rule as _groups_by_rule
-from nedelsky.analysis.precision.form import Form
+from nedelsky.analysis.precision.subtest import Subtest
 from nedelsky.analysis.review import review
 from nedelsky.errors import InputError
-from nedelsky.fitting.result import Fit
+from nedelsky.fitting.result import Fit, model_of
 from nedelsky.reporting import charts
 from nedelsky.reporting.cards import Cards
 from nedelsky.reporting.figure import figure
@@ -29,7 +29,7 @@ def scores(fit: Fit) -> Figure:
 
 def item(fit: Fit, name: str) -> Figure:
     """Each option's curve, over the shares that were observed."""
-    return figure(_cards(fit).chart(int(Form.of(fit, [name]).positions[0])))
+    return figure(_cards(fit).chart(int(Subtest.of(model_of(fit), [name]).positions[0])))
 
 
 def information(fit: Fit) -> Figure:

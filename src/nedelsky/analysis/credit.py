@@ -7,6 +7,7 @@ import polars as pl
 
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Cell, Responses
+from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.data.reading.crosses import N_BITS
 
 
@@ -23,6 +24,11 @@ class PartialCredit:
     persons: pl.DataFrame
 
     def tables(self) -> dict[str, pl.DataFrame]:
+        """Name the tables for writing.
+
+        Returns:
+            Each table, under the stem of its file's name.
+        """
         return {"credit_cells": self.cells, "credit_persons": self.persons}
 
 
@@ -30,8 +36,14 @@ def partial_credit(data: Responses) -> PartialCredit:
     """Give each cell the chance of picking the key from the options circled or, failing that, those left.
 
     A cell with neither circles nor crosses earns nothing.
+
+    Args:
+        data: The answer sheets, with any multiple marks and crosses.
+
+    Returns:
+        The credit of the `cells`, and the totals of the `persons`.
     """
-    keys = np.array([sum(1 << key for key in item.keys) for item in data.items])
+    keys = (data.credit[:, :MAX_OPTIONS] == 1) @ 2 ** np.arange(MAX_OPTIONS)
     correct = data.correct
     credit = correct.astype(float)
     if data.crossed is not None:
@@ -50,4 +62,5 @@ def partial_credit(data: Responses) -> PartialCredit:
 
 
 def _chance(keys: Ints, candidates: Ints) -> Floats:
+    """The share of the candidates that are keys. Both are sets of options, a bit for each."""
     return np.asarray(N_BITS[keys & candidates] / N_BITS[candidates].clip(1))

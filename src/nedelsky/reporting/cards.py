@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from nedelsky.analysis.precision.form import Form
 from nedelsky.analysis.review import Review
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Cell, Item
+from nedelsky.fitting.fitted import FittedModel
+from nedelsky.fitting.result import model_of
+from nedelsky.inference.choices import choice_probabilities, elimination_probabilities
 from nedelsky.reporting.chart import COLOURS, INK, Chart, Series
 
 # In SDs of ability.
@@ -34,21 +36,21 @@ class Cards:
     review: Review
 
     @cached_property
-    def form(self) -> Form:
-        return Form.of(self.review.fit, None)
+    def model(self) -> FittedModel:
+        return model_of(self.review.fit)
 
     @cached_property
     def theta(self) -> Floats:
-        mean, sd = self.form.prior
+        mean, sd = self.model.prior
         return mean + sd * np.linspace(-REACH, REACH, POINTS)
 
     @cached_property
     def _chances(self) -> Floats:
-        return self.form.slot_chances(self.theta)
+        return choice_probabilities(self.model, self.theta)
 
     @cached_property
     def _eliminated(self) -> Floats:
-        return self.form.eliminated(self.theta)
+        return elimination_probabilities(self.model, self.theta)
 
     @cached_property
     def _observed(self) -> dict[Any, pl.DataFrame]:
@@ -59,7 +61,7 @@ class Cards:
     def chart(self, number: int) -> Chart:
         """The model's curves, and the shares that were seen in bands of the rest score."""
         item, slots = self._item(number)
-        (mean, sd), series = self.form.prior, []
+        (mean, sd), series = self.model.prior, []
         seen = self._observed.get((item.name,))
         options, z, shares = (
             (np.zeros(0),) * 3 if seen is None else (seen[n].to_numpy() for n in seen.columns[1:])

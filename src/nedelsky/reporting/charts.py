@@ -6,7 +6,7 @@ import polars as pl
 from nedelsky.analysis.precision.information import information
 from nedelsky.analysis.sitting import Sitting
 from nedelsky.arrays import Floats
-from nedelsky.fitting.fitted import FittedModel
+from nedelsky.fitting.result import Fit
 from nedelsky.reporting.chart import COLOURS, INK, Chart, Series, tick_step
 
 SCORINGS = {
@@ -36,7 +36,7 @@ def of_scores(sitting: Sitting) -> Chart:
     return Chart("Scores", label, "Candidates", [series], rule=rule)
 
 
-def of_information(fit: FittedModel) -> Chart:
+def of_information(fit: Fit) -> Chart:
     test = information(fit).test
     series = [
         Series(

@@ -81,5 +81,5 @@ def test_an_item_that_a_group_was_not_given_is_null_and_out_of_its_average():
 
 @pytest.mark.parametrize("guessing", [1, -0.1, np.nan, [0.2] * 3, "a"])
 def test_a_guessing_chance_must_be_one(guessing):
-    with pytest.raises(nd.InputError, match="guessing must be"):
+    with pytest.raises(nd.InputError, match="`guessing` must be"):
         knowledge_bounds(nd.Responses.from_array([[0, 1]], [0, 0]), guessing)

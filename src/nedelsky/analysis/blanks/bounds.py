@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from nedelsky.analysis.blanks.outcomes import Outcome, by_item, outcome_counts
-from nedelsky.arrays import Bools, Cells, Floats, Ints
+from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Item, Responses
 from nedelsky.errors import InputError
 from nedelsky.fitting.groups import group_labels, group_numbers
@@ -17,8 +17,10 @@ from nedelsky.inference.sampling import Sample, ratio
 
 @dataclass(frozen=True, eq=False)
 class KnowledgeBounds:
-    """`knows` is the share who know among those who reached the item. Among all who were given it, the share
-    is `lower` if none of the others knew and guesses were at their best, and `upper` if they all knew.
+    """The share of people who know the answers, with bounds and standard errors.
+
+    `knows` is the share among those who reached the item. Among all who were given it, the share is `lower`
+    if none of the others knew and guesses were at their best, and `upper` if they all knew.
 
     Attributes:
         items: A row for each group and item.
@@ -29,12 +31,18 @@ class KnowledgeBounds:
     groups: pl.DataFrame
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        """Each table, under the stem of its file's name."""
+        """Name the tables for writing.
+
+        Returns:
+            Each table, under the stem of its file's name.
+        """
         return {"bounds_items": self.items, "bounds_groups": self.groups}
 
 
 def knowledge_bounds(data: Responses, guessing: ArrayLike | None = None) -> KnowledgeBounds:
-    """Assumes that whoever knows an item and reaches it answers it rightly.
+    """Bound the share of each group who know each answer, from the counts of responses alone.
+
+    It assumes that whoever knows an item and reaches it answers it rightly.
 
     Args:
         data: The answer sheets. A blank one stays in, as in the joint model, unless it was declared absent.
@@ -86,7 +94,7 @@ def knowledge_bounds(data: Responses, guessing: ArrayLike | None = None) -> Know
 
 def _best_guess(item: Item) -> float:
     """The chance of being right after ruling out every distractor but one. To rule out all is to know."""
-    return len(item.keys) / (len(item.keys) + 1) if item.blind_chance else 0.0
+    return sum(item.credit) / (sum(item.credit) + 1) if item.blind_chance else 0.0
 
 
 def _guessing(data: Responses, guessing: ArrayLike | None) -> Floats:
@@ -96,14 +104,14 @@ def _guessing(data: Responses, guessing: ArrayLike | None) -> Floats:
     is_numbers = chances.dtype.kind in "iuf" and chances.shape in ((), (data.n_items,))
     if not is_numbers or not ((chances >= 0) & (chances < 1)).all():
         raise InputError(
-            f"guessing must be a chance from 0 to below 1: "
+            f"`guessing` must be a chance from 0 to below 1: "
             f"one number, or one for each of {data.n_items} items."
         )
     return np.broadcast_to(chances.astype(float), data.n_items)
 
 
 def _means(
-    answered: Sequence[tuple[Ints, Cells]], sample: Sample, counts: Floats, values: Floats, among: Bools
+    answered: Sequence[tuple[Ints, Ints]], sample: Sample, counts: Floats, values: Floats, among: Bools
 ) -> tuple[Floats, Floats]:
     """The mean of each item's `values` of the outcomes `among` those counted, and its SE.
 
@@ -111,10 +119,10 @@ def _means(
     """
     sizes = counts.sum(axis=2)
     means = ratio((counts * values[:, None]).sum(axis=2), sizes)
-    slopes = np.nan_to_num(ratio(among * (values[:, None] - means[..., None]), sizes[..., None]))
+    gradients = np.nan_to_num(ratio(among * (values[:, None] - means[..., None]), sizes[..., None]))
     errors, overall = [], np.zeros(len(sample.groups))
-    for slope, (persons, outcomes) in zip(slopes, answered, strict=True):
-        influence = slope.take(sample.groups[persons] * slope.shape[1] + outcomes)
+    for gradient, (persons, outcomes) in zip(gradients, answered, strict=True):
+        influence = gradient.take(sample.groups[persons] * gradient.shape[1] + outcomes)
         errors.append(sample.errors(influence, persons))
         overall[persons] += influence
     n_items = (sizes > 0).sum(axis=0)

@@ -1,6 +1,6 @@
 """Longford's diagnostics of blanks, as tables."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ from nedelsky.arrays import Cells, Floats
 from nedelsky.data import Cell, Responses
 from nedelsky.data.administrations import Administration
 from nedelsky.fitting.groups import person_weights
-from nedelsky.fitting.result import Fit
+from nedelsky.fitting.result import Fit, model_of, sheets_of
 from nedelsky.inference.sampling import Sample, log_ratio, ratio
 
 _GIVEN = [kind.name.lower() for kind in Outcome if kind < Outcome.NOT_ADMINISTERED]
@@ -38,7 +38,11 @@ class BlankDiagnostics:
     not_reached: pl.DataFrame
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        """Each table, under the stem of its file's name."""
+        """Name the tables for writing.
+
+        Returns:
+            Each table, under the stem of its file's name.
+        """
         return {f"blank_{field.name}": getattr(self, field.name) for field in fields(self)}
 
 
@@ -58,19 +62,16 @@ def blank_diagnostics(source: Responses | Fit, data: Responses | None = None) ->
         >>> blank_diagnostics(data).pooled["log_odds_ratio"][-1] > 0
         True
     """
-    data = _absent_unreached(source.sheets(data) if isinstance(source, Fit) else source)
+    data = _absent_unreached(sheets_of(source, data) if isinstance(source, Fit) else source)
     # Items drawn from a bank have no fixed neighbours or positions, so those tables have no rows.
-    ordered = (
-        data
-        if data.shown is None
-        else replace(data.take([0]), answers=np.zeros((1, data.n_items), np.int8), shown=None)
-    )
-    outcomes, sample, pairs = (
-        classify(ordered),
-        Sample.of(ordered),
-        find_pairs(data) if data.shown is None else [],
-    )
-    expected = expected_tables(source, ordered, outcomes, pairs) if isinstance(source, Fit) else None
+    ordered = data
+    if data.is_from_bank:
+        ordered = Responses(data.items, np.zeros((1, data.n_items), np.int8), data.persons.head(1))
+    outcomes, sample = classify(ordered), Sample.of(ordered)
+    pairs = [] if data.is_from_bank else find_pairs(data)
+    expected = None
+    if isinstance(source, Fit):
+        expected = expected_tables(model_of(source), ordered, outcomes, pairs)
     by_place = (
         *neighbour_tables(ordered, outcomes, sample, pairs, expected),
         *_section_tables(ordered, outcomes),
@@ -82,7 +83,7 @@ def blank_diagnostics(source: Responses | Fit, data: Responses | None = None) ->
             pl.sum_horizontal(_GIVEN).alias("n"),
             pl.all(),
         ),
-        *(table if data.shown is None else table.clear() for table in by_place),
+        *(table.clear() if data.is_from_bank else table for table in by_place),
     )
     sums = pl.selectors.by_name("n", *_GIVEN, *CROSSED, require_all=False)
     kind = pl.Float64 if "weight" in data.persons.columns else pl.Int64
@@ -90,15 +91,16 @@ def blank_diagnostics(source: Responses | Fit, data: Responses | None = None) ->
 
 
 def _absent_unreached(data: Responses) -> Responses:
-    """An absentee's row of omit codes would make every omit seem to lead to the next."""
+    """Recode absentees' omits as not reached, or every omit would seem to lead to the next."""
     if data.present.all():
         return data
-    miscoded = ~data.present[:, None] & (data.answers == Cell.OMITTED.value)
-    return replace(data, answers=np.where(miscoded, np.int8(Cell.NOT_REACHED), data.answers))
+    answers = data.matrix.answers
+    miscoded = ~data.present[:, None] & (answers == Cell.OMITTED.value)
+    return data.with_answers(np.where(miscoded, np.int8(Cell.NOT_REACHED), answers))
 
 
 def section_tables(data: Responses) -> list[pl.DataFrame]:
-    """`finishers` and `not_reached`."""
+    """The tables `finishers` and `not_reached` of `BlankDiagnostics`."""
     data = _absent_unreached(data)
     return _section_tables(data, classify(data))
 
@@ -113,14 +115,14 @@ def _section_tables(data: Responses, outcomes: Cells) -> list[pl.DataFrame]:
 
 
 def _tally(outcomes: Cells, weights: Floats) -> Floats:
-    """Columns by outcomes."""
+    """Columns by outcomes: the total weight of the people who have each."""
     return np.array([np.bincount(column, weights, len(Outcome)) for column in outcomes.T], float)
 
 
 def _of_section(
     data: Responses, number: int, administration: Administration, outcomes: Cells, weights: Floats
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """One passage's rows of `finishers` and of `not_reached`."""
+    """One administration's rows of `finishers` and of `not_reached`."""
     section, met, weights = (
         administration.section,
         outcomes[administration.index],

@@ -1,6 +1,6 @@
 """What Longford wants to know: who knew each answer, and where each person abandoned each block."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
@@ -12,11 +12,11 @@ from nedelsky.arrays import Floats
 from nedelsky.data import Cell, Responses
 from nedelsky.data.administrations import reach
 from nedelsky.errors import InputError
+from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.groups import group_labels, group_numbers, person_weights
-from nedelsky.fitting.hidden import posterior_means
-from nedelsky.fitting.result import Fit
+from nedelsky.fitting.result import Fit, model_of, sheets_of
+from nedelsky.inference.knowledge import knew_and_reached
 from nedelsky.missing import RULES
-from nedelsky.missing.base import Indicators
 from nedelsky.threads import serial_blas
 
 Result = TypeVar("Result")
@@ -29,11 +29,13 @@ class Knowledge:
     """Posterior chances under a joint blank rule. Each table is computed when first asked for.
 
     Attributes:
+        cells, stops, items, groups: The tables, each described under its name.
+        model, data: The fitted model, and the sheets to which it is applied.
         penalty: How many SDs less able a person is taken to be on the items that they abandoned. The data
             cannot tell, so it is a setting to vary. It changes `knew` and `would_know`, and nothing else.
     """
 
-    fit: Fit
+    model: FittedModel
     data: Responses
     penalty: float
 
@@ -42,7 +44,7 @@ class Knowledge:
         """For each person and each item given to them, the chances that they `knew` it and `reached` it."""
         parts = self._each(lambda _, knew, reached: (knew, reached))
         knew, reached = (np.vstack(part) for part in zip(*parts, strict=True))
-        given = self.data.answers != Cell.NOT_ADMINISTERED.value
+        given = self.data.matrix.administered
         person, item = np.nonzero(given)[0], np.broadcast_to(self.data.matrix.items, given.shape)[given]
         columns = {"id": self.data.persons["id"].gather(person), "item": self._names.gather(item)}
         return pl.DataFrame(columns | {"knew": knew[given], "reached": reached[given]})
@@ -82,7 +84,7 @@ class Knowledge:
 
     @cached_property
     def groups(self) -> pl.DataFrame | None:
-        """The same shares, over each group's cells."""
+        """The shares of `items`, over each group's cells. None without groups."""
         labels = group_labels(self.data)
         return (
             pl.DataFrame({"group": labels, **_shares(self._totals.sum(2))}, nan_to_null=True)
@@ -91,6 +93,11 @@ class Knowledge:
         )
 
     def tables(self) -> dict[str, pl.DataFrame]:
+        """Name the tables for writing.
+
+        Returns:
+            Each table that is defined, under the stem of its file's name.
+        """
         tables = {"cells": self.cells, "stops": self.stops, "items": self.items, "groups": self.groups}
         return {f"knowledge_{name}": table for name, table in tables.items() if table is not None}
 
@@ -103,60 +110,40 @@ class Knowledge:
         """The weight behind each of `SHARES`, and then all the weight: those by groups by items."""
         labels = group_labels(self.data)
         groups, weights = group_numbers(self.data, labels), person_weights(self.data)
-        n_groups = len(labels) or 1
+        shape = len(labels) or 1, self.data.n_items
 
         def add_up(persons: slice, knew: Floats, reached: Floats) -> Floats:
-            cells, shown = self.data.matrix.take(persons)
-            given, chosen = cells != Cell.NOT_ADMINISTERED.value, cells >= 0
-            marked = chosen | (cells == Cell.MULTIPLE.value)
+            matrix = self.data.matrix.take(persons)
+            chosen = matrix.answers >= 0
+            marked = chosen | (matrix.answers == Cell.MULTIPLE.value)
             parts = knew * chosen, marked - knew * chosen, reached * ~marked, 1 - reached, knew, 1.0
-            if shown is None:
-                members = (groups[persons] == np.arange(n_groups)[:, None]) * weights[persons]
-                return np.stack([members @ (part * given) for part in parts])
-            places, size = (
-                (groups[persons, None] * self.data.n_items + shown).ravel(),
-                n_groups * self.data.n_items,
-            )
-            sums = [
-                np.bincount(places, (part * given * weights[persons, None]).ravel(), size) for part in parts
-            ]
-            return np.array(sums, float).reshape(len(parts), n_groups, -1)
+            weighted = (part * weights[persons, None] for part in parts)
+            return np.stack([matrix.sum_by_class_and_item(each, groups[persons], shape) for each in weighted])
 
         return np.asarray(np.sum(self._each(add_up), axis=0))
 
     @serial_blas()
     def _each(self, use: Callable[[slice, Floats, Floats], Result]) -> list[Result]:
-        """`use(persons, knew, reached)` for a few people at a time. Each has their own group's prior."""
-        fit, data = self.fit, self.data
-        marginal = fit.marginal(data)
-        sheets = marginal.patterns(group_numbers(data, fit.group_names))
-
-        def split(persons: slice, means: Floats) -> Result:
-            return use(persons, means[..., 0], means[..., 1])
-
-        return list(posterior_means(marginal, sheets, fit.grid, list(self._traits()), split))
-
-    def _traits(self) -> Iterator[Indicators]:
-        """Knowing and reaching. A cell that the model does not explain is one that was never reached."""
-        theta = self.fit.grid.theta.nodes
-        unreached = self.fit.knowing(theta - self.penalty)
-        for family in self.fit.measurement.families:
-            given = np.ones((len(family.items), 2, family.n_categories + 1, len(theta)))
-            given[:, 0, 1:] = 0.0
-            unseen = np.stack([unreached[family.items], np.zeros_like(given[:, 0, 0])], axis=1)
-            yield Indicators(
-                np.stack([family.items, family.items + self.data.n_items], axis=1), given, unseen
-            )
+        return list(knew_and_reached(self.model, self.data, self.penalty, use))
 
 
 def knowledge(fit: Fit, data: Responses | None = None, penalty: float = 0.0) -> Knowledge:
-    """Who knew what, and where they stopped, for the fitted sheets or for `data`."""
+    """The posterior probability that each person knew, and reached, each item.
+
+    Args:
+        fit: A fit under the rule "model", "longford" or "independent".
+        data: Sheets to use in place of the fitted ones.
+        penalty: The SDs of ability to subtract on abandoned items.
+
+    Returns:
+        The tables `cells`, `stops`, `items` and `groups`.
+    """
     if not RULES[fit.missing].marking:
         joint = ", ".join(name for name, rule in RULES.items() if rule.marking)
         raise InputError(f"The rule '{fit.missing}' does not model why cells are blank. Use one of {joint}.")
     if not np.isfinite(penalty):
         raise InputError(f"The penalty for abandoned items must be a number of SDs, not {penalty}.")
-    return Knowledge(fit, fit.sheets(data), penalty)
+    return Knowledge(model_of(fit), sheets_of(fit, data), penalty)
 
 
 def _shares(totals: Floats) -> dict[str, Floats]:

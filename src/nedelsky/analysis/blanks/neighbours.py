@@ -23,7 +23,7 @@ CROSSED = {
 
 
 class Pair(NamedTuple):
-    """Two items in a row, and each (passage, position of the first) at which people met them so."""
+    """Two items in a row, and each (administration, position of the first) where people met them."""
 
     block: str
     first: int
@@ -36,7 +36,7 @@ def find_pairs(data: Responses) -> list[Pair]:
     for number, administration in enumerate(data.administrations):
         for position, (first, second) in enumerate(pairwise(administration.section.items)):
             places.setdefault((administration.section.block, first, second), []).append((number, position))
-    return [Pair(*pair, own) for pair, own in places.items()]
+    return [Pair(*pair, where) for pair, where in places.items()]
 
 
 def neighbour_tables(
@@ -55,12 +55,12 @@ def neighbour_tables(
         """A row for each list of pairs to pool. For one pair, the pooled ratio is its own."""
         rows = []
         for chosen in map(list, strata):
-            estimate, slopes = mantel_haenszel(counts[chosen, :2, :2])
+            estimate, gradients = mantel_haenszel(counts[chosen, :2, :2])
             # Neighbouring tables share their people, so the usual SE for independent strata will not do.
             influence = np.zeros(data.n_persons)
             crossed = _crossed(data, outcomes, [pairs[number] for number in chosen])
-            for slope, (persons, cells) in zip(slopes, crossed, strict=True):
-                influence[persons] += np.pad(slope, (0, _SIDE - 2)).take(cells)
+            for gradient, (persons, cells) in zip(gradients, crossed, strict=True):
+                influence[persons] += np.pad(gradient, (0, _SIDE - 2)).take(cells)
             error = np.nan if np.isnan(estimate) else sample.errors(influence)[0]
             rows.append(
                 (estimate, error, np.nan if expected is None else mantel_haenszel(expected[chosen])[0])
@@ -88,12 +88,12 @@ def mantel_haenszel(tables: Floats) -> tuple[float, Floats]:
     sizes = tables.sum(axis=(1, 2), keepdims=True)
     sizes = np.where(sizes > 0, sizes, 1)
     opposite, diagonal = tables[:, ::-1, ::-1] / sizes, np.eye(2)
-    sums, slopes = [], []
+    sums, gradients = [], []
     for cells in (diagonal, 1 - diagonal):
         terms = (cells * tables * opposite).sum(axis=(1, 2), keepdims=True) / 2
         sums.append(terms.sum())
-        slopes.append(ratio(cells * opposite - terms / sizes, terms.sum()))
-    return float(log_ratio(*sums)), slopes[0] - slopes[1]
+        gradients.append(ratio(cells * opposite - terms / sizes, terms.sum()))
+    return float(log_ratio(*sums)), gradients[0] - gradients[1]
 
 
 def _crossed(data: Responses, outcomes: Cells, pairs: Sequence[Pair]) -> Iterator[tuple[Ints, Cells]]:

@@ -23,32 +23,21 @@ class Outcome(IntEnum):
 
 
 def classify(data: Responses) -> Cells:
-    """Persons by slots, with each column contiguous."""
+    """The `Outcome` of each cell of `data.matrix`, with each column contiguous."""
     outcomes = np.array(~data.keyed(data.matrix), np.int8, order="F")
-    cells = np.asfortranarray(data.answers)
+    cells = np.asfortranarray(data.matrix.answers)
     for kind in Cell:
         np.putmask(outcomes.T, kind.value == cells.T, Outcome[kind.name].value)
     return outcomes
 
 
-def by_item(data: Responses) -> list[tuple[Ints, Cells]]:
+def by_item(data: Responses) -> list[tuple[Ints, Ints]]:
     """For each item, the people who were given it and their outcomes."""
-    outcomes = classify(data)
-    given, everyone = outcomes != Outcome.NOT_ADMINISTERED.value, np.arange(data.n_persons, dtype=np.uint32)
-    if data.shown is None:
-        return [
-            (everyone, column) if own.all() else (everyone[own], column[own])
-            for column, own in zip(outcomes.T, given.T, strict=True)
-        ]
-    items = data.shown[given]
-    order, ends = np.argsort(items, kind="stable"), np.bincount(items, minlength=data.n_items).cumsum()[:-1]
-    return list(
-        zip(np.split(np.nonzero(given)[0][order], ends), np.split(outcomes[given][order], ends), strict=True)
-    )
+    return data.matrix.split_by_item(classify(data), data.n_items)
 
 
 def outcome_counts(data: Responses, classes: Ints, n_classes: int) -> Floats:
     """Items by classes of people by the outcomes of those who were given the item, weighted."""
-    counts, keys = tally(data, classes, n_classes, person_weights(data)), data.credit[:, None]
-    chosen = [(counts * share)[..., :MAX_OPTIONS].sum(2) for share in (keys, 1 - keys)]
+    counts, credit = tally(data, classes, n_classes, person_weights(data)), data.credit[:, None]
+    chosen = [(counts * share)[..., :MAX_OPTIONS].sum(2) for share in (credit, 1 - credit)]
     return np.dstack([*chosen, counts[..., [Cell.MULTIPLE, Cell.OMITTED, Cell.NOT_REACHED]]])

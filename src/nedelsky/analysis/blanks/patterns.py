@@ -39,10 +39,15 @@ _SCHEMA = pl.Schema(
 
 
 def patterned_sheets(data: Responses) -> pl.DataFrame:
-    """A row for each person whose answers end in a pattern, with the least probable of their patterns.
+    """Find the people whose answers end in a pattern, such as AAAA or ABCDABCD.
 
-    `pattern` is "one letter", "run to the end" or "cycle". `row` counts the people from 1. `chance` allows
-    for all the patterns that were tried.
+    Args:
+        data: The answer sheets.
+
+    Returns:
+        A row for each such person, with the least probable of their patterns. `row` counts the people from 1.
+        `pattern` is "one letter", "run to the end" or "cycle". `chance` is that of the run on an honest
+        sheet, allowing for all the patterns that were tried.
     """
     administrations = list(data.administrations)
     if len(data.blocks) > 1:
@@ -56,7 +61,7 @@ def patterned_sheets(data: Responses) -> pl.DataFrame:
     for administration in administrations:
         n_batches = (
             len(administration.persons)
-            * min(len(administration.section.items), data.answers.shape[1])
+            * min(len(administration.section.items), data.matrix.answers.shape[1])
             // _BATCH
             + 1
         )
@@ -70,9 +75,8 @@ def patterned_sheets(data: Responses) -> pl.DataFrame:
 def _log_chances(data: Responses) -> Floats:
     """Abilities by items by options, from the sheets' own counts, so that no fit is needed."""
     counts = data.counts()[:, :MAX_OPTIONS] + 1.0
-    is_key, is_distractor = np.zeros((2, *counts.shape), np.bool_)
-    for number, item in enumerate(data.items):
-        is_key[number, list(item.keys)] = is_distractor[number, list(item.distractors)] = True
+    is_key = data.credit[:, :MAX_OPTIONS] == 1
+    is_distractor = ~is_key & (np.arange(MAX_OPTIONS) < [[len(item.options)] for item in data.items])
     right, wrong = ((counts * kind).sum(axis=1, keepdims=True) for kind in (is_key, is_distractor))
     p_right, p_wrong = logistic(logit(right / (right + wrong)) + _SHIFTS[:, None, None])
     chances: Floats = counts * np.where(is_key, p_right / right, p_wrong / wrong)

@@ -7,15 +7,18 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from nedelsky.analysis.precision.form import Form
-from nedelsky.arrays import Floats
+from nedelsky.analysis.precision.subtest import Subtest
+from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Item
+from nedelsky.data.items import MAX_OPTIONS
+from nedelsky.data.matrix import credit_table
 from nedelsky.data.reading.labels import canonical, span
 from nedelsky.data.reading.numbers import as_numbers
 from nedelsky.data.reading.options import TableSource
 from nedelsky.data.reading.sources import ItemFinder, filled_columns, read_table
 from nedelsky.errors import InputError
-from nedelsky.fitting.result import Fit
+from nedelsky.fitting.result import Fit, model_of
+from nedelsky.inference.choices import choice_probabilities, option_codes
 from nedelsky.threads import serial_blas
 
 _COLUMNS = ("item", "option", "weight")
@@ -34,6 +37,11 @@ class ExpectedScores:
     test: pl.DataFrame
 
     def tables(self) -> dict[str, pl.DataFrame]:
+        """Name the tables for writing.
+
+        Returns:
+            Each table, under the stem of its file's name.
+        """
         return {"expected_items": self.items, "expected_test": self.test}
 
 
@@ -48,10 +56,14 @@ def expected_scores(
     """Each item's, and the test's, expected score.
 
     Args:
+        fit: The fitted model. It may be a loaded one.
         theta: The abilities, on the scale of the scores. The default is 81 across the population.
         weights: A file or frame with the columns `item,option,weight`. An option that it does not list is
             worth its item's points if it is a key, and otherwise 0.
         items: The names of the items that make up the test. The default is all.
+
+    Returns:
+        The curves of the `items` and of the `test`.
 
     Example:
         >>> import nedelsky as nd, polars as pl
@@ -60,31 +72,33 @@ def expected_scores(
         >>> expected_scores(fit, [-30, 30], weights=negative).test["score"].abs().round().to_list()
         [0.0, 60.0]
     """
-    form, slots = Form.of(fit, items), fit.measurement.option_codes
-    line = form.line(theta)
-    worth = (slots == 0) * np.array([[float(item.points)] for item in fit.test])
+    model = model_of(fit)
+    subtest, codes = Subtest.of(model, items), option_codes(model)
+    abilities = subtest.abilities(theta)
+    worth: Floats = credit_table(model.test)[:, :MAX_OPTIONS] * [[float(item.points)] for item in model.test]
     if weights is not None:
-        worth = _reweighted(worth, weights, fit.test)
-    shares = shares_of_slots(fit)
+        worth = _reweighted(worth, weights, model.test)
 
-    mean, square = moments = np.empty((2, len(fit.test), len(line)))
-    for family, chances in form.option_chances(line):
-        own, in_slot = worth[family.items], slots[family.items, :, None] == np.arange(chances.shape[1])
-        of_slots = np.stack([own, own**2], axis=1) @ (in_slot * shares[family.items, :, None])
-        moments[:, family.items] = (of_slots @ chances).swapaxes(0, 1)
-    mean, variance = mean[form.positions], (square - mean**2)[form.positions].clip(0)
+    probabilities = choice_probabilities(model, abilities)
+    has_code = codes[..., None] == np.arange(probabilities.shape[1])
+    shares = has_code * shares_within_codes(codes, fit.options)[..., None]
+    moments = np.stack([worth, worth**2], axis=1) @ shares @ probabilities
+    mean, square = moments[subtest.positions].swapaxes(0, 1)
+    variance = (square - mean**2).clip(0)
     return ExpectedScores(
-        form.item_curves(line, {"score": mean, "sd": np.sqrt(variance)}),
-        pl.DataFrame({"theta": line, "score": mean.sum(0), "sd": np.sqrt(variance.sum(0))}),
+        subtest.item_curves(abilities, {"score": mean, "sd": np.sqrt(variance)}),
+        pl.DataFrame({"theta": abilities, "score": mean.sum(0), "sd": np.sqrt(variance.sum(0))}),
     )
 
 
-def shares_of_slots(fit: Fit) -> Floats:
-    """Items by options. The options that a model cannot tell apart, such as two keys, share as people did."""
-    slots = fit.measurement.option_codes
-    counts = np.ones(slots.shape)
-    counts[slots >= 0] = fit.options["count"].to_numpy() + 1e-9
-    return np.asarray(counts / np.einsum("iop,ip->io", slots[:, :, None] == slots[:, None], counts))
+def shares_within_codes(codes: Ints, options: pl.DataFrame) -> Floats:
+    """Items by options: each one's share of the choices that have its code, by the counts in `options`.
+
+    It is 1 unless the model cannot tell the option from another, as with two keys.
+    """
+    counts = np.ones(codes.shape)
+    counts[codes >= 0] = options["count"].to_numpy() + 1e-9
+    return np.asarray(counts / np.einsum("iop,ip->io", codes[:, :, None] == codes[:, None], counts))
 
 
 def _reweighted(worth: Floats, source: TableSource, items: Sequence[Item]) -> Floats:

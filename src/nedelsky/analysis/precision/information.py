@@ -1,30 +1,25 @@
 """Information about ability under three ways of scoring (section 5 of the paper)."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from nedelsky.analysis.precision.form import Form
+from nedelsky.analysis.precision.subtest import Subtest
 from nedelsky.arrays import Floats
-from nedelsky.fitting.fitted import FittedModel
+from nedelsky.fitting.result import Fit, model_of
 from nedelsky.fitting.scores import NO_INFORMATION
-from nedelsky.models.base import Values
-from nedelsky.models.elimination import Elimination, Mixture, subsets
-from nedelsky.models.family import Family, fisher_sums
-from nedelsky.models.nedelsky import Plain
-from nedelsky.models.signal import Signal
+from nedelsky.inference.scorings import SCORINGS, information_by_scoring
 from nedelsky.threads import serial_blas
-
-SCORINGS = ("subset", "option", "right_wrong")
-"""Each records less than the one before."""
 
 
 @dataclass(frozen=True, eq=False)
 class Information:
-    """At each `theta`, a column for each scoring. One that the model does not define is null.
+    """Fisher's information at each `theta`, in the columns `subset`, `option` and `right_wrong`.
+
+    A scoring that the model does not define is null.
 
     `subset_extra_items` and `option_extra_items` are the gain over right/wrong scoring: how many more of
     the test's average items, scored right/wrong, would give as much.
@@ -38,18 +33,27 @@ class Information:
     test: pl.DataFrame
 
     def tables(self) -> dict[str, pl.DataFrame]:
+        """Name the tables for writing.
+
+        Returns:
+            Each table, under the stem of its file's name.
+        """
         return {"information_items": self.items, "information_test": self.test}
 
 
 @serial_blas()
 def information(
-    fit: FittedModel, theta: ArrayLike | None = None, *, items: Iterable[str] | None = None
+    fit: Fit, theta: ArrayLike | None = None, *, items: Iterable[str] | None = None
 ) -> Information:
     """What each item, and the test, tells of ability if the subset, the option or just right/wrong is kept.
 
     Args:
+        fit: The fitted model. It may be a loaded one.
         theta: The abilities, on the scale of the scores. The default is 81 across the population.
         items: The names of the items that make up the test. The default is all.
+
+    Returns:
+        The curves of the `items` and of the `test`.
 
     Example:
         >>> import nedelsky as nd
@@ -58,63 +62,26 @@ def information(
         >>> test["subset"] > test["option"] > test["right_wrong"]
         True
     """
-    form = Form.of(fit, items)
-    line = form.line(theta)
-    of_items = item_information(fit, line)[:, form.positions]
-    of_test = finest(of_items).sum(1)
+    subtest = Subtest.of(model_of(fit), items)
+    abilities = subtest.abilities(theta)
+    of_items = information_by_scoring(subtest.model, abilities)[:, subtest.positions]
+    of_test = with_scored_items(of_items).sum(1)
 
     def columns(values: Floats) -> dict[str, Floats]:
-        gains = extra_items(values, of_test[-1] / len(form.positions))
+        gains = extra_items(values, of_test[-1] / len(subtest.positions))
         names = [*SCORINGS, *(f"{name}_extra_items" for name in SCORINGS[:-1])]
         return dict(zip(names, [*values, *gains[:-1]], strict=True))
 
-    test = pl.DataFrame({"theta": line, **columns(of_test)}, nan_to_null=True)
-    return Information(form.item_curves(line, columns(of_items)), test)
+    test = pl.DataFrame({"theta": abilities, **columns(of_test)}, nan_to_null=True)
+    return Information(subtest.item_curves(abilities, columns(of_items)), test)
 
 
-def item_information(fit: FittedModel, theta: Floats) -> Floats:
-    """Scorings by items by abilities, on the reported scale. NaN where a scoring is not defined."""
-    found = np.full((len(SCORINGS), len(fit.test), len(theta)), np.nan)
-    for family in fit.measurement.families:
-        for scoring, values in _scorings(family, fit.parameters, theta / fit.scale):
-            found[SCORINGS.index(scoring), family.items] = values / fit.scale**2
-    return found
-
-
-def finest(of_items: Floats) -> Floats:
-    """Beside items that have a scoring, one that came already scored gives what it has."""
+def with_scored_items(of_items: Floats) -> Floats:
+    """Let an item that came already scored add its right/wrong information to the other items' scorings."""
     missing = np.isnan(of_items)
     return np.where(missing & ~missing.all(1, keepdims=True), of_items[-1], of_items)
 
 
 def extra_items(values: Floats, of_an_item: Floats) -> Floats:
-    """Each scoring's gain over the last, in items that have this information."""
+    """Each scoring's gain over right/wrong, as a number of items that each give `of_an_item`."""
     return np.asarray((values - values[-1]) / np.where(of_an_item > NO_INFORMATION, of_an_item, np.nan))
-
-
-def _scorings(family: Family, parameters: Values, theta: Floats) -> Iterator[tuple[str, Floats]]:
-    gathered = family.gather(parameters)
-    if family.model.outcome == "subset":
-        yield "subset", fisher_sums(*family.rates(gathered, theta))[0]
-        # The choice among what is left standing is the plain model's.
-        family = replace(family, model=Plain())
-        gathered = family.gather(parameters)
-    elif isinstance(family.model, Elimination):
-        yield "subset", _of_subsets(family.model, family.values(gathered), theta)
-    rates = family.rates(gathered, theta)
-    if family.model.outcome == "option":
-        yield "option", fisher_sums(*rates)[0]
-    yield "right_wrong", fisher_sums(*(np.stack([r[:, 0], r[:, 1:].sum(1)], axis=1) for r in rates))[0]
-
-
-def _of_subsets(model: Elimination, values: Values, theta: Floats) -> Floats:
-    """The information in the set of distractors ruled out: eq. 24, with slopes."""
-    slope, p, q = insights = model.insights(values, theta)
-    if not isinstance(model, Signal):
-        return np.asarray((slope[..., None] ** 2 * p * q).sum(1))
-    # Different elements can rule out the same set, which then shows only their expected number.
-    gone = model.ruled_out(values)
-    numbers = 2 ** np.arange(gone.shape[1]) @ gone
-    sets = Mixture(1.0 * (numbers[:, None] == np.arange(2 ** gone.shape[1])[:, None]), insights)
-    surprise = sets.mean(subsets(p.shape[1]).sum(0, keepdims=True))[:, 0] - p.sum(1, keepdims=True)
-    return np.asarray(slope**2 * (sets.prob * surprise**2).sum(1))

@@ -6,14 +6,15 @@ from functools import reduce
 import numpy as np
 import polars as pl
 
-from nedelsky.analysis.precision.form import Form
-from nedelsky.analysis.precision.information import item_information
+from nedelsky.analysis.precision.subtest import Subtest
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Cell, Responses
 from nedelsky.data.administrations import members
-from nedelsky.fitting.result import Fit
+from nedelsky.fitting.result import Fit, internals, model_of
+from nedelsky.inference.choices import choice_probabilities
 from nedelsky.inference.sampling import ratio
-from nedelsky.threads import serial_blas
+from nedelsky.inference.scorings import information_by_scoring
+from nedelsky.threads import runs, serial_blas
 
 # In SDs. The extreme scores of a long test put ability further out than anyone in the population.
 REACH, WIDEST_STEP, NARROWEST_STEP = 8.0, 0.1, 0.01
@@ -27,13 +28,18 @@ RAREST, AT_EDGE = 1e-290, 1e-3
 
 @serial_blas()
 def number_correct(fit: Fit, *, items: Iterable[str] | None = None) -> pl.DataFrame:
-    """For each `n_correct` of `n_items`: the posterior mean `theta`, its SD, and the expected `share`.
+    """A table that turns a count of right answers into an ability.
 
     It is for people who answer every item. If the fitted sheets name booklets that hold different items,
     each `booklet` has its own rows.
 
     Args:
+        fit: The fitted model. It may be a loaded one.
         items: The names of the items that make up the test. The default is all.
+
+    Returns:
+        For each `n_correct` of `n_items`: the posterior mean `theta`, its SD `theta_se`, and the expected
+        `share` of people.
 
     Example:
         >>> import nedelsky as nd
@@ -41,16 +47,18 @@ def number_correct(fit: Fit, *, items: Iterable[str] | None = None) -> pl.DataFr
         >>> table.height, table["theta"].is_sorted()
         (21, True)
     """
-    form = Form.of(fit, items)
-    booklets = _booklets(fit.data) if items is None and fit.data else {}
-    tests = list(booklets.values()) or [form.positions]
+    model, data = model_of(fit), internals(fit).data
+    subtest = Subtest.of(model, items)
+    booklets = _booklets(data) if items is None and data else {}
+    tests = list(booklets.values()) or [subtest.positions]
 
-    of_items = item_information(fit, form.nodes(step=0.5)[0])[-1]
-    precision = 1 + form.prior[1] ** 2 * max(of_items[test].sum(0).max() for test in tests)
-    theta, shares = form.nodes(np.clip(precision**-0.5, NARROWEST_STEP, WIDEST_STEP), REACH)
-    right, wrong = np.empty((2, len(fit.test), len(theta)))
-    for family, chances in form.option_chances(theta):
-        right[family.items], wrong[family.items] = chances[:, 0], chances[:, 1:].sum(1)
+    of_items = information_by_scoring(model, subtest.quadrature(step=0.5)[0])[-1]
+    precision = 1 + model.prior[1] ** 2 * max(of_items[test].sum(0).max() for test in tests)
+    theta, shares = subtest.quadrature(np.clip(precision**-0.5, NARROWEST_STEP, WIDEST_STEP), REACH)
+    right, wrong = np.empty((2, len(model.test), len(theta)))
+    for nodes in runs(len(theta), len(model.test), 2**21):
+        probabilities = choice_probabilities(model, theta[nodes])
+        right[:, nodes], wrong[:, nodes] = probabilities[:, 0], probabilities[:, 1:].sum(1)
 
     tables = [_table(total_chances(right[test], wrong[test]) * shares, theta) for test in tests]
     if not booklets:
@@ -78,8 +86,8 @@ def total_chances(right: Floats, wrong: Floats, worth: Ints | None = None) -> Fl
     worth = np.ones(len(right), int) if worth is None else worth
     if len(right) > 2 * RUN:
         parts = [slice(first, first + RUN) for first in range(0, len(right), RUN)]
-        runs = [total_chances(right[part], wrong[part], worth[part]).T for part in parts]
-        return np.array([reduce(np.convolve, of_node) for of_node in zip(*runs, strict=True)]).T
+        totals = [total_chances(right[part], wrong[part], worth[part]).T for part in parts]
+        return np.array([reduce(np.convolve, of_node) for of_node in zip(*totals, strict=True)]).T
     chances, size = np.zeros((worth.sum() + 1, right.shape[1])), 1
     chances[0] = 1.0
     for p, q, step in zip(right, wrong, worth, strict=True):

@@ -5,14 +5,15 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from nedelsky.analysis.precision.form import Form
-from nedelsky.analysis.precision.information import SCORINGS, extra_items, finest, item_information
+from nedelsky.analysis.precision.information import extra_items, with_scored_items
+from nedelsky.analysis.precision.subtest import Subtest
 from nedelsky.arrays import Floats
-from nedelsky.data import Cell, Responses
+from nedelsky.data import Responses
 from nedelsky.fitting.groups import person_weights
-from nedelsky.fitting.result import Fit
+from nedelsky.fitting.result import Fit, internals, model_of, sheets_of
 from nedelsky.fitting.scores import item_sets
 from nedelsky.inference.sampling import ratio
+from nedelsky.inference.scorings import SCORINGS, fitted_scoring, information_by_scoring
 from nedelsky.threads import in_parallel, runs, serial_blas
 
 
@@ -24,15 +25,18 @@ def reliability(
     items: Iterable[str] | None = None,
     eap: pl.DataFrame | None = None,
 ) -> pl.DataFrame:
-    """A row for each scoring: `n_items`, `information`, `extra_items`, `marginal` and `empirical`.
-
-    The first four are means over the population, for the items that each person was given or, without
-    sheets, for all. `empirical` needs sheets, and belongs to the scoring that the model itself uses.
+    """How reliable the scores are, and would be under each way of scoring.
 
     Args:
+        fit: The fitted model. It may be a loaded one.
         data: Sheets to use in place of the fitted ones.
         items: Describe a test of just these items, whatever people were given.
         eap: `fit.scores(data)`, if it is at hand. This saves scoring everyone again.
+
+    Returns:
+        A row for each `scoring`. `n_items`, `information`, `extra_items` and `marginal` are means over the
+        population, for the items that each person was given or, without sheets, for all. `empirical` needs
+        sheets, and is in the row of the scoring that the model itself uses.
 
     Example:
         >>> import nedelsky as nd
@@ -40,15 +44,15 @@ def reliability(
         >>> table["marginal"].is_sorted(descending=True)
         True
     """
-    form = Form.of(fit, items)
-    sheets = fit.sheets(data) if items is None and (data or fit.data) else None
-    n_items, information, marginal = _means(form, sheets)
+    subtest = Subtest.of(model_of(fit), items)
+    sheets = sheets_of(fit, data) if items is None and (data or internals(fit).data) else None
+    n_items, information, marginal = _means(subtest, sheets)
     empirical = np.full(len(SCORINGS), np.nan)
     if sheets is not None:
         # Sheets that all come already scored are right/wrong under any model.
-        own = SCORINGS.index(fit.measurement.model.outcome.replace("/", "_"))
+        row = fitted_scoring(subtest.model)
         scores = fit.scores(sheets) if eap is None else eap
-        empirical[-1 if np.isnan(marginal[own]) else own] = _empirical(scores, person_weights(sheets))
+        empirical[-1 if np.isnan(marginal[row]) else row] = _empirical(scores, person_weights(sheets))
     columns = {
         "scoring": SCORINGS,
         "n_items": n_items,
@@ -60,24 +64,28 @@ def reliability(
     return pl.DataFrame(columns, nan_to_null=True)
 
 
-def _means(form: Form, sheets: Responses | None) -> Floats:
+def _means(subtest: Subtest, sheets: Responses | None) -> Floats:
     """The mean number of items, information and reliability, by scorings."""
-    theta, shares = form.nodes()
-    of_items = finest(item_information(form.fit, theta)[:, form.positions])
-    by_item = of_items.swapaxes(0, 1).reshape(len(form.positions), -1)
+    theta, shares = subtest.quadrature()
+    of_items = with_scored_items(information_by_scoring(subtest.model, theta)[:, subtest.positions])
+    by_item = of_items.swapaxes(0, 1).reshape(len(subtest.positions), -1)
 
     def sums(given: Floats, weights: Floats) -> Floats:
         """`given` is sets of items by items, and may be sparse."""
         tests = (given @ by_item).reshape(len(weights), len(SCORINGS), -1)
-        figures = given.sum(1)[:, None], tests @ shares, tests / (tests + form.prior[1] ** -2) @ shares
+        figures = (
+            given.sum(1)[:, None],
+            tests @ shares,
+            tests / (tests + subtest.model.prior[1] ** -2) @ shares,
+        )
         return np.asarray(weights @ np.stack(np.broadcast_arrays(*figures)))
 
     if sheets is None:
         return sums(np.ones((1, len(by_item))), np.ones(1))
-    weights, width = person_weights(sheets), max(sheets.answers.shape[1], by_item.shape[1])
+    weights, width = person_weights(sheets), max(sheets.matrix.answers.shape[1], by_item.shape[1])
 
     def of_run(persons: slice) -> Floats:
-        is_given = sheets.answers[persons] != Cell.NOT_ADMINISTERED.value
+        is_given = sheets.matrix.take(persons).administered
         given, which = item_sets(sheets, persons, is_given.astype(np.int8))
         return sums(given, np.bincount(which, weights[persons]).astype(float))
 

@@ -10,6 +10,7 @@ from nedelsky.analysis.standard.ratings import Ratings
 from nedelsky.arrays import Bools, Floats
 from nedelsky.classical.points import MarkScheme
 from nedelsky.data.items import MAX_OPTIONS
+from nedelsky.data.matrix import credit_table
 from nedelsky.inference.sampling import ratio
 
 
@@ -27,7 +28,7 @@ class Panel:
 
     @cached_property
     def is_key(self) -> Bools:
-        return np.array([np.isin(range(MAX_OPTIONS), item.keys) for item in self.ratings.items])
+        return np.asarray(credit_table(self.ratings.items)[:, :MAX_OPTIONS] == 1)
 
     @cached_property
     def chances(self) -> Floats:
@@ -61,9 +62,9 @@ class Panel:
 
     @property
     def mark_se(self) -> float:
-        """Over panels of this size. If all rate every item, it is their SD over the root of their number."""
-        pulls, n = (self._departures / self.ratings.rated.sum(0)).sum(1), len(self.values)
-        return float(np.sqrt(n / (n - 1) * (pulls**2).sum())) if n > 1 else np.nan
+        """The SE over panels of this size. With complete ratings, the judges' SD over root n."""
+        influences, n = (self._departures / self.ratings.rated.sum(0)).sum(1), len(self.values)
+        return float(np.sqrt(n / (n - 1) * (influences**2).sum())) if n > 1 else np.nan
 
     @property
     def agreement(self) -> dict[str, float]:
@@ -80,15 +81,15 @@ class Panel:
         rated, values = self.ratings.rated, self.values
         others = ratio(np.nansum(values, 0) - values, rated.sum(0) - 1)
         pairs = (
-            pl.DataFrame([own, rest], ["own", "rest"], orient="col").drop_nans()
-            for own, rest in zip(values, others, strict=True)
+            pl.DataFrame([judge, rest], ["judge", "rest"], orient="col").drop_nans()
+            for judge, rest in zip(values, others, strict=True)
         )
         columns = {
             "judge": self.ratings.judges,
             "n_items": rated.sum(1),
             "pass_mark": self.mark + self._departures.sum(1),
             "eliminated": self.ratings.eliminated.sum((1, 2)) / rated.sum(1),
-            "correlation": pl.concat(pair.select(pl.corr("own", "rest")) for pair in pairs).to_series(),
+            "correlation": pl.concat(pair.select(pl.corr("judge", "rest")) for pair in pairs).to_series(),
         }
         return pl.DataFrame(columns).fill_nan(None)
 

@@ -8,13 +8,14 @@ from math import gcd, lcm
 import numpy as np
 import polars as pl
 
-from nedelsky.analysis.precision.expected import shares_of_slots
-from nedelsky.analysis.precision.form import Form
+from nedelsky.analysis.precision.expected import shares_within_codes
 from nedelsky.analysis.precision.number_correct import total_chances
+from nedelsky.analysis.precision.subtest import Subtest
 from nedelsky.analysis.standard.panel import Panel
 from nedelsky.arrays import Floats
 from nedelsky.classical.points import DECIMALS
-from nedelsky.fitting.result import Fit
+from nedelsky.fitting.fitted import FittedModel
+from nedelsky.inference.choices import choice_probabilities, elimination_probabilities, option_codes
 
 # In SDs of ability.
 STEP, REACH = 0.02, 8.0
@@ -27,17 +28,13 @@ class Placement:
     """For people who answer every item. The borderline ability is that whose expected points are the mark."""
 
     panel: Panel
-    fit: Fit
-
-    @cached_property
-    def _form(self) -> Form:
-        return Form.of(self.fit, None)
+    model: FittedModel
 
     @cached_property
     def _curves(self) -> tuple[Floats, Floats, Floats]:
         """Abilities, the share of people at each, and items by abilities: the chance of being right."""
-        theta, shares = self._form.nodes(STEP, REACH)
-        return theta, shares, self._form.slot_chances(theta)[:, 0]
+        theta, shares = Subtest.of(self.model, None).quadrature(STEP, REACH)
+        return theta, shares, choice_probabilities(self.model, theta)[:, 0]
 
     @cached_property
     def borderline(self) -> tuple[float, float]:
@@ -75,14 +72,13 @@ class Placement:
             "consistency": float(shares @ (passing**2 + (1 - passing) ** 2)),
         }
 
-    @property
-    def options(self) -> pl.DataFrame:
-        """For each option, a borderline candidate's chances of choosing it and of ruling it out."""
-        fit, theta = self.fit, np.array([np.nan_to_num(self.borderline[0])])
-        eliminated = self._form.eliminated(theta)[..., 0]
-        item, option = np.nonzero(fit.measurement.option_codes >= 0)
-        at = item, fit.measurement.option_codes[item, option]
-        chosen = self._form.slot_chances(theta)[*at, 0] * shares_of_slots(fit)[item, option]
+    def options(self, counted: pl.DataFrame) -> pl.DataFrame:
+        """A borderline candidate's chances of choosing and of ruling out each option of `Fit.options`."""
+        codes, theta = option_codes(self.model), np.array([np.nan_to_num(self.borderline[0])])
+        eliminated = elimination_probabilities(self.model, theta)[..., 0]
+        item, option = np.nonzero(codes >= 0)
+        at, shares = (item, codes[item, option]), shares_within_codes(codes, counted)[item, option]
+        chosen = choice_probabilities(self.model, theta)[*at, 0] * shares
         return pl.DataFrame({"eliminated_model": eliminated[at], "p_model": chosen}, nan_to_null=True)
 
 

@@ -50,7 +50,9 @@ class Ratings:
 def read_ratings(source: TableSource, test: tuple[Item, ...] | KeySource) -> Ratings:
     key = read_key(test)
     if not key.named:
-        raise InputError("The ratings need a key that names the items: --key with item,key, or --model.")
+        raise InputError(
+            "The ratings need a key that names the items, with the columns item,key, or a fitted model."
+        )
     table = read_table(source, "the ratings", ["judge", "item", "eliminated", *key.names])
     annulled = {fold(entry.name) for entry in key.entries if is_annulled(entry)}
     entries = [entry for entry in key.entries if not is_annulled(entry)]
@@ -87,7 +89,7 @@ def refuse_phantom_options(ratings: Ratings, chosen: Set[tuple[str, str]], state
     for number, item in enumerate(ratings.items):
         last = len(item.options) - 1
         is_seen = (item.name, item.options[last]) in chosen or ratings.eliminated[:, number, last].any()
-        if not (is_seen or last < 2 or last in item.keys or fold(item.name) in stated):
+        if not (is_seen or last < 2 or item.credit[last] == 1 or fold(item.name) in stated):
             doubtful.append(f"{item.options[last]} of {item.name}")
     if doubtful:
         raise InputError(
@@ -145,7 +147,7 @@ def _gathered(
                 f"{place}: {text[:30]} is not a list of item {name}'s options, {span(item.options)}. "
                 "Write those ruled out like AC or 1;3, or leave the cell empty."
             )
-        if set(options) & set(item.keys):
+        if any(item.credit[option] == 1 for option in options):
             raise InputError(
                 f"{place}: judge {judge} rules out the key of item {name}. List the wrong options that a "
                 "borderline candidate would rule out, not those that are left."

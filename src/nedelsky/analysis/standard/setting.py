@@ -12,7 +12,7 @@ from nedelsky.classical.points import MarkScheme
 from nedelsky.data import Responses
 from nedelsky.data.reading.key_forms import KeySource, read_key
 from nedelsky.data.reading.options import TableSource
-from nedelsky.fitting.result import Fit
+from nedelsky.fitting.result import Fit, internals, model_of
 from nedelsky.text import fold
 
 # Judges and candidates disagree on an option if its two shares differ by this much.
@@ -28,6 +28,7 @@ class Standard:
         figures: `pass_mark`, its error and the judges' agreement; with a fit, what the mark means.
         judges, items, options: One row for each.
         disagreements: With a fit, the options on which judges and borderline candidates differ, worst first.
+        notes: What was assumed in reading the ratings, and any doubts about the figures.
     """
 
     figures: dict[str, float | None]
@@ -38,6 +39,11 @@ class Standard:
     notes: tuple[str, ...]
 
     def tables(self) -> dict[str, pl.DataFrame]:
+        """Name the tables for writing.
+
+        Returns:
+            Each table that is defined, under the stem of its file's name.
+        """
         names = ("judges", "items", "options", "disagreements")
         return {f"standard_{name}": table for name in names if (table := getattr(self, name)) is not None}
 
@@ -68,9 +74,11 @@ def standard(
         1.042
     """
     fit = test if isinstance(test, Fit) else None
+    scheme, fitted_sheets = (internals(fit).scheme, internals(fit).data) if fit else (None, None)
     if negative_marking is None:
-        negative_marking = fit.scheme.negative_marking if fit and fit.scheme else 0.0
-    judged = read_ratings(ratings, fit.test if fit else data.items if data else test)
+        negative_marking = scheme.negative_marking if scheme else 0.0
+    key = model_of(test).test if isinstance(test, Fit) else data.items if data else test
+    judged = read_ratings(ratings, key)
     _check_options(judged, test, data)
     panel, notes = Panel(judged, MarkScheme(negative_marking)), list(judged.notes)
     figures = {"pass_mark": panel.mark, "pass_mark_se": panel.mark_se, "max_points": panel.stakes[0].sum()}
@@ -80,17 +88,17 @@ def standard(
 
     items, options, disagreements = panel.items, panel.options, None
     if fit:
-        placement = Placement(panel, fit)
+        placement = Placement(panel, model_of(fit))
         figures |= placement.figures
         if np.isnan(figures["theta"]):
             notes.append("No ability has the pass mark as its expected points, so nobody is borderline.")
         else:
-            options = options.hstack(placement.options)
+            options = options.hstack(placement.options(fit.options))
             right = options.group_by("item", maintain_order=True).agg(
                 pl.col("p_model").filter("is_key").sum()
             )
             items, disagreements = items.with_columns(right["p_model"]), _disagreements(options)
-    if sheets := data or (fit and fit.data):
+    if sheets := data or fitted_sheets:
         points = panel.scheme.apply(sheets.as_test(judged.items)).filter(sheets.present)
         if len(whole := points.filter(pl.col("max_points") >= figures["max_points"] - 1e-6)["points"]):
             figures["observed_pass_rate"] = (whole.to_numpy() >= round(panel.mark, 9)).mean()

@@ -1,0 +1,59 @@
+"""Some of a fitted test's items, and the abilities at which to describe them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from nedelsky.arrays import Floats, Ints
+from nedelsky.errors import InputError
+from nedelsky.fitting.fitted import FittedModel
+from nedelsky.text import listed
+
+# A curve has this many points, and reaches about this many SDs on either side of the mean.
+POINTS, CURVE_REACH = 81, 4
+
+
+@dataclass(frozen=True, eq=False)
+class Subtest:
+    """The items at `positions` of the model's test. Every ability here is on the reported scale."""
+
+    model: FittedModel
+    positions: Ints
+
+    @classmethod
+    def of(cls, model: FittedModel, items: Iterable[str] | None) -> "Subtest":
+        """The named items, or else all."""
+        places = {item.name: position for position, item in enumerate(model.test)}
+        names = list(places if items is None else [items] if isinstance(items, str) else items)
+        if unknown := [name for name in names if name not in places]:
+            raise InputError(f"The model has no item {listed(unknown)}. It has {listed(list(places))}.")
+        if not names:
+            raise InputError("`items` is empty. Name some items, or leave it out for all.")
+        return cls(model, np.unique([places[name] for name in names]))
+
+    def abilities(self, theta: ArrayLike | None) -> Floats:
+        """The abilities asked for, or else even steps between two whole numbers."""
+        if theta is None:
+            mean, sd = self.model.prior
+            steps = np.arange(POINTS) - POINTS // 2
+            return np.asarray(round(mean) + steps * max(round(CURVE_REACH * sd), 1) / steps[-1])
+        given = np.ravel(theta)
+        if not given.size or given.dtype.kind not in "iuf" or not np.isfinite(given).all():
+            raise InputError("`theta` must hold one or more finite numbers.")
+        return given.astype(float)
+
+    def quadrature(self, step: float = 0.15, reach: float = 6.0) -> tuple[Floats, Floats]:
+        """Nodes over the prior of the scores, and the share of people at each. The arguments are in SDs."""
+        (mean, sd), z = self.model.prior, np.linspace(-reach, reach, round(2 * reach / step) + 1)
+        density = np.exp(-(z**2) / 2)
+        return mean + sd * z, density / density.sum()
+
+    def item_curves(self, theta: Floats, curves: dict[str, Floats]) -> pl.DataFrame:
+        """A row for each item and ability, from arrays of these items by abilities."""
+        names = pl.Series([self.model.test[position].name for position in self.positions])
+        columns = {name: values.ravel() for name, values in curves.items()}
+        item, place = np.divmod(np.arange(len(names) * len(theta)), len(theta))
+        return pl.DataFrame({"item": names.gather(item), "theta": theta[place], **columns}, nan_to_null=True)
