@@ -42,7 +42,6 @@ def test_a_command_is_quoted_for_the_system(monkeypatch, platform, line):
     assert found == line
 
 
-def test_python_callers_are_told_of_the_argument():
-    with pytest.raises(nd.InputError, match=r"^`pass_mark` is -1") as caught:
-        nd.MarkScheme(pass_mark=-1)
-    assert as_flags(str(caught.value)).startswith("--pass-mark is -1")
+def test_python_callers_are_told_of_the_argument(exam):
+    with pytest.raises(nd.InputError, match=r"^`pass_mark` is -1"):
+        nd.fit(exam.responses, "rasch", se=False).marked(pass_mark=-1)

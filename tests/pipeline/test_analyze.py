@@ -4,11 +4,11 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from commands import ANALYZE, contents, run
 from polars.testing import assert_frame_equal
-from typer.testing import CliRunner
 
 import nedelsky as nd
-from nedelsky.cli import app
+from nedelsky.fitting.result import with_internals
 
 RESULTS = ["items.csv", "options.csv", "scores.csv", "report.html", "model.json", "summary.json"]
 
@@ -20,10 +20,6 @@ def exam(tmp_path, monkeypatch):
     exam.sheet.write_csv("responses.csv")
     exam.key.write_csv("key.csv")
     return exam
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.is_file()}
 
 
 def test_it_gives_what_the_separate_steps_give_and_writes_nothing(exam):
@@ -42,21 +38,19 @@ def test_it_gives_what_the_separate_steps_give_and_writes_nothing(exam):
 
 def test_it_writes_the_commands_files():
     assert nd.analyze(nd.Request("responses.csv", "key.csv")).write("library") == RESULTS
-    CliRunner().invoke(app, ["analyze", "responses.csv", "--key", "key.csv", "--out", "command"])
-    assert contents("library") == contents("command")
+    run(ANALYZE)
+    assert contents("library") == contents("results")
 
 
 def test_notes_name_arguments_in_python_and_flags_in_a_commands_files(monkeypatch):
-    from nedelsky.fitting.result import with_internals
-
     fit = with_internals(nd.fit(nd.read("responses.csv", "key.csv")), caveats=("Drop `priors=False`.",))
     monkeypatch.setattr(nd, "fit", lambda *_, **__: fit)
     analysis = nd.analyze(nd.Request("responses.csv", "key.csv"))
     assert analysis.notes[-1] == "Drop `priors=False`."
     assert "Drop `priors=False`." in analysis.report.html
 
-    shown = CliRunner().invoke(app, ["analyze", "responses.csv", "--key", "key.csv", "--out", "out"]).stdout
-    files = contents("out")
+    shown = run(ANALYZE).stdout
+    files = contents("results")
     assert json.loads(files["summary.json"])["notes"][-1] == "Drop --no-priors."
     assert "Drop --no-priors." in shown
     assert b"Drop --no-priors." in files["report.html"]

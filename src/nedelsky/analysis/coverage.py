@@ -43,7 +43,7 @@ def of_discrimination(figures: Classical) -> Coverage:
     """An item that does not correlate with the rest at all is flagged only with enough answers."""
     needed = int(np.ceil((SURE / USEFUL) ** 2))
     reached, coverage = figures.counts.sum(1), Coverage([], [])
-    evidence = np.array([figures.evidence(n, item.keys) for n, item in enumerate(figures.data.items)])
+    evidence = np.array([figures.z_score(n, item.keys) for n, item in enumerate(figures.data.items)])
     unsure = int(((reached < needed) & (evidence < SURE)).sum())
     if settled := len(reached) - unsure:
         coverage.checked.append(

@@ -18,21 +18,23 @@ UNREACHED = [Cell.NOT_REACHED, Cell.NOT_ADMINISTERED]
 
 @dataclass(frozen=True, eq=False)
 class Classical:
-    """A person's rest score is how far they beat the average on the other items that they reached.
+    """The classical item statistics: counts of each option, and its correlation with the rest score.
 
-    With complete sheets that is the usual rest score, rescaled. It also serves booklets and short sheets.
+    A centred score is the credit for an answer, less the item's mean. A person's rest score is their mean
+    centred score on the other items that they reached. With complete sheets that is the usual rest score,
+    rescaled. It also serves booklets and unfinished sheets.
 
     Attributes:
         data: The sheets of those who are `counted`. Nobody else is in any of these figures.
         totals: Their `Responses.counts`.
-        standing: Each person's mean margin over the average, on all the items that they reached.
+        mean_scores: Each person's mean centred score, on all the items that they reached.
         counts: As `totals`, of those who reached the item and some other.
         sums: Their rest scores about the item's mean, in SDs, added up in the same shape.
     """
 
     data: Responses
     totals: Ints
-    standing: Floats
+    mean_scores: Floats
     counts: Floats
     sums: Floats
 
@@ -43,18 +45,18 @@ class Classical:
         totals, keys, reached = data.counts(), data.credit, np.ones((data.n_items, KINDS))
         reached[:, UNREACHED] = 0
         shares = (totals * keys).sum(1) / (totals * reached).sum(1).clip(1)
-        margins, standing = (keys - shares[:, None]) * reached, np.zeros(data.n_persons)
+        centred, mean_scores = (keys - shares[:, None]) * reached, np.zeros(data.n_persons)
         if set_aside is not None:
-            margins[set_aside] = 0
+            centred[set_aside] = 0
 
         def moments(persons: slice, matrix: CellMatrix) -> Floats:
             """The count of each kind of cell, and the sum and the sum of squares of its rest scores."""
             at = matrix.places()
-            own, lengths = margins.take(at), reached.take(at).sum(1, keepdims=True)
-            total = own.sum(1, keepdims=True)
-            standing[persons] = (total / lengths.clip(1))[:, 0]
+            cell_scores, lengths = centred.take(at), reached.take(at).sum(1, keepdims=True)
+            total = cell_scores.sum(1, keepdims=True)
+            mean_scores[persons] = (total / lengths.clip(1))[:, 0]
             counted = lengths[:, 0] > 1
-            at, rest = at[counted].ravel(), ((total - own) / (lengths - 1).clip(1))[counted].ravel()
+            at, rest = at[counted].ravel(), ((total - cell_scores) / (lengths - 1).clip(1))[counted].ravel()
             return np.array([np.bincount(at, each, keys.size) for each in (None, rest, rest**2)], float)
 
         counts, sums, squares = np.reshape(sum(data.matrix.each_chunk(moments)), (3, *keys.shape)) * reached
@@ -63,13 +65,17 @@ class Classical:
         )
         sd = np.sqrt((square - mean**2).clip(0))
         return cls(
-            data, totals, standing.round(9), counts, (sums - counts * mean) / np.where(sd > 1e-7, sd, np.inf)
+            data,
+            totals,
+            mean_scores.round(9),
+            counts,
+            (sums - counts * mean) / np.where(sd > 1e-7, sd, np.inf),
         )
 
     @cached_property
     def bands(self) -> Ints:
         """Items by score bands, lowest first, by kinds of cell."""
-        band = banded(self.standing, int(np.clip(self.data.n_persons // PERSONS_A_BAND, 1, BANDS)))
+        band = banded(self.mean_scores, int(np.clip(self.data.n_persons // PERSONS_A_BAND, 1, BANDS)))
         return tally(self.data, band, band.max() + 1).astype(int)
 
     def correlation(self, item: int, options: tuple[int, ...]) -> float:
@@ -79,7 +85,7 @@ class Classical:
             return np.nan
         return float(self.sums[item, options].sum() / np.sqrt(choosers * (everyone - choosers)))
 
-    def evidence(self, item: int, options: tuple[int, ...]) -> float:
+    def z_score(self, item: int, options: tuple[int, ...]) -> float:
         """That correlation as a z score, which is 0 if it is undefined."""
         correlation = self.correlation(item, options)
         return 0.0 if np.isnan(correlation) else correlation * (float(self.counts[item].sum()) - 1) ** 0.5

@@ -29,7 +29,16 @@ MINOR = ("unanswered", "too_few_answers", "all_correct", "unused_distractor")
 
 
 class Finding(NamedTuple):
-    """`items` is one item, or those of a block that are affected. `size` ranks findings of one flag."""
+    """Something about an item that an examiner should look at.
+
+    Attributes:
+        flag: The kind of fault, such as "miskey".
+        items: The name of the item, or the names of a block's items that are affected.
+        problem: What the answers show, as a sentence.
+        advice: What to do about it.
+        size: How bad it is. It only ranks findings that have the same flag.
+        option: The label of the option concerned, such as a miskeyed item's likely key.
+    """
 
     flag: str
     items: tuple[str, ...]
@@ -51,6 +60,6 @@ def with_flags(items: pl.DataFrame, findings: Sequence[Finding]) -> pl.DataFrame
             flags[name][finding.flag] = None
     likely = {finding.items[0]: finding.option for finding in findings if finding.flag == "miskey"}
     return items.with_columns(
-        flags=pl.Series([";".join(own) for own in flags.values()]),
+        flags=pl.Series([";".join(names) for names in flags.values()]),
         likely_key=pl.Series([likely.get(name) for name in flags], dtype=pl.String),
     )

@@ -19,12 +19,12 @@ LOG_ODDS = np.linspace(-6, 6, 97)
 USUAL_CENTRE, USUAL_SCALE, PRIOR_ITEMS = 0.5, 0.55, 4
 # Few items are so misleading that people do worse than chance. The prior falls as this power of the ratio.
 BELOW_CHANCE = 1.5
-# The Dirichlet parameter of the distractors' shares of the wrong answers.
-EVENNESS = 1.5
-# In SDs of the rest score: the usual lead of those who are right, and the SD of the distractors' own means.
-USUAL_LEAD, DISTRACTOR_SD = 0.6, 0.2
-# An item's lead, as a multiple of the test's typical one, has this discrete prior.
-LEADS, LEAD_WEIGHTS = np.array([0.0, 0.4, 0.8, 1.2, 1.6, 2.2]), np.array([0.03, 0.15, 0.32, 0.3, 0.15, 0.05])
+# The Dirichlet concentration of the distractors' shares of the wrong answers.
+CONCENTRATION = 1.5
+# In SDs of the rest score: the usual gap between the right and the wrong, and the SD of distractors' means.
+USUAL_GAP, DISTRACTOR_SD = 0.6, 0.2
+# An item's gap, as a multiple of the test's typical one, has this discrete prior.
+GAPS, GAP_WEIGHTS = np.array([0.0, 0.4, 0.8, 1.2, 1.6, 2.2]), np.array([0.03, 0.15, 0.32, 0.3, 0.15, 0.05])
 
 
 class Choices(NamedTuple):
@@ -45,7 +45,7 @@ class Choices(NamedTuple):
 
     @classmethod
     def of(cls, figures: Classical) -> "Choices":
-        keys = figures.data.credit[:, :MAX_OPTIONS] > 0
+        keys = figures.data.credit[:, :MAX_OPTIONS] == 1
         first = keys & (keys.cumsum(1) == 1)
         sizes = np.array([[len(item.options)] for item in figures.data.items])
 
@@ -89,8 +89,8 @@ def _from_counts(choices: Choices, scored: Bools) -> Floats:
     prior /= prior.sum(1, keepdims=True)
 
     def binomial(option: int, prior: Floats) -> Floats:
-        own = counts[:, [option]]
-        terms = own * np.log(shares) + (answered - own) * np.log1p(-shares) + np.log(prior)
+        right = counts[:, [option]]
+        terms = right * np.log(shares) + (answered - right) * np.log1p(-shares) + np.log(prior)
         return np.asarray(logsumexp(terms, axis=1))
 
     support = np.zeros_like(counts)
@@ -102,8 +102,8 @@ def _from_counts(choices: Choices, scored: Bools) -> Floats:
         support[scored, 0] = binomial(0, (prior + wrong_key) / 2)[scored]
 
     # The Dirichlet-multinomial of the other options' counts, less what is common to all the hypotheses.
-    others = answered - counts + EVENNESS * (n_options - 1)
-    return np.asarray(support - gammaln(counts + EVENNESS) - gammaln(others))
+    others = answered - counts + CONCENTRATION * (n_options - 1)
+    return np.asarray(support - gammaln(counts + CONCENTRATION) - gammaln(others))
 
 
 def _difficulty_prior(right: Floats, answered: Floats) -> Floats:
@@ -124,15 +124,15 @@ def _scaled(prior: Floats, part: float) -> Floats:
 
 
 def _from_abilities(choices: Choices) -> Floats:
-    """The log-likelihood ratio that an option's choosers lead the others, against no option's doing so."""
-    means, own = choices.means, choices.precisions
-    others = own.sum(1, keepdims=True) - own
-    lead = means - ((own * means).sum(1, keepdims=True) - own * means) / others.clip(1e-9)
-    precision = own * others / (own + others).clip(1e-9)
-    of_keys = lead[choices.is_key & (precision > 0)]
-    typical = _shrunk(max(np.median(of_keys), 0.0) if len(of_keys) else 0.0, USUAL_LEAD, len(of_keys))
-    due = typical * LEADS[:, None, None]
-    terms = precision * due * (lead - due / 2) + np.log(LEAD_WEIGHTS)[:, None, None]
+    """The log-likelihood ratio that an option's choosers outscore the others, against no difference."""
+    means, weights = choices.means, choices.precisions
+    others = weights.sum(1, keepdims=True) - weights
+    gap = means - ((weights * means).sum(1, keepdims=True) - weights * means) / others.clip(1e-9)
+    precision = weights * others / (weights + others).clip(1e-9)
+    of_keys = gap[choices.is_key & (precision > 0)]
+    typical = _shrunk(max(np.median(of_keys), 0.0) if len(of_keys) else 0.0, USUAL_GAP, len(of_keys))
+    expected = typical * GAPS[:, None, None]
+    terms = precision * expected * (gap - expected / 2) + np.log(GAP_WEIGHTS)[:, None, None]
     return np.asarray(logsumexp(terms, axis=0))
 
 

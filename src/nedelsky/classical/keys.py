@@ -90,22 +90,23 @@ class Evidence:
 
     @cached_property
     def critical(self) -> float:
+        """The one-sided critical value of a z score, with Bonferroni's adjustment for the items."""
         return NormalDist().inv_cdf(1 - FALSE_ALARM / max(self.figures.data.n_items, 20))
 
     @cached_property
     def for_key(self) -> Floats:
         """Each key's correlation with the rest score, as a z score."""
         items = self.figures.data.items
-        return np.array([self.figures.evidence(number, item.keys) for number, item in enumerate(items)])
+        return np.array([self.figures.z_score(number, item.keys) for number, item in enumerate(items)])
 
     @cached_property
-    def factors(self) -> Floats:
+    def log_factors(self) -> Floats:
         return log_bayes_factors(self.figures)
 
     @cached_property
     def against_key(self) -> Floats:
         """The log Bayes factor that some distractor is the right answer."""
-        return np.asarray(logsumexp(self.factors, axis=1) - np.log(np.isfinite(self.factors).sum(1)))
+        return np.asarray(logsumexp(self.log_factors, axis=1) - np.log(np.isfinite(self.log_factors).sum(1)))
 
     @cached_property
     def ranks_people(self) -> bool:
@@ -124,12 +125,12 @@ class Evidence:
             if self.correlations_are_swapped(number) and not self.odds_are_strong(number):
                 rivals[number] = self.strongest(number)
             elif self.against_key[number] >= np.log(SUBSTANTIAL):
-                rivals[number] = int(self.factors[number].argmax())
+                rivals[number] = int(self.log_factors[number].argmax())
         return rivals
 
     def odds_are_strong(self, number: int) -> bool:
         """Whether one distractor is far likelier than the key to be right, and likelier than all the rest."""
-        factors = self.factors[number][np.isfinite(self.factors[number])]
+        factors = self.log_factors[number][np.isfinite(self.log_factors[number])]
         if len(factors) == 1 and self.answered[number] < FEWEST_RIGHT_OR_WRONG:
             return False
         is_alone = factors.max() >= logsumexp(factors) - np.log(2)
@@ -138,12 +139,15 @@ class Evidence:
     def strongest(self, number: int) -> int:
         """The distractor that correlates most with the rest score."""
         distractors = self.figures.data.items[number].distractors
-        return max(distractors, key=lambda option: self.figures.evidence(number, (option,)))
+        return max(distractors, key=lambda option: self.figures.z_score(number, (option,)))
 
     def correlations_are_swapped(self, number: int) -> bool:
-        """With many people this finds a wrong key however popular it is."""
+        """Whether a distractor correlates with the rest score as a key should, and the key does not.
+
+        With many people this finds a wrong key however popular it is.
+        """
         figures, rival, for_key = self.figures, self.strongest(number), self.for_key[number]
-        for_rival = figures.evidence(number, (rival,))
+        for_rival = figures.z_score(number, (rival,))
         if not self.ranks_people or figures.counts[number, rival] < FEWEST_CHOOSERS:
             return False
         if figures.correlation(number, figures.data.items[number].keys) >= DOUBTFUL_KEY:
@@ -153,25 +157,25 @@ class Evidence:
         return bool(swap >= self.critical and for_rival > max(for_key, 0))
 
     @cached_property
-    def _from_the_top(self) -> Ints:
+    def _top_counts(self) -> Ints:
         """Items by ever larger groups of the top candidates, by options: how many chose it."""
-        standing = self.figures.standing
+        mean_scores = self.figures.mean_scores
         # Each group is about a fifth larger than the last. Equal scores stay together.
-        sizes = np.unique(np.geomspace(1, len(standing), int(5 * np.log(len(standing))) + 2).round())
-        cuts = np.unique(np.sort(-standing)[sizes.astype(int) - 1])
-        counts = tally(self.figures.data, np.searchsorted(cuts, -standing), len(cuts))
+        sizes = np.unique(np.geomspace(1, len(mean_scores), int(5 * np.log(len(mean_scores))) + 2).round())
+        cuts = np.unique(np.sort(-mean_scores)[sizes.astype(int) - 1])
+        counts = tally(self.figures.data, np.searchsorted(cuts, -mean_scores), len(cuts))
         return counts[..., :MAX_OPTIONS].cumsum(1).astype(int)
 
     @cached_property
     def _mastery(self) -> Floats:
         """For each of those groups, the share of its answers to the trusted items that are right."""
         trusted = slice(None) if self.set_aside is None else ~self.set_aside
-        counts, keys = self._from_the_top[trusted], self.figures.data.credit[trusted, None, :MAX_OPTIONS]
+        counts, keys = self._top_counts[trusted], self.figures.data.credit[trusted, None, :MAX_OPTIONS]
         return np.asarray((counts * keys).sum((0, 2)) / counts.sum((0, 2)).clip(1))
 
     def best(self, number: int) -> tuple[Ints, float]:
         """How many of an item's very best candidates chose each option, and their share right on the rest."""
-        counts, answered = self._from_the_top[number], self.answered[number]
+        counts, answered = self._top_counts[number], self.answered[number]
         group = np.searchsorted(counts.sum(1), min(max(FEWEST_BEST, np.sqrt(answered)), answered))
         return counts[group], float(self._mastery[group])
 
@@ -237,7 +241,7 @@ def _wrong_key(evidence: Evidence, number: int) -> Finding | None:
 
 def _second_answer(evidence: Evidence, number: int) -> Finding | None:
     figures, item, rival = evidence.figures, evidence.figures.data.items[number], evidence.strongest(number)
-    for_rival = figures.evidence(number, (rival,))
+    for_rival = figures.z_score(number, (rival,))
     if item.scored or for_rival < evidence.critical or figures.counts[number, rival] < FEWEST_CHOOSERS:
         return None
     if figures.correlation(number, (rival,)) < DEFENSIBLE or not evidence.ranks_people:

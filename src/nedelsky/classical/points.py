@@ -41,13 +41,39 @@ class MarkScheme:
             )
 
     def penalty(self, item: Item) -> float:
-        """The points that a wrong answer loses."""
+        """What a wrong answer costs.
+
+        Args:
+            item: The item that was answered.
+
+        Returns:
+            The points lost, as a number of 0 or more.
+        """
         if self._is_guessing:
             return item.points * item.blind_chance / (1 - item.blind_chance)
         return item.points * _number(self.negative_marking)
 
+    def worth(self, item: Item) -> Floats:
+        """What each of an item's options is worth.
+
+        Args:
+            item: The item.
+
+        Returns:
+            For each option, its `Item.credit` in points or, if it has none, minus the `penalty`.
+        """
+        credit = np.array(item.credit)
+        return np.where(credit > 0, item.points * credit, -self.penalty(item))
+
     def needed(self, available: float | Floats) -> Floats:
-        """The points that pass, for someone who could have earned these."""
+        """The pass mark in points.
+
+        Args:
+            available: The points that a person could have earned, or an array of those.
+
+        Returns:
+            The fewest points that pass, in the same shape.
+        """
         mark = _number(str(self.pass_mark).strip().removesuffix("%"))
         return np.round(mark * available / 100 if self.is_share else np.full_like(available, mark), DECIMALS)
 
@@ -64,8 +90,8 @@ class MarkScheme:
         """
         worth, available = np.zeros((2, data.n_items, KINDS))
         for number, item in enumerate(data.items):
-            worth[number, list(item.distractors)] = -self.penalty(item)
-            worth[number, list(item.keys)] = available[number] = item.points
+            worth[number, : len(item.options)] = self.worth(item)
+            available[number] = item.points
         available[:, Cell.NOT_ADMINISTERED] = 0.0
 
         def add_up(_: slice, matrix: CellMatrix) -> Floats:
@@ -92,6 +118,7 @@ class MarkScheme:
 
     @property
     def is_share(self) -> bool:
+        """Whether the pass mark is a percentage, rather than points."""
         return str(self.pass_mark).strip().endswith("%")
 
 

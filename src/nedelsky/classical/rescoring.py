@@ -33,10 +33,13 @@ def rescore(
         data: The sheets, under the key as it was.
         corrections: A mapping from item to key, or a file or frame with the columns `item,key`. `A/B` credits
             both options, and `X` annuls the item. Items that it does not list keep their keys.
-        negative_marking, pass_mark: See `MarkScheme`.
+        negative_marking: The share of an item's points that a wrong option loses, or "guessing".
+        pass_mark: The fewest points that pass, or a percentage such as "60%".
 
     Returns:
-        A row for each person. An absentee's `passed_before` and `passed_after` are null.
+        A row for each person: `id`, `n_correct`, `points` and `max_points`, the last three `_before` and
+        `_after`, and `changed`. A pass mark adds `passed_before` and `passed_after`, which are null for an
+        absentee, and `decision`.
 
     Example:
         >>> import nedelsky as nd

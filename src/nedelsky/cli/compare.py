@@ -36,9 +36,7 @@ def compare(
     ] = None,
     folds: Annotated[
         int,
-        typer.Option(
-            metavar="N", help="Folds go by row number, unless clusters or booklets call for dealing."
-        ),
+        typer.Option(metavar="N", help="The number of parts into which cross-validation splits the people."),
     ] = 3,
     priors: Annotated[bool, typer.Option(help="Without priors, the fits are plain marginal ML.")] = True,
     out: Annotated[

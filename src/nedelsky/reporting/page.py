@@ -23,7 +23,7 @@ from nedelsky.analysis.review import Review, review
 from nedelsky.classical.figures import UNREACHED, without_absentees
 from nedelsky.classical.findings import MINOR
 from nedelsky.data import Cell
-from nedelsky.fitting.result import Fit, internals
+from nedelsky.fitting.result import Fit, internals, model_of, sheets_of
 from nedelsky.forks import fork_safe
 from nedelsky.output import write_file
 from nedelsky.reporting import charts
@@ -54,9 +54,20 @@ FLAG_NAMES = {
 
 @dataclass(frozen=True, repr=False)
 class Report:
+    """A page that needs no network. A notebook displays it.
+
+    Attributes:
+        html: The page's text.
+    """
+
     html: str
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the page, replacing any earlier file in one step.
+
+        Args:
+            path: The file to write.
+        """
         write_file(path, self.html)
 
     def _repr_html_(self) -> str:
@@ -92,11 +103,12 @@ def report(
     """
     found = review(source) if isinstance(source, Fit) else source
     fit, findings = found.fit, defaultdict(list)
+    test = model_of(fit).test
     for finding in found.findings:
         for name in finding.items:
             findings[name].append(finding)
     progress.report("Report", 0.0)
-    numbers = {item.name: number for number, item in enumerate(fit.test)}
+    numbers = {item.name: number for number, item in enumerate(test)}
     carded = sorted(numbers[name] for name in list(dict.fromkeys([*findings, *numbers]))[:MOST_CARDS])
     counts = found.sitting.counts
     script = files(__package__).joinpath("templates/page.js").read_text("utf-8")
@@ -109,6 +121,9 @@ def report(
             script=script,
             script_hash=b64encode(sha256(script.encode()).digest()).decode(),
             fit=fit,
+            test=test,
+            settings=internals(fit).settings,
+            n_sampled=None if found.sample is fit else sheets_of(found.sample).n_persons,
             caveats=[reword(caveat) for caveat in internals(fit).caveats],
             review=found,
             sitting=found.sitting,
@@ -117,7 +132,7 @@ def report(
             scores_chart=charts.of_scores(found.sitting),
             cards=Cards(found),
             findings=findings,
-            carded={fit.test[number].name: number for number in carded},
+            carded={test[number].name: number for number in carded},
             omitted=counts[:, Cell.OMITTED] / (counts.sum(1) - counts[:, UNREACHED].sum(1)).clip(1),
             information=charts.of_information(fit),
             scores=scores,
@@ -129,7 +144,7 @@ def report(
 
 
 def _blanks(found: Review) -> dict[str, Any]:
-    totals, data = found.sitting.counts.sum(0), without_absentees(found.sample.sheets())
+    totals, data = found.sitting.counts.sum(0), without_absentees(sheets_of(found.sample))
     given = totals.sum() - totals[Cell.NOT_ADMINISTERED]
     shares = {kind: totals[kind] / given for kind in (Cell.OMITTED, Cell.NOT_REACHED, Cell.MULTIPLE)}
     sections = []

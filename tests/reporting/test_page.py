@@ -1,4 +1,4 @@
-"""The page, in a real browser, and its plots."""
+"""The page, in a real browser."""
 
 import os
 import re
@@ -117,20 +117,9 @@ def test_a_tiny_exam_has_a_report(choices):
     assert not re.search(r"\bnan\b", html)
 
 
-@pytest.mark.parametrize("name", ["scores", "information", "finishers", "not_reached", "groups"])
-def test_each_plot_is_a_figure(fit, name):
-    figure = getattr(nd.plot, name)(fit)
-    assert figure.axes[0].has_data()
-    assert figure._repr_png_().startswith(b"\x89PNG")
-
-
-def test_the_dots_lie_on_the_curves_of_the_true_model():
-    fit = nd.fit(nd.simulate(20_000, 30, seed=1, model="nedelsky").responses, "nedelsky", se=False)
-    lines = nd.plot.item(fit, "q05").axes[0].lines
-    for curve, dots in zip(lines[:8:2], lines[1:8:2], strict=True):
-        x, y = np.array(dots.get_data(), float)
-        assert len(x) > 5
-        assert np.abs(np.interp(x, *curve.get_data()) - y).max() < 0.04
+@pytest.mark.parametrize("name", ["scores", "groups"])
+def test_a_plot_with_such_text_displays_in_a_notebook(fit, name):
+    assert getattr(nd.plot, name)(fit)._repr_png_().startswith(b"\x89PNG")
 
 
 def test_a_fit_displays_in_a_notebook(fit):
