@@ -11,9 +11,9 @@ import polars as pl
 
 import nedelsky as nd
 from nedelsky import output, progress
-from nedelsky.analysis.populations.predictors import Predictors
 from nedelsky.fitting.result import Fit, load, with_internals
 from nedelsky.forks import fork_safe
+from nedelsky.inference.regression.predictors import Predictors
 from nedelsky.pipeline.folder import MODEL, REPORT, SUMMARY, check_destination, earlier_results, table_files
 from nedelsky.pipeline.request import Request
 from nedelsky.pipeline.tables import Run, outputs_of

@@ -10,9 +10,9 @@ from polars.testing import assert_frame_equal
 from surveys import replicated, schools, sheets, with_persons
 
 import nedelsky as nd
-from nedelsky.analysis.populations import sensitivity
-from nedelsky.analysis.populations.clusters import clusters_of
 from nedelsky.fitting import uncertainty
+from nedelsky.inference.regression import sensitivity
+from nedelsky.inference.regression.clusters import clusters_of
 
 
 def column(regression, name="estimate_se"):

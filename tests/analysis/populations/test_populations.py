@@ -75,9 +75,9 @@ def test_derivatives_match_differences_with_two_traits(joint):
         return point.problem.at(x, point.grid)
 
     x = 1.1 * point.x
-    gradient, inverse = at(x).local
+    gradient, inverse = at(x).newton_system
     assert_allclose(gradient, central_difference(lambda x: at(x).value, x), atol=1e-5)
-    curvature = -central_difference(lambda x: at(x).local[0], x)
+    curvature = -central_difference(lambda x: at(x).newton_system[0], x)
     assert_allclose(np.linalg.inv(inverse.matrix), curvature, atol=1e-4)
 
 
@@ -269,5 +269,5 @@ def test_groups_by_rule_are_those_of_each_fit():
     for rule in ("model", "naep", "wrong"):
         groups = nd.fit(data, "2pl", rule, after_omit=False).groups.drop("^propensity.*$")
         assert_frame_equal(table.filter(missing=rule).drop("missing", "converged"), groups)
-    with pytest.raises(nd.InputError, match="--group"):
+    with pytest.raises(nd.InputError, match="`group`"):
         nd.groups_by_rule(nd.fit(with_persons(data, "group"), "2pl", "wrong"))

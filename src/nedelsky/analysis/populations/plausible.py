@@ -6,18 +6,20 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from nedelsky.analysis.populations.conditioning import Conditioning
-from nedelsky.analysis.populations.draws import draw
 from nedelsky.analysis.populations.moments import Moments
 from nedelsky.analysis.populations.pooling import pool
-from nedelsky.analysis.populations.predictors import MOST_CATEGORIES, dummies
 from nedelsky.analysis.populations.regression import Regression, regress
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.errors import InputError, choose
 from nedelsky.fitting.groups import effective_sizes, sorted_labels
-from nedelsky.fitting.result import Fit
+from nedelsky.fitting.result import Fit, model_of
 from nedelsky.fitting.survey import FEW, Survey
+from nedelsky.inference.regression.clusters import clusters_of
+from nedelsky.inference.regression.conditioning import Conditioning
+from nedelsky.inference.regression.draws import draw
+from nedelsky.inference.regression.fingerprints import random_stream
+from nedelsky.inference.regression.predictors import MOST_CATEGORIES, dummies
 from nedelsky.threads import serial_blas
 
 
@@ -28,7 +30,8 @@ class PlausibleValues:
     Attributes:
         values: Persons by draws, on the scale of the scores. NaN for a group that is not on that scale.
         regression: What they are conditioned on, besides any clusters. Its notes apply to them.
-        seed: As given.
+        seed: The seed from which they were drawn.
+        table: The same values, beside the people's columns.
     """
 
     values: Floats
@@ -70,22 +73,22 @@ class PlausibleValues:
 
     @serial_blas()
     def _pooled(self, by: str | ArrayLike | None, *, against_reference: bool) -> pl.DataFrame:
-        regression, data, scales = self.regression, self.regression.data, self.regression.scales
+        regression, data, linkage = self.regression, self.regression.data, self.regression.linkage
         column = _column(data, by)
         labels = sorted_labels(column)
         levels = column.replace_strict(labels, range(len(labels)), return_dtype=pl.Int64).to_numpy()
-        if scales.separates(levels):
+        if linkage.separates(levels):
             raise InputError(
                 f"People who differ in {column.name} have no items in common, so abler people cannot be told "
                 "from easier items. To compare them, give them some of the same items."
             )
         values = self.values
         if model := _also_conditioned(regression, column, levels):
-            values = draw(regression, model, values.shape[1], self.seed)
+            values = _draw(regression, model, values.shape[1], self.seed)
 
         survey = Survey.of(data, replication=regression.replication)
-        reference = (scales.reference if column.name == "group" else 0) if against_reference else None
-        moments = Moments(survey, levels, ~scales.silent[survey.groups], reference)
+        reference = (linkage.reference if column.name == "group" else 0) if against_reference else None
+        moments = Moments(survey, levels, ~linkage.silent[survey.groups], reference)
         estimates, variances = (np.array(each) for each in zip(*map(moments.of, values.T), strict=True))
         pooled = pool(estimates, variances)
         # Satterthwaite's sum of the two parts (Johnson and Rust, 1992). Barnard and Rubin's form would take
@@ -126,7 +129,14 @@ def plausible_values(source: Fit | Regression, n: int = 10, *, seed: int = 0) ->
     if n < 1 or seed < 0:
         raise InputError("Plausible values need a number of draws of 1 or more, and a seed of 0 or more.")
     regression = source if isinstance(source, Regression) else regress(source, se=False)
-    return PlausibleValues(draw(regression, regression.point.model, n, seed), regression, seed)
+    return PlausibleValues(_draw(regression, regression.point.model, n, seed), regression, seed)
+
+
+def _draw(regression: Regression, model: Conditioning, n: int, seed: int) -> Floats:
+    """Persons by draws, on the reported scale. `model` is the regression's, or conditions on more."""
+    fit, data, point = regression.fit, regression.data, regression.point
+    is_on_scale, rng = ~regression.linkage.unknown[point.model.groups], random_stream(fit, data, seed)
+    return model_of(fit).scale * draw(point, model, clusters_of(data), is_on_scale, n, rng)
 
 
 def _column(data: Responses, by: str | ArrayLike | None) -> pl.Series:
@@ -136,13 +146,13 @@ def _column(data: Responses, by: str | ArrayLike | None) -> pl.Series:
     values = np.zeros(data.n_persons) if by is None else np.asarray(by)
     column = pl.Series("by", values.tolist() if values.ndim == 1 else [], strict=False)
     if len(column) != data.n_persons:
-        raise InputError(f"by needs a column's name, or a value for each of {data.n_persons:,} people.")
+        raise InputError(f"`by` needs a column's name, or a value for each of {data.n_persons:,} people.")
     return column.fill_nan(None) if column.dtype.is_float() else column
 
 
 def _also_conditioned(regression: Regression, column: pl.Series, levels: Ints) -> Conditioning | None:
     """The regression's model with the levels of this column in it. None if they are there already."""
-    model, data, weights = regression.point.model, regression.data, regression.point.problem.sheets.weights
+    model, data, weights = regression.point.model, regression.data, regression.point.weights
     given = [data.persons[name] for name in ("group", "cluster") if name in data.persons]
     covariates = [] if data.covariates is None else data.covariates.get_columns()
     is_fine = levels.max() >= MOST_CATEGORIES
@@ -171,5 +181,5 @@ def _also_conditioned(regression: Regression, column: pl.Series, levels: Ints) -
         terms = numbers[:, None] / numbers.std()
     else:
         terms = dummies(levels)
-    is_on_scale = ~regression.scales.unknown[model.groups]
+    is_on_scale = ~regression.linkage.unknown[model.groups]
     return replace(model, predictors=model.predictors.controlling(terms, weights).among(is_on_scale))

@@ -10,7 +10,14 @@ from nedelsky.errors import InputError
 
 
 class Pooled(NamedTuple):
-    """`df` is for Student's t. `missing_share` is the share of the variance that comes from measurement."""
+    """What `pool` found. Each attribute has the shape of one analysis's estimates.
+
+    Attributes:
+        estimate: The mean over the plausible values.
+        se: Its standard error, from sampling and from measurement.
+        df: The degrees of freedom for Student's t.
+        missing_share: The share of the variance that comes from measurement.
+    """
 
     estimate: Floats
     se: Floats
@@ -22,8 +29,12 @@ def pool(estimates: ArrayLike, variances: ArrayLike, df: ArrayLike = np.inf) -> 
     """Combine one analysis of each plausible value.
 
     Args:
-        estimates, variances: A row for each plausible value. The variances are squared standard errors.
+        estimates: A row for each plausible value.
+        variances: Their squared standard errors, in the same shape.
         df: The degrees of freedom of one analysis, for Barnard and Rubin's (1999) small-sample form.
+
+    Returns:
+        The pooled `estimate`, with its `se`, `df` and `missing_share`.
 
     Example:
         >>> pooled = pool([1.0, 2.0, 3.0], [4.0, 4.0, 4.0])

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from nedelsky.analysis.populations.direct import Point, Problem, solve
-from nedelsky.analysis.populations.errors import effective_draws, standard_errors
-from nedelsky.analysis.populations.figures import AVERAGED, TRAITS, Figures
-from nedelsky.analysis.populations.scales import Scales
-from nedelsky.analysis.populations.sheets import fitted_sheets, places_in
 from nedelsky.arrays import Floats
 from nedelsky.data import Responses
-from nedelsky.fitting.result import Fit
+from nedelsky.fitting.result import Fit, internals, model_of, sheets_of
 from nedelsky.fitting.survey import Survey
+from nedelsky.inference.regression.estimands import AVERAGED, TRAITS, Estimands
+from nedelsky.inference.regression.estimation import Point, Problem, solve
+from nedelsky.inference.regression.fingerprints import fitted_sheets, places_in
+from nedelsky.inference.regression.linkage import Linkage
+from nedelsky.inference.regression.standard_errors import effective_draws, standard_errors
 from nedelsky.text import listed
 from nedelsky.threads import serial_blas
 
@@ -34,7 +34,8 @@ class Regression:
         converged: Whether the estimates are a stationary point.
         se: The form of the standard errors.
         notes: Which form that is, why any figure is null, and any doubts.
-        fit, data, replication, point, scales: What plausible values need of it.
+        fit, data, replication: The fit, the sheets and the scheme of replicate weights that were used.
+        point, linkage: The estimates and who is on the scale, which `plausible_values` draws from.
     """
 
     table: pl.DataFrame
@@ -45,7 +46,7 @@ class Regression:
     data: Responses
     replication: str | None
     point: Point
-    scales: Scales
+    linkage: Linkage
 
     def __repr__(self) -> str:
         return f"Regression(converged={self.converged}, se={self.se!r})\n{self.table}"
@@ -63,7 +64,8 @@ def regress(
     Args:
         fit: The model that gives the items and the scale. It may be a loaded one.
         data: Sheets to use in place of the fitted ones.
-        se, replication: As for `nedelsky.fit`. The fitted sheets keep the fit's `replication`.
+        se: The form of the standard errors, as for `nedelsky.fit`. False leaves them out.
+        replication: How the replicate weights were made. The fitted sheets keep the fit's.
 
     Returns:
         The table of coefficients, with notes. `plausible_values` takes it.
@@ -74,18 +76,18 @@ def regress(
         >>> regress(fit).table["term"].to_list()
         ['intercept', 'group=B', 'residual_sd', 'r_squared']
     """
-    replication = replication or (fit.replication if data is None else None)
-    data = fit.sheets(data)
+    replication = replication or (internals(fit).settings.replication if data is None else None)
+    data = sheets_of(fit, data)
     survey, fitted = Survey.of(data, se, replication), fitted_sheets(fit, data)
-    scales = Scales.of(fit, data, survey, is_fitted=_is_among(data, fitted))
-    point = solve(Problem.of(fit, data, survey, scales))
-    figures = Figures(point, survey, scales, fit.scale)
-    draws = effective_draws(figures) if survey.is_robust else np.full(len(figures.confounded), np.inf)
+    linkage = Linkage.of(fit, data, survey, is_fitted=_is_among(data, fitted))
+    point = solve(Problem.of(model_of(fit), data, survey, linkage))
+    estimands = Estimands(point, survey, linkage, model_of(fit).scale)
+    draws = effective_draws(estimands) if survey.is_robust else np.full(len(estimands.confounded), np.inf)
     # The survey itself says which groups have few draws.
-    draws[1 : len(figures.groups)] = np.inf
-    table = _table(figures, standard_errors(fit, fitted, figures) if survey.form else None, draws)
-    notes = tuple(_notes(figures, draws))
-    return Regression(table, point.converged, survey.form, notes, fit, data, replication, point, scales)
+    draws[1 : len(estimands.groups)] = np.inf
+    table = _table(estimands, standard_errors(fit, fitted, estimands) if survey.form else None, draws)
+    notes = tuple(_notes(estimands, draws))
+    return Regression(table, point.converged, survey.form, notes, fit, data, replication, point, linkage)
 
 
 def _is_among(data: Responses, fitted: Responses | None) -> bool:
@@ -96,38 +98,38 @@ def _is_among(data: Responses, fitted: Responses | None) -> bool:
     return groups.equals(others) and np.array_equal(places_in(data, fitted), np.arange(data.n_persons))
 
 
-def _table(figures: Figures, errors: Floats | None, draws: Floats) -> pl.DataFrame:
-    point, survey = figures.point, figures.survey
-    estimates = figures.values(point.x, survey.weights).reshape(point.model.n_traits, -1)
+def _table(estimands: Estimands, errors: Floats | None, draws: Floats) -> pl.DataFrame:
+    point, survey = estimands.point, estimands.survey
+    estimates = estimands.values(point.x, survey.weights).reshape(point.model.n_traits, -1)
     errors = np.full_like(estimates, np.nan) if errors is None else errors.reshape(estimates.shape)
-    is_lone = survey.lone[figures.groups]
+    is_lone = survey.lone[estimands.groups]
     errors[:, np.flatnonzero(is_lone | is_lone[0])] = np.nan
     errors[:, np.flatnonzero(draws < ONE_DRAW)] = np.nan
-    estimates[:, figures.unidentified] = errors[:, figures.unidentified] = np.nan
+    estimates[:, estimands.unidentified] = errors[:, estimands.unidentified] = np.nan
     tables = []
     for trait, is_varying in enumerate(point.model.varying):
-        columns = {"term": figures.terms, "estimate": estimates[trait], "estimate_se": errors[trait]}
+        columns = {"term": estimands.terms, "estimate": estimates[trait], "estimate_se": errors[trait]}
         table = pl.DataFrame({"trait": TRAITS[trait], **columns}, nan_to_null=True)
         tables.append(table if is_varying else table.head(-len(AVERAGED)))
     return pl.concat(tables)
 
 
-def _notes(figures: Figures, draws: Floats) -> Iterator[str]:
-    if not figures.point.converged:
+def _notes(estimands: Estimands, draws: Floats) -> Iterator[str]:
+    if not estimands.point.converged:
         yield (
             "The regression did not converge, so treat it and any plausible values with caution. "
             "A covariate that comes from the same answers, such as the total score, can cause this."
         )
-    yield from figures.scales.notes(figures.survey.labels)
-    covariates, first = figures.point.model.predictors.names, len(figures.groups)
-    confounded = figures.confounded[first:]
+    yield from estimands.linkage.notes(estimands.survey.labels)
+    covariates, first = estimands.point.model.predictors.names, len(estimands.groups)
+    confounded = estimands.confounded[first:]
     draws = np.where(confounded, np.inf, draws[first:])
     if names := np.compress(confounded, covariates).tolist():
         yield (
             f"No effect is given for {listed(names)}: the people who differ in it have no items in common, "
             "so abler people cannot be told from easier items."
         )
-    yield from figures.survey.notes()
+    yield from estimands.survey.notes()
     if names := np.compress(draws < ONE_DRAW, covariates).tolist():
         yield f"The effect of {listed(names)} rests on one cluster or person, so it has no standard error."
     if (few := (draws >= ONE_DRAW) & (draws < FEW_DRAWS)).any():

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from nedelsky.analysis.populations.conditioning import Conditioning
-from nedelsky.analysis.populations.predictors import means_by
 from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.information import BATCH
 from nedelsky.engine.sandwich import Totals, sum_squares
 from nedelsky.fitting.survey import Survey
+from nedelsky.inference.regression.conditioning import Conditioning
+from nedelsky.inference.regression.predictors import means_by
 
 HIGHEST_LEVERAGE = 0.9
 
@@ -28,7 +28,7 @@ def leverages(model: Conditioning, units: Ints, weights: Floats) -> Floats:
     return np.where(found > 1 - 1e-6, 0.0, found.clip(0, HIGHEST_LEVERAGE))
 
 
-def scatter(survey: Survey, units: Ints, weights: Floats, totals: Totals) -> Floats:
+def design_variance(survey: Survey, units: Ints, weights: Floats, totals: Totals) -> Floats:
     """The variance of each column's sum: over the survey's replicates if it has any, or else over `units`."""
     if not survey.replicates:
         return sum_squares(units, weights, totals, lambda rows: np.square(rows).sum(0))

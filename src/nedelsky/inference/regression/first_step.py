@@ -1,7 +1,7 @@
 """The uncertainty of the fit that a regression holds fixed: its items, and the origin and unit of its scale.
 
 The fit is the first of two steps. Each fitted person moves it, and through it the regression (Murphy and
-Topel, 1985). Where the fitted sheets are not at hand, `stand_in` approximates the same.
+Topel, 1985). Where the fitted sheets are not at hand, `approximate_first_step` takes its place.
 """
 
 from dataclasses import dataclass
@@ -10,7 +10,6 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from nedelsky.analysis.populations.sensitivity import coarser, scale_directions
 from nedelsky.arrays import Bools, Floats
 from nedelsky.data import Responses
 from nedelsky.engine.arrow import Arrow
@@ -25,8 +24,9 @@ from nedelsky.engine.sandwich import Totals, gradient_totals
 from nedelsky.fitting import uncertainty
 from nedelsky.fitting.linking import Linking, count_answers
 from nedelsky.fitting.marginal import MarginalModel
-from nedelsky.fitting.result import Fit
+from nedelsky.fitting.result import Fit, internals, model_of
 from nedelsky.fitting.survey import Survey
+from nedelsky.inference.regression.sensitivity import coarser, scale_directions
 from nedelsky.missing import RULES
 from nedelsky.models.base import SCALE
 from nedelsky.population import LOG_SD, MEAN
@@ -37,52 +37,63 @@ MOST_PASSES, UNSOLVED = 80, 1e-4
 
 @dataclass(frozen=True, eq=False)
 class FirstStep:
-    """The fit's own likelihood, at its estimates."""
+    """The likelihood of the fit itself, and its `evaluation` at the estimates."""
 
-    fit: Fit
+    has_priors: bool
     survey: Survey
     marginal: MarginalModel
-    sheets: PackedPatterns
-    here: Evaluation
+    patterns: PackedPatterns
+    evaluation: Evaluation
 
     @classmethod
     def of(cls, fit: Fit, data: Responses, survey: Survey) -> "FirstStep":
         """`data` are the fitted sheets."""
+        model = model_of(fit)
         held: dict[str, Bools] = {}
         references: tuple[int, ...] = (0,)
         is_anchor = None
         if fit.anchors is not None:
-            is_anchor = np.isin([item.name for item in fit.test], fit.anchors.filter(status="anchor")["item"])
-            for name in set(fit.measurement.owned) & fit.parameters.keys():
-                held[name] = is_anchor.reshape(-1, *[1] * (fit.parameters[name].ndim - 1))
+            is_anchor = np.isin(
+                [item.name for item in model.test], fit.anchors.filter(status="anchor")["item"]
+            )
+            for name in set(model.measurement.owned) & model.parameters.keys():
+                held[name] = is_anchor.reshape(-1, *[1] * (model.parameters[name].ndim - 1))
             held[SCALE] = np.array(True)
         if survey.labels:
             references = Linking.of(count_answers(data, survey.labels), survey.sizes, is_anchor).references
         marginal = MarginalModel(
-            fit.measurement, RULES[fit.missing], data, fit.parameters, held=held, references=references
+            model.measurement, RULES[fit.missing], data, model.parameters, held=held, references=references
         )
-        sheets = marginal.patterns(survey.groups, survey.weights)
-        return cls(fit, survey, marginal, sheets, Evaluation.of(marginal.table(coarser(fit.grid)), sheets))
+        patterns = marginal.patterns(survey.groups, survey.weights)
+        return cls(
+            internals(fit).settings.priors,
+            survey,
+            marginal,
+            patterns,
+            Evaluation.of(marginal.table(coarser(model.grid)), patterns),
+        )
 
-    def effects(self, rates: Floats, layout: Layout) -> tuple[Totals, Floats]:
+    def effects(self, jacobian: Floats, layout: Layout) -> tuple[Totals, Floats]:
         """The fitted people's influence on some figures, and the variance that the priors leave in those.
 
-        `rates` are the figures' derivatives in the parameters of `layout`. That may be other sheets'.
+        `jacobian` are the figures' derivatives in the parameters of `layout`. That may be other sheets'.
         """
-        ours = self.marginal.layout
-        right: Floats = np.zeros((ours.size, len(rates)))
-        for name, at in ours.positions.items():
-            if (theirs := layout.positions[name]).shape == at.shape:
-                shared = (at >= 0) & (theirs >= 0)
-                right[at[shared]] = rates.T[theirs[shared]]
-        right *= ours.free[:, None]
+        fitted_layout = self.marginal.layout
+        right: Floats = np.zeros((fitted_layout.size, len(jacobian)))
+        for name, at in fitted_layout.positions.items():
+            if (other_at := layout.positions[name]).shape == at.shape:
+                shared = (at >= 0) & (other_at >= 0)
+                right[at[shared]] = jacobian.T[other_at[shared]]
+        right *= fitted_layout.free[:, None]
         through_scale, right = self._split_off_scale(right)
         is_small = len(self.marginal.pattern.free) <= uncertainty.DENSE_LIMIT
         steps = self._solved_whole(right) if is_small else self._solved_in_subspace(right)
         of_priors = (steps * (self._precision @ steps)).sum(0)
         steps += through_scale
-        # The people's gradients balance the priors' pull, so their mean is not 0.
-        totals = gradient_totals(self.here, self.sheets, self.here.gradient / self.survey.weights.sum())
+        # The people's gradients balance that of the priors, so their mean is not 0.
+        totals = gradient_totals(
+            self.evaluation, self.patterns, self.evaluation.gradient / self.survey.weights.sum()
+        )
         return (lambda *people: totals(*people) @ steps), of_priors
 
     def _split_off_scale(self, right: Floats) -> tuple[Floats, Floats]:
@@ -104,11 +115,11 @@ class FirstStep:
     @cached_property
     def _priors(self) -> list[Prior]:
         vague = Prior.independent(self.marginal.pattern.free, 0.0, uncertainty.VAGUE)
-        return [*self.marginal.priors(optional=self.fit.priors), vague]
+        return [*self.marginal.priors(optional=self.has_priors), vague]
 
     @cached_property
     def _precision(self) -> csr_array:
-        """The priors', as one matrix."""
+        """The precision matrix of all the priors."""
         shape = (self.marginal.layout.size,) * 2
         matrix = csr_array(shape)
         for index, block in (prior.blocks for prior in self._priors):
@@ -117,14 +128,20 @@ class FirstStep:
         return matrix
 
     def _solved_whole(self, right: Floats) -> Floats:
+        """Solve for `right` with the whole information matrix."""
         free, n_persons = self.marginal.pattern.free, len(self.survey.weights)
-        is_huge = n_persons * self.here.table.grid.size > uncertainty.OBSERVED_LIMIT
-        matrix = information(self.here, self.sheets, observed=not is_huge or n_persons <= 20 * len(free))
+        is_huge = n_persons * self.evaluation.table.grid.size > uncertainty.OBSERVED_LIMIT
+        matrix = information(
+            self.evaluation, self.patterns, observed=not is_huge or n_persons <= 20 * len(free)
+        )
         return Dense.inverting(matrix + self._precision.toarray(), free).solve(right)
 
     def _solved_in_subspace(self, right: Floats) -> Floats:
-        """Conjugate directions that all the columns share. Each costs a pass, and serves the worst column."""
-        terms = [*self.here.information, *(prior.blocks for prior in self._priors)]
+        """Solve for `right` by preconditioned conjugate directions, which all its columns share.
+
+        Each direction costs a pass over the people, and is chosen for the column with the largest residual.
+        """
+        terms = [*self.evaluation.information, *(prior.blocks for prior in self._priors)]
         blocks = Arrow(self.marginal.pattern, terms)
         solutions, residuals = np.zeros_like(right), right.copy()
         guesses = np.column_stack([blocks.solve(column) for column in right.T])
@@ -146,7 +163,8 @@ class FirstStep:
         return np.asarray(solutions + guesses)
 
     def _times_information(self, direction: Floats) -> Floats:
-        table, size = self.here.table, STEP / np.abs(direction).max()
-        there = Evaluation.of(self.marginal.table(table.grid, table.x + size * direction), self.sheets)
-        product = (self.here.gradient - there.gradient) / size + self._precision @ direction
+        """Minus the Hessian times `direction`, by a finite difference of gradients."""
+        table, size = self.evaluation.table, STEP / np.abs(direction).max()
+        moved = Evaluation.of(self.marginal.table(table.grid, table.x + size * direction), self.patterns)
+        product = (self.evaluation.gradient - moved.gradient) / size + self._precision @ direction
         return np.asarray(product * self.marginal.layout.free)

@@ -1,4 +1,4 @@
-"""Fits a `Conditioning` directly to the sheets, by Newton's method on the marginal likelihood."""
+"""Fits a `Conditioning` to the sheets, by Newton's method on the marginal likelihood."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -8,9 +8,6 @@ from typing import TypeVar
 import numpy as np
 
 from nedelsky import progress
-from nedelsky.analysis.populations.conditioning import Conditioning
-from nedelsky.analysis.populations.predictors import MOST_CATEGORIES, Predictors, dummies
-from nedelsky.analysis.populations.scales import Scales
 from nedelsky.arrays import Floats
 from nedelsky.data import Responses
 from nedelsky.engine.covariance import Dense
@@ -21,6 +18,9 @@ from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.fitting.survey import Survey
+from nedelsky.inference.regression.conditioning import Conditioning
+from nedelsky.inference.regression.linkage import Linkage
+from nedelsky.inference.regression.predictors import MOST_CATEGORIES, Predictors, dummies
 from nedelsky.population import FISHER_Z, LOG_SD, MEAN
 
 Result = TypeVar("Result")
@@ -38,28 +38,33 @@ BATCH = 2**16
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """What stays the same while the parameters move. `grid` is the fit's."""
+    """The log posterior to maximise: a conditioning model, and the response `patterns` under the fit's items.
+
+    `grid` is the fit's.
+    """
 
     model: Conditioning
     marginal: MarginalModel
-    sheets: PackedPatterns
+    patterns: PackedPatterns
     grid: Grid
 
     @classmethod
-    def of(cls, fit: FittedModel, data: Responses, survey: Survey, scales: Scales) -> "Problem":
-        predictors, marginal = Predictors.of(data), fit.marginal(data)
-        if predictors.names and 0 < scales.forms.max() < MOST_CATEGORIES:
+    def of(cls, fitted: FittedModel, data: Responses, survey: Survey, linkage: Linkage) -> "Problem":
+        predictors, marginal = Predictors.of(data), fitted.marginal(data)
+        if predictors.names and 0 < linkage.forms.max() < MOST_CATEGORIES:
             # Slopes then come from people who had items in common, and not from the fit's guess at the rest.
-            predictors = predictors.controlling(dummies(scales.forms), survey.weights)
-        predictors = predictors.among(~scales.unknown[survey.groups])
-        fitted = np.zeros(survey.groups.max() + 1, int)
-        fitted[survey.groups] = group_numbers(data, fit.group_names)
-        means, log_sds, fisher_z = (marginal.parameters[name][fitted] for name in (MEAN, LOG_SD, FISHER_Z))
+            predictors = predictors.controlling(dummies(linkage.forms), survey.weights)
+        predictors = predictors.among(~linkage.unknown[survey.groups])
+        fitted_groups = np.zeros(survey.groups.max() + 1, int)
+        fitted_groups[survey.groups] = group_numbers(data, fitted.group_names)
+        means, log_sds, fisher_z = (
+            marginal.parameters[name][fitted_groups] for name in (MEAN, LOG_SD, FISHER_Z)
+        )
         correlations = np.where(np.eye(means.shape[1]), 1.0, np.tanh(fisher_z.sum(1))[:, None, None])
         covariances = correlations * np.exp(log_sds[:, :, None] + log_sds[:, None])
         held = marginal.rule.fixed(marginal.parameters).get(LOG_SD, np.zeros(means.shape[1], bool))
         model = Conditioning(survey.groups, predictors, means, covariances, ~held)
-        return cls(model, marginal, marginal.patterns(None, survey.weights), fit.grid)
+        return cls(model, marginal, marginal.patterns(None, survey.weights), fitted.grid)
 
     def each_batch(self, grid: Grid, use: Callable[[slice, Floats, Floats], Result]) -> Iterator[Result]:
         """`use(persons, logs, likelihoods)`. A likelihood over the nodes is scaled down by `exp(logs)`."""
@@ -72,11 +77,11 @@ class Problem:
                 for p in parts
             ]
 
-        for results in self.sheets.each_chunk(self.marginal.table(grid).prob, split):
+        for results in self.patterns.each_chunk(self.marginal.table(grid).prob, split):
             yield from results
 
     def at(self, x: Floats, grid: Grid) -> "Point":
-        """One pass over the people."""
+        """Evaluate the log posterior and its derivatives, in one pass over the people."""
         features = self.model.features(grid.nodes[: self.model.n_traits])
         products = (features[:, None] * features).reshape(-1, grid.size).T
 
@@ -88,7 +93,7 @@ class Problem:
             return logs + np.log(sums[:, -1, -1]), mean, moments[..., :-1] - mean[..., None] * mean[:, None]
 
         logliks, *moments = map(np.concatenate, zip(*self.each_batch(grid, work), strict=True))
-        value = float(self.sheets.weights @ logliks) + self.model.prior(x)[0]
+        value = float(self.patterns.weights @ logliks) + self.model.prior(x)[0]
         return Point(self, x, grid, value, *self.model.derivatives(x, slice(None), *moments))
 
     def grid_for(self, x: Floats, present: Grid) -> Grid:
@@ -126,12 +131,17 @@ class Point:
     def model(self) -> Conditioning:
         return self.problem.model
 
+    @property
+    def weights(self) -> Floats:
+        """The people's sampling weights."""
+        return self.problem.patterns.weights
+
     def newton(self, weights: Floats) -> tuple[Floats, Dense]:
         """The gradient and the inverse of the information under any weights. That takes no pass."""
         model = self.model
-        _, pull, precision = model.prior(self.x)
+        _, prior_gradient, precision = model.prior(self.x)
         information = model.information(self.information * weights[:, None, None]) + precision
-        return model.gradient(self.gradients * weights[:, None]) + pull, Dense.inverting(
+        return model.gradient(self.gradients * weights[:, None]) + prior_gradient, Dense.inverting(
             information, model.free
         )
 
@@ -145,24 +155,25 @@ class Point:
         return self.problem.at(self.stepped(weights), self.grid).stepped(weights)
 
     @cached_property
-    def local(self) -> tuple[Floats, Dense]:
-        """`newton`, under the people's own weights."""
-        return self.newton(self.problem.sheets.weights)
+    def newton_system(self) -> tuple[Floats, Dense]:
+        """`newton`, under the sampling weights."""
+        return self.newton(self.weights)
 
     @property
     def converged(self) -> bool:
-        gradient, inverse = self.local
+        gradient, inverse = self.newton_system
         return bool(gradient @ inverse.solve(gradient) < TOLERANCE)
 
 
 def solve(problem: Problem) -> Point:
+    """The posterior mode, by Newton's method with step halving."""
     model = problem.model
     here = problem.at(model.start, problem.grid_for(model.start, problem.grid))
     for number in range(MOST_STEPS):
         if here.converged or model.precisions(here.x).max() > NARROWEST**-2:
             break
         progress.report("Regression", number / (number + 3))
-        gradient, inverse = here.local
+        gradient, inverse = here.newton_system
         for halvings in range(MOST_HALVINGS):
             there = problem.at(model.moved(here.x, inverse.solve(gradient) / 2**halvings), here.grid)
             if there.value > here.value:

@@ -5,33 +5,34 @@ from functools import cached_property
 
 import numpy as np
 
-from nedelsky.analysis.populations.direct import Point
-from nedelsky.analysis.populations.predictors import REDUNDANT, means_by
-from nedelsky.analysis.populations.scales import Scales
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.fitting.survey import Survey
+from nedelsky.inference.regression.estimation import Point
+from nedelsky.inference.regression.linkage import Linkage
+from nedelsky.inference.regression.predictors import REDUNDANT, means_by
 
 TRAITS = ("ability", "propensity")
 AVERAGED = ("residual_sd", "r_squared")
 
 
 @dataclass(frozen=True, eq=False)
-class Figures:
-    """Every trait has the same `terms`, and arrays of figures run through them trait by trait.
+class Estimands:
+    """The figures that a regression reports. An array of them has all the `terms` of each trait in turn.
 
     Attributes:
+        point, survey, linkage: The fitted regression, the sample's design, and who is on the scale.
         scale: Reported ability, for each unit of the grid.
     """
 
     point: Point
     survey: Survey
-    scales: Scales
+    linkage: Linkage
     scale: float
 
     @cached_property
     def groups(self) -> Ints:
         """The reference, and then the others in order."""
-        reference = self.scales.reference
+        reference = self.linkage.reference
         return np.insert(np.delete(np.arange(len(self.point.model.means)), reference), 0, reference)
 
     @cached_property
@@ -58,7 +59,7 @@ class Figures:
         values, vectors = np.linalg.eigh(within.T * weights @ within)
         free = vectors[:, values < REDUNDANT * weights.sum()]
         directions = np.zeros((len(self.point.x), free.shape[1]))
-        directions[model.slopes[0]], directions[model.own[:, 0]] = free, -means @ free
+        directions[model.slopes[0]], directions[model.group_positions[:, 0]] = free, -means @ free
         contrasts = self.contrasts[0]
         return np.asarray(np.abs(contrasts @ directions).sum(1) > 1e-6 * np.abs(contrasts).max(1))
 
@@ -66,21 +67,21 @@ class Figures:
     def unidentified(self) -> Bools:
         """Whether the design leaves each of the `terms` unknown."""
         unknown = self.confounded.copy()
-        unknown[: len(self.groups)] |= self.scales.unknown[self.groups]
-        is_split = self.scales.unlinked.any() or self.confounded[len(self.groups) :].any()
+        unknown[: len(self.groups)] |= self.linkage.unknown[self.groups]
+        is_split = self.linkage.unlinked.any() or self.confounded[len(self.groups) :].any()
         return np.append(unknown, [is_split] * len(AVERAGED))
 
     def values(self, x: Floats, weights: Floats) -> Floats:
         figures, weights = [], weights * self._on_scale
         for trait, unit in enumerate(self._traits):
-            away, residuals = self._parts(x, weights, trait)
-            explained, residual = np.average([away**2, residuals], 1, weights)
+            deviations, residuals = self._parts(x, weights, trait)
+            explained, residual = np.average([deviations**2, residuals], 1, weights)
             figures += [*self.contrasts[trait] @ x, unit * residual**0.5, explained / (explained + residual)]
         return np.array(figures)
 
-    def rates(self) -> tuple[Floats, Floats]:
+    def jacobians(self) -> tuple[Floats, Floats]:
         """The derivatives of `values` in the parameters, and of the `averaged` ones in each weight."""
-        in_parameters, in_weights = zip(*map(self._rates, range(len(self._traits))), strict=True)
+        in_parameters, in_weights = zip(*map(self._jacobians, range(len(self._traits))), strict=True)
         return np.vstack(in_parameters), np.hstack(in_weights)
 
     @property
@@ -90,7 +91,7 @@ class Figures:
 
     @cached_property
     def _on_scale(self) -> Bools:
-        return ~self.scales.unknown[self.survey.groups]
+        return ~self.linkage.unknown[self.survey.groups]
 
     @cached_property
     def contrasts(self) -> list[Floats]:
@@ -98,7 +99,7 @@ class Figures:
         model, picks = self.point.model, np.eye(len(self.point.x))
         contrasts: list[Floats] = []
         for trait, unit in enumerate(self._traits):
-            groups = picks[model.own[self.groups, trait]]
+            groups = picks[model.group_positions[self.groups, trait]]
             slopes = (
                 picks[model.slopes[trait, : len(model.predictors.names)]] / model.predictors.units[:, None]
             )
@@ -113,18 +114,18 @@ class Figures:
         residuals = np.linalg.inv(model.precisions(x))[model.groups, trait, trait]
         return predictions - np.average(predictions, weights=weights), residuals
 
-    def _rates(self, trait: int) -> tuple[Floats, Floats]:
+    def _jacobians(self, trait: int) -> tuple[Floats, Floats]:
         model, x, weights = self.point.model, self.point.x, self.survey.weights * self._on_scale
-        (away, residuals), shares = self._parts(x, weights, trait), weights / weights.sum()
-        parts = np.column_stack([away**2, residuals])
+        (deviations, residuals), shares = self._parts(x, weights, trait), weights / weights.sum()
+        parts = np.column_stack([deviations**2, residuals])
         explained, residual = shares @ parts
         of_r_squared = np.array([residual, -explained]) / (explained + residual) ** 2
         chain = np.array([[0.0, self._traits[trait] / (2 * np.sqrt(residual))], of_r_squared])
 
         covariances = np.linalg.inv(model.precisions(x))[:, trait]
-        falls = np.einsum("ga,kab,gb->gk", covariances, model.basis, covariances)
+        variance_slopes = np.einsum("ga,kab,gb->gk", covariances, model.basis, covariances)
         local = np.zeros((2, *self.point.gradients.shape))
-        local[0, :, trait], local[1, :, model.n_traits :] = 2 * away, -falls[model.groups]
+        local[0, :, trait], local[1, :, model.n_traits :] = 2 * deviations, -variance_slopes[model.groups]
         of_parts = np.array([model.gradient(each * shares[:, None]) for each in local])
         in_weights = (parts - shares @ parts) @ chain.T / weights.sum() * self._on_scale[:, None]
         return np.vstack([self.contrasts[trait], chain @ of_parts]), in_weights

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nedelsky.analysis.populations.conditioning import Conditioning
-from nedelsky.analysis.populations.direct import Point
-from nedelsky.analysis.populations.predictors import dummies, means_by
-from nedelsky.analysis.populations.scatter import leverages
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
+from nedelsky.inference.regression.conditioning import Conditioning
+from nedelsky.inference.regression.design_variance import leverages
+from nedelsky.inference.regression.estimation import Point
+from nedelsky.inference.regression.predictors import dummies, means_by
 
 # The least share of the residual variance that stays within clusters.
 LEAST_WITHIN = 0.05
@@ -83,7 +83,7 @@ class ClusterEffects:
 
     @classmethod
     def of(cls, point: Point, clusters: Ints) -> "ClusterEffects":
-        model, weights = point.model, point.problem.sheets.weights
+        model, weights = point.model, point.weights
         squares = np.bincount(clusters, weights**2)
         scaled = weights * (np.bincount(clusters, weights) / np.where(squares, squares, 1.0))[clusters]
         found = cls(clusters, scaled, *_variances_between(point, clusters, scaled), point)
@@ -115,10 +115,12 @@ class ClusterEffects:
     def _posterior(self, predictions: Floats, loadings: Floats) -> tuple[Floats, Floats]:
         """Each effect's mean and precision. A person's log-likelihood is taken as quadratic in their mean."""
         point, traits = self.point, slice(self.point.model.n_traits)
-        pulls = np.einsum("nab,nb->na", point.information[:, traits, traits], loadings)
-        away = predictions - point.model.predictions(point.x)
-        gradients = (point.gradients[:, traits] * loadings - pulls * away).sum(1)
-        precisions = 1 + np.bincount(self.clusters, self.weights * (pulls * loadings).sum(1)).clip(0)
+        loaded_information = np.einsum("nab,nb->na", point.information[:, traits, traits], loadings)
+        shifts = predictions - point.model.predictions(point.x)
+        gradients = (point.gradients[:, traits] * loadings - loaded_information * shifts).sum(1)
+        precisions = 1 + np.bincount(
+            self.clusters, self.weights * (loaded_information * loadings).sum(1)
+        ).clip(0)
         return np.bincount(self.clusters, self.weights * gradients) / precisions, precisions
 
 
@@ -134,7 +136,7 @@ def _variances_between(point: Point, clusters: Ints, scaled: Floats) -> tuple[Fl
     For two people of one cluster, the expected product of their gradients in its effect is the variance
     times the product of their informations.
     """
-    model, weights, traits = point.model, point.problem.sheets.weights, slice(point.model.n_traits)
+    model, weights, traits = point.model, point.weights, slice(point.model.n_traits)
     total, n_groups = np.linalg.inv(model.precisions(point.x))[:, 0, 0], len(model.means)
     # In this unit, the variance is a share of the total.
     unit = _loadings(model, point.x, total)
@@ -143,7 +145,7 @@ def _variances_between(point: Point, clusters: Ints, scaled: Floats) -> tuple[Fl
     pairs, cells = np.unique(clusters * n_groups + model.groups, return_inverse=True)
     cluster, group = np.divmod(pairs, n_groups)
     square = np.bincount(cells, gradients).astype(float) ** 2
-    own = np.bincount(cells, gradients**2)
+    diagonal = np.bincount(cells, gradients**2)
     expected = (np.bincount(cells, information) ** 2 - np.bincount(cells, information**2)).clip(0)
     restored = square / (1 - leverages(model, clusters, weights)[cluster])
 
@@ -151,13 +153,15 @@ def _variances_between(point: Point, clusters: Ints, scaled: Floats) -> tuple[Fl
     counts = np.bincount(cells, weights) * (expected > 1e-9) / (1 / TYPICAL_SHARE + np.sqrt(expected)) ** 2
     sums = np.bincount(group, counts * expected) + 1e-300
     n_cells = np.bincount(group, expected > 1e-9)
-    trust = n_cells / (n_cells + POOLED_CLUSTERS)
+    unpooled_share = n_cells / (n_cells + POOLED_CLUSTERS)
 
     def shares(products: Floats) -> Floats:
         each = np.bincount(group, counts * products) / sums
-        return np.asarray(trust * each + (1 - trust) * (n_cells @ each) / max(n_cells.sum(), 1))
+        return np.asarray(
+            unpooled_share * each + (1 - unpooled_share) * (n_cells @ each) / max(n_cells.sum(), 1)
+        )
 
-    between = shares(restored - own)
-    misses = counts * (restored - own - between[group] * expected)
-    errors = np.sqrt(np.bincount(group, misses**2)) / sums * trust
-    return total * shares(square - own).clip(0, 1 - LEAST_WITHIN), total * between, total * errors
+    between = shares(restored - diagonal)
+    residuals = counts * (restored - diagonal - between[group] * expected)
+    errors = np.sqrt(np.bincount(group, residuals**2)) / sums * unpooled_share
+    return total * shares(square - diagonal).clip(0, 1 - LEAST_WITHIN), total * between, total * errors

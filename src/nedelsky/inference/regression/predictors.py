@@ -84,7 +84,7 @@ def _terms(column: pl.Series, weights: Floats) -> Iterator[tuple[str, Floats, fl
     elif len(levels) > MOST_CATEGORIES:
         raise InputError(
             f"The covariate {column.name} has {len(levels):,} categories, and the most is {MOST_CATEGORIES}. "
-            "Merge some, or name it with --cluster if they are a sample, as schools are."
+            "Merge some, or name it as the `cluster` if they are a sample, as schools are."
         )
     else:
         for level in levels[1:]:

@@ -10,17 +10,18 @@ from nedelsky.arrays import Ints
 from nedelsky.data import Cell, Responses
 from nedelsky.data.matrix import KINDS
 from nedelsky.fitting.groups import group_labels
-from nedelsky.fitting.result import Fit
+from nedelsky.fitting.result import Fit, internals, model_of
 
 
 def fitted_sheets(fit: Fit, data: Responses) -> Responses | None:
     """All the sheets that gave the fit, if they are at hand. For a saved model, `data` may be those."""
-    if fit.data is not None and fit.data.n_persons == fit.n_persons:
-        return fit.data
-    if data.n_persons != fit.n_persons or tuple(group_labels(data)) != fit.group_names:
+    model, kept = model_of(fit), internals(fit).data
+    if kept is not None and kept.n_persons == fit.n_persons:
+        return kept
+    if data.n_persons != fit.n_persons or tuple(group_labels(data)) != model.group_names:
         return None
     counts = data.counts()
-    chosen = np.concatenate([row[: len(item.options)] for row, item in zip(counts, fit.test, strict=True)])
+    chosen = np.concatenate([row[: len(item.options)] for row, item in zip(counts, model.test, strict=True)])
     return data if np.array_equal(chosen, fit.options["count"]) else None
 
 
@@ -43,10 +44,18 @@ def random_stream(fit: Fit, data: Responses, seed: int) -> np.random.Generator:
 
     No estimate enters, since its last digits may differ between machines.
     """
-    settings = [fit.model, fit.missing, fit.priors, fit.after_omit, fit.estimator, fit.anchors is None]
-    items = [(item.name, list(map(int, item.keys))) for item in fit.test]
+    model, chosen = model_of(fit), internals(fit).settings
+    settings = [
+        fit.model,
+        fit.missing,
+        chosen.priors,
+        chosen.after_omit,
+        chosen.estimator,
+        fit.anchors is None,
+    ]
+    items = [(item.name, list(map(int, item.keys))) for item in model.test]
     covariates = [] if data.covariates is None else data.covariates.columns
-    names = [fit.group_names, covariates, data.persons["id"].cast(pl.String).str.join("\n").item()]
+    names = [model.group_names, covariates, data.persons["id"].cast(pl.String).str.join("\n").item()]
     digest = hashlib.sha256(json.dumps([settings, items, names]).encode())
     digest.update(fit.options["count"].to_numpy().astype("<i8").tobytes())
     digest.update(_signatures(data).astype("<i8").tobytes())
@@ -57,5 +66,5 @@ def _signatures(data: Responses) -> Ints:
     """A number for each person that tells unequal sheets apart, however they are stored."""
     table = np.random.default_rng(0).integers(2**31, size=(data.n_items, KINDS), dtype=np.int32)
     table[:, Cell.NOT_ADMINISTERED] = 0
-    sums = data.matrix.each_chunk(lambda _, slots: slots.look_up(table).sum(1, dtype=np.int64))
+    sums = data.matrix.each_chunk(lambda _, matrix: matrix.look_up(table).sum(1, dtype=np.int64))
     return np.concatenate(list(sums))

@@ -14,7 +14,7 @@ from nedelsky.data.matrix import CellMatrix
 from nedelsky.errors import InputError
 from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.linking import count_answers
-from nedelsky.fitting.result import Fit
+from nedelsky.fitting.result import Fit, internals, model_of
 from nedelsky.fitting.survey import Survey
 from nedelsky.text import listed
 
@@ -23,15 +23,15 @@ ON_SCALE = 0.95
 
 
 @dataclass(frozen=True, eq=False)
-class Scales:
+class Linkage:
     """Who is on the fit's scale.
 
     Attributes:
         reference: The group against which the others are measured.
         silent: Whether each group answered nothing.
         unlinked: Whether each group answered items that are on another scale.
-        forms: Each person's set of items, numbered from 0, where sets have no item in common and the fit
-            could only assume that their takers are alike. It is -1 for people who tell nothing of that.
+        forms: Each person's test form, numbered from 0. Forms have no item in common, so the fit could only
+            assume that their takers are alike. It is -1 for people who answered nothing, or do not count.
     """
 
     reference: int
@@ -40,7 +40,7 @@ class Scales:
     forms: Ints
 
     @classmethod
-    def of(cls, fit: Fit, data: Responses, survey: Survey, *, is_fitted: bool) -> "Scales":
+    def of(cls, fit: Fit, data: Responses, survey: Survey, *, is_fitted: bool) -> "Linkage":
         """`is_fitted` says whether the items were estimated from these sheets."""
         silent = np.bincount(survey.groups, survey.weights * survey.present) == 0
         if is_fitted:
@@ -88,18 +88,19 @@ class Scales:
 
 
 def _off_scale(fit: Fit, data: Responses, survey: Survey) -> Bools:
-    """For new sheets the items decide, whatever the groups are called.
+    """Whether each group of new sheets is off the scale. Its items decide that, not its name.
 
     A saved model does not say which group took which items. Then the new sheets of its groups stand in.
     """
-    is_unlinked = np.isin(fit.group_names, fit.unlinked_groups)
-    if not fit.unlinked_groups or not fit.group_shares[is_unlinked].any():
+    model, fitted = model_of(fit), internals(fit).data
+    is_unlinked = np.isin(model.group_names, fit.unlinked_groups)
+    if not fit.unlinked_groups or not model.group_shares[is_unlinked].any():
         return np.zeros(survey.groups.max() + 1, bool)
-    witness = data if fit.data is None else fit.data
-    is_named = group_numbers(witness, fit.group_names) < len(fit.group_names)
+    witness = data if fitted is None else fitted
+    is_named = group_numbers(witness, model.group_names) < len(model.group_names)
     is_on_scale = np.zeros(data.n_items, bool)
     if is_named.any():
-        known = count_answers(witness.take(is_named), fit.group_names)
+        known = count_answers(witness.take(is_named), model.group_names)
         is_on_scale = known[~is_unlinked].sum(0) > known[is_unlinked].sum(0)
     answers = (
         count_answers(data, survey.labels) if survey.labels else data.counts()[None, :, :MAX_OPTIONS].sum(2)
@@ -109,12 +110,12 @@ def _off_scale(fit: Fit, data: Responses, survey: Survey) -> Bools:
 
 def _forms(data: Responses, counted: Bools) -> Ints:
     """Items are in one set if a chain of the `counted` people, each answering two of them, joins them."""
-    if data.shown is None and (data.answers[:1000][counted[:1000]] >= 0).all(1).any():
+    if not data.is_from_bank and (data.matrix.answers[:1000][counted[:1000]] >= 0).all(1).any():
         return np.zeros(data.n_persons, int)
 
-    def links(persons: slice, slots: CellMatrix) -> tuple[Ints, Ints]:
-        answered = (slots.answers >= 0) & counted[persons, None]
-        items = np.broadcast_to(slots.items, answered.shape).astype(np.int64)
+    def links(persons: slice, matrix: CellMatrix) -> tuple[Ints, Ints]:
+        answered = (matrix.answers >= 0) & counted[persons, None]
+        items = np.broadcast_to(matrix.items, answered.shape).astype(np.int64)
         first = np.where(answered.any(1), items[np.arange(len(items)), answered.argmax(1)], -1)
         return first, np.unique((first[:, None] * data.n_items + items)[answered])
 

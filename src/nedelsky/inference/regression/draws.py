@@ -5,36 +5,45 @@ from dataclasses import replace
 import numpy as np
 
 from nedelsky import progress
-from nedelsky.analysis.populations.clusters import ClusterEffects, clusters_of, composition
-from nedelsky.analysis.populations.conditioning import Conditioning
-from nedelsky.analysis.populations.direct import Point, solve
-from nedelsky.analysis.populations.regression import Regression
-from nedelsky.analysis.populations.scatter import leverages
-from nedelsky.analysis.populations.sheets import random_stream
-from nedelsky.arrays import Floats, Ints
+from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.engine.grid import Axis, Grid
 from nedelsky.engine.sandwich import sum_squares, totals_of
+from nedelsky.inference.regression.clusters import ClusterEffects, composition
+from nedelsky.inference.regression.conditioning import Conditioning
+from nedelsky.inference.regression.design_variance import leverages
+from nedelsky.inference.regression.estimation import Point, solve
 
 
-def draw(regression: Regression, model: Conditioning, n: int, seed: int) -> Floats:
-    """Persons by draws, on the reported scale, and NaN for those who are not on it.
+def draw(
+    point: Point,
+    model: Conditioning,
+    clusters: Ints | None,
+    is_on_scale: Bools,
+    n: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """Persons by `n` draws of ability, on the grid's scale.
 
-    `model` is the regression's own, or one that conditions on more.
+    Args:
+        point: The fitted regression.
+        model: That regression's model, or one that conditions on more.
+        clusters: Each person's cluster, if there are any.
+        is_on_scale: Whether each person is linked to the scale. The others get NaN.
+        n: The number of draws.
+        rng: The source of all their randomness.
     """
-    point, clusters = regression.point, clusters_of(regression.data)
-    weights = point.problem.sheets.weights
-    is_on_scale = ~regression.scales.unknown[point.model.groups]
+    weights = point.weights
     if clusters is not None and (terms := composition(model, clusters, weights)).size:
         model = replace(model, predictors=model.predictors.controlling(terms, weights).among(is_on_scale))
     if model is not point.model:
         point = solve(replace(point.problem, model=model))
 
-    rng, grid = random_stream(regression.fit, regression.data, seed), point.grid
+    grid = point.grid
     drawn = [(model, x) for x in _parameters(point, clusters, n, rng)]
     if clusters is not None:
         effects = ClusterEffects.of(point, clusters)
         drawn, grid = [effects.drawn(model, x, rng) for _, x in drawn], effects.point.grid
-    values = regression.fit.scale * _abilities(point, grid, drawn, rng.random((n, len(weights))))
+    values = _abilities(point, grid, drawn, rng.random((n, len(weights))))
     values[~is_on_scale] = np.nan
     return values
 
@@ -45,13 +54,13 @@ def _parameters(point: Point, clusters: Ints | None, n: int, rng: np.random.Gene
     The gradient's variance is the information, raised wherever the sample scatters more than that says.
     Clusters raise it for the means only, because their share of the variances is drawn by itself.
     """
-    model, weights = point.model, point.problem.sheets.weights
-    inverse = point.local[1].matrix[np.ix_(model.free, model.free)]
+    model, weights = point.model, point.weights
+    inverse = point.newton_system[1].matrix[np.ix_(model.free, model.free)]
     variance = np.linalg.inv(inverse)
     if np.ptp(weights[weights > 0]) > 0:
         variance = _at_least(variance, _gradient_variance(point, np.arange(len(weights))))
     if clusters is not None:
-        is_mean = ~np.isin(model.free, model.own[:, model.n_traits :])
+        is_mean = ~np.isin(model.free, model.group_positions[:, model.n_traits :])
         means = np.ix_(is_mean, is_mean)
         variance[means] = _at_least(variance[means], _gradient_variance(point, clusters)[means])
     steps = np.zeros((n, len(point.x)))
@@ -60,7 +69,7 @@ def _parameters(point: Point, clusters: Ints | None, n: int, rng: np.random.Gene
 
 
 def _gradient_variance(point: Point, units: Ints) -> Floats:
-    model, weights = point.model, point.problem.sheets.weights
+    model, weights = point.model, point.weights
     leveraged = weights / np.sqrt(1 - leverages(model, units, weights)[units])
     totals = totals_of(lambda persons: model.gradients(point.gradients, persons)[:, model.free])
     return sum_squares(units, leveraged, totals, lambda rows: rows.T @ rows)
@@ -91,7 +100,7 @@ def _abilities(point: Point, grid: Grid, drawn: list[tuple[Conditioning, Floats]
 
 
 def _quantiles(masses: Floats, axis: Axis, chances: Floats) -> Floats:
-    """Spread each node's mass evenly over its cell, then shrink away the variance that this adds."""
+    """Smooth each node's mass evenly over its cell, then shrink away the variance that this adds."""
     sums = np.vstack([np.tri(axis.size + 1, axis.size, -1), axis.nodes, axis.nodes**2]) @ masses.mT
     below, whole = sums[:, :-2], sums[:, -3]
     mean, target = sums[:, -2] / whole, chances * whole

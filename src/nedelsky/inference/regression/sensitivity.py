@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from nedelsky.analysis.populations.direct import Point
 from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.derivatives import STEP, Derivatives
 from nedelsky.engine.grid import Grid
 from nedelsky.engine.likelihood import Evaluation
 from nedelsky.fitting.marginal import MarginalModel
+from nedelsky.inference.regression.estimation import Point
 
 # Standard errors need fewer digits than estimates, and so nodes this much further apart.
 COARSER = 1.3
@@ -20,37 +20,41 @@ def coarser(grid: Grid) -> Grid:
     return Grid.spanning(bounds, COARSER * np.array([axis.step for axis in grid.axes]))
 
 
-def sensitivities(point: Point, here: Evaluation, carried: Floats) -> Floats:
-    """Figures by the parameters of the problem's structure: the derivative of each in each.
+def sensitivities(point: Point, evaluation: Evaluation, gain: Floats) -> Floats:
+    """Figures by the parameters of the problem's marginal model: the derivative of each in each.
 
-    The regression's gradient changes with an item parameter by the posterior covariance of the two gradients
-    that a known node would give. `carried` turns a change in that gradient into changes in the figures.
-    `here` is an evaluation of the same structure and sheets.
+    The regression's gradient changes with an item parameter by the posterior covariance of the two
+    complete-data scores. `gain` turns a change in that gradient into changes in the figures.
+    `evaluation` is an evaluation of the same marginal model and sheets.
     """
-    problem, model, grid = point.problem, point.model, here.table.grid
-    first, features = Derivatives(here).first, model.features(grid.nodes[: model.n_traits])
+    problem, model, grid = point.problem, point.model, evaluation.table.grid
+    first, features = Derivatives(evaluation).first, model.features(grid.nodes[: model.n_traits])
 
     def work(persons: slice, _: Floats, likelihoods: Floats) -> Floats:
-        rows, weights = problem.sheets.rows(persons), problem.sheets.weights[persons]
+        rows, weights = problem.patterns.rows(persons), problem.patterns.weights[persons]
         posteriors = likelihoods * model.densities(point.x, persons, features)
         posteriors /= posteriors.sum(1, keepdims=True)
         gradients = model.complete_gradients(point.x, persons, grid.nodes)
-        tilts = (gradients - gradients @ posteriors[..., None]) * posteriors[:, None]
-        moves = model.in_local_terms(carried, persons)
+        weighted_scores = (gradients - gradients @ posteriors[..., None]) * posteriors[:, None]
+        moves = model.in_local_terms(gain, persons)
 
-        def totals(tilt: Floats, owners: Ints) -> Floats:
+        def totals(masses: Floats, owners: Ints) -> Floats:
             # The kernel passes over nodes of no positive mass, so the two signs go separately.
-            above, below = (first.totals(rows, (s * tilt).clip(0), owners, weights) for s in (1, -1))
+            above, below = (first.totals(rows, (s * masses).clip(0), owners, weights) for s in (1, -1))
             return np.subtract(above, below, out=above)
 
-        if first.n_columns > PARAMETERS_A_FIGURE * len(carried):
+        if first.n_columns > PARAMETERS_A_FIGURE * len(gain):
             together = np.zeros(len(rows), int)
-            return np.vstack([totals(tilt, together) for tilt in (moves @ tilts).swapaxes(0, 1)])
+            return np.vstack(
+                [totals(masses, together) for masses in (moves @ weighted_scores).swapaxes(0, 1)]
+            )
         apart = np.arange(len(rows))
-        parts = (moves[..., k].T @ totals(tilts[:, k], apart) for k in range(tilts.shape[1]))
+        parts = (
+            moves[..., k].T @ totals(weighted_scores[:, k], apart) for k in range(weighted_scores.shape[1])
+        )
         return np.asarray(sum(parts))
 
-    total = np.zeros((len(carried), first.n_columns))
+    total = np.zeros((len(gain), first.n_columns))
     for part in problem.each_batch(grid, work):
         total += part
     return total
