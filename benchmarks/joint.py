@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 import nedelsky as nd
-from nedelsky.analysis.held_out import logliks
+from nedelsky.analysis.compare import sheet_logliks
+from nedelsky.fitting.result import model_of
 
 REAL: dict[str, dict[str, Any]] = {
     "sat12": {"omitted": 8},
@@ -28,7 +29,7 @@ def held_out(data: nd.Responses, *, after_omit: bool) -> float:
     fold, total = np.arange(data.n_persons) % 3, 0.0
     for number in range(3):
         fit = nd.fit(data.take(fold != number), se=False, after_omit=after_omit)
-        total += logliks(fit, data.take(fold == number)).sum()
+        total += sheet_logliks(model_of(fit), data.take(fold == number)).sum()
     return float(1000 * total / (data.cells != nd.Cell.NOT_ADMINISTERED).sum())
 
 

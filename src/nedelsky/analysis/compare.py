@@ -10,19 +10,18 @@ import numpy as np
 import polars as pl
 
 from nedelsky import progress
-from nedelsky.analysis import held_out
 from nedelsky.analysis.folds import person_folds
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Cell, Responses
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.errors import choose
 from nedelsky.fitting.fit import fit as fit_model
-from nedelsky.fitting.result import Fit
+from nedelsky.fitting.fitted import FittedModel
+from nedelsky.fitting.result import Fit, model_of
+from nedelsky.inference.hat_matrix import effective_parameters
+from nedelsky.inference.right_wrong import right_wrong
 from nedelsky.inference.sampling import Sample
-from nedelsky.inference.shrunken import effective_parameters
 from nedelsky.missing import RULES
-from nedelsky.missing.impute import Impute
-from nedelsky.missing.joint import Joint
 from nedelsky.models import DEFAULT_MODEL, MODELS
 from nedelsky.models.measurement import MeasurementModel
 from nedelsky.text import listed
@@ -30,7 +29,7 @@ from nedelsky.threads import serial_blas
 
 OPTION_MODELS = ("nedelsky", "nedelsky-slope", "nedelsky-full", "nominal", "nested-3pl")
 RIGHT_WRONG_MODELS = ("rasch", "2pl", "3pl")
-JOINT_RULES = tuple(name for name, rule in RULES.items() if isinstance(rule, Joint))
+JOINT_RULES = tuple(name for name, rule in RULES.items() if rule.is_joint)
 RIGHT_WRONG, JOINT = "right/wrong", "joint"
 # With at least this many blanks to an answer, the joint rules are compared without being asked for.
 MANY_BLANKS = 0.01
@@ -76,15 +75,15 @@ def compare(
 
     Args:
         data: The answer sheets.
-        models: The default is the Nedelsky family and its main rivals.
-        missing: The default is "ignore". If neither is given and blanks are common, the default model is
-            also fitted under each joint rule.
-        folds: A person's fold is their row number modulo this, unless that would split clusters or fall in
-            step with the booklets or groups.
-        priors: As for `nedelsky.fit`.
+        models: The names of the item models. The default is the Nedelsky family and its main rivals.
+        missing: The names of the blank rules. The default is "ignore". If neither models nor rules are
+            given and blanks are common, the default model is also fitted under each joint rule.
+        folds: The number of folds. A person's is their row number modulo this, unless that would split
+            clusters or fall in step with the booklets or groups.
+        priors: Whether the fits use priors, as for `nedelsky.fit`.
 
     Returns:
-        The `table` and its `notes`.
+        The `table`, with a row for each model, rule and outcome, and its `notes`.
 
     Example:
         >>> import nedelsky as nd
@@ -103,34 +102,40 @@ def compare(
             return fit_model(sheets, *candidate, priors=priors, se=False)
 
     n_persons = int(((sample.weights > 0) & data.present).sum())
-    facts = {candidate: _facts(fitted(data, candidate), n_persons) for candidate in targets}
+    facts = {
+        candidate: _facts(fitted(data, candidate), data, n_persons, priors=priors) for candidate in targets
+    }
     sets: dict[Target, dict[Candidate, Floats]] = defaultdict(
         lambda: defaultdict(lambda: np.zeros(len(fold)))
     )
     unseen = np.zeros(data.n_items, bool)
     for number in range(folds):
-        seen, kept = data.take((fold != number) & (sample.weights > 0)), data.take(fold == number)
-        unseen |= _answered(kept) & ~_answered(seen)
-        for candidate, own in targets.items():
+        seen, held_out = data.take((fold != number) & (sample.weights > 0)), data.take(fold == number)
+        unseen |= _answered(held_out) & ~_answered(seen)
+        for candidate, judged_on in targets.items():
             fit = fitted(seen, candidate)
             facts[candidate]["converged"] &= fit.converged
-            for target in own:
-                sets[target][candidate][fold == number] = held_out.logliks(
-                    fit, kept, right_wrong=target != own[0]
-                )
+            for target in judged_on:
+                model = model_of(fit) if target == judged_on[0] else right_wrong(model_of(fit))
+                sets[target][candidate][fold == number] = sheet_logliks(model, held_out)
 
     rows = []
     for number, (target, logliks) in enumerate(sets.items(), start=1):
         for candidate, figures in _ranked(logliks, answers, sample):
             # A likelihood that was maximised for another outcome has no AIC or BIC for this one.
-            own_outcome = {} if target == targets[candidate][0] else dict.fromkeys(("loglik", "aic", "bic"))
+            withheld = {} if target == targets[candidate][0] else dict.fromkeys(("loglik", "aic", "bic"))
             names = {"set": number, **target._asdict(), **candidate._asdict()}
-            rows.append(names | facts[candidate] | own_outcome | figures)
+            rows.append(names | facts[candidate] | withheld | figures)
     table = pl.DataFrame(rows, infer_schema_length=None).fill_nan(None)
     return Comparison(
         table.select(pl.exclude("converged"), "converged"),
         tuple(_notes(table, [item.name for item, lost in zip(data.items, unseen, strict=True) if lost])),
     )
+
+
+def sheet_logliks(model: FittedModel, data: Responses) -> Floats:
+    """Each sheet's marginal log-likelihood, under the prior of its person's group."""
+    return np.concatenate(list(model.posteriors(data, lambda run: run.logliks, by_group=True)))
 
 
 def _candidates(
@@ -154,7 +159,7 @@ def _candidates(
 
 def _targets(data: Responses, candidates: list[Candidate]) -> dict[Candidate, list[Target]]:
     """The data that each is fitted to and, if it has a rival there, their right/wrong form."""
-    own = {}
+    fitted_to = {}
     for model, rule in candidates:
         # An item with two categories, such as one already scored, is right/wrong under any model.
         outcome = (
@@ -163,11 +168,11 @@ def _targets(data: Responses, candidates: list[Candidate]) -> dict[Candidate, li
             else MODELS[model].outcome
         )
         # Each model imputes scores of its own, and so is fitted to data of its own.
-        blanks = f"{rule} by {model}" if isinstance(RULES[rule], Impute) else rule
-        own[Candidate(model, rule)] = Target(outcome, JOINT if rule in JOINT_RULES else blanks)
-    targets = {candidate: [target] for candidate, target in own.items()}
-    for candidate, (outcome, blanks) in own.items():
-        if outcome == "option" and (reduced := Target(RIGHT_WRONG, blanks)) in own.values():
+        blanks = f"{rule} by {model}" if RULES[rule].imputes else rule
+        fitted_to[Candidate(model, rule)] = Target(outcome, JOINT if rule in JOINT_RULES else blanks)
+    targets = {candidate: [target] for candidate, target in fitted_to.items()}
+    for candidate, (outcome, blanks) in fitted_to.items():
+        if outcome == "option" and (reduced := Target(RIGHT_WRONG, blanks)) in fitted_to.values():
             targets[candidate].append(reduced)
     return targets
 
@@ -176,8 +181,11 @@ def _answered(data: Responses) -> Bools:
     return np.asarray(data.counts()[:, :MAX_OPTIONS].any(1))
 
 
-def _facts(fit: Fit, n_persons: int) -> dict[str, Any]:
-    n_effective = effective_parameters(fit)
+def _facts(fit: Fit, data: Responses, n_persons: int, *, priors: bool) -> dict[str, Any]:
+    """The columns that come from the fit to all the sheets."""
+    n_effective = float(fit.n_parameters)
+    if priors:
+        n_effective = min(effective_parameters(model_of(fit), data), n_effective)
     return {
         "n_parameters": fit.n_parameters,
         "n_effective": n_effective,
@@ -193,7 +201,7 @@ def _ranked(
 ) -> Iterator[tuple[Candidate, dict[str, float]]]:
     """One set, best first, from each person's held-out log-likelihood."""
     total = sample.weights @ answers / PER
-    means = {candidate: float(sample.weights @ own / total) for candidate, own in logliks.items()}
+    means = {candidate: float(sample.weights @ each / total) for candidate, each in logliks.items()}
     best, *_ = order = sorted(means, key=lambda candidate: -means[candidate])
     for candidate in order:
         difference = means[candidate] - means[best]

@@ -15,7 +15,7 @@ from nedelsky.text import counted, listed
 
 
 class Coverage(NamedTuple):
-    """Sentences on one check."""
+    """Sentences on one check: what it `checked`, and what it left `unsettled`."""
 
     checked: list[str]
     unsettled: list[str]

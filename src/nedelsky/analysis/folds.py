@@ -5,7 +5,7 @@ from scipy.special import bdtrc
 
 from nedelsky.arrays import Ints, distinct_rows
 from nedelsky.classical.tally import tally
-from nedelsky.data import Cell, Responses
+from nedelsky.data import Responses
 from nedelsky.errors import InputError
 from nedelsky.fitting.groups import group_labels, group_numbers, person_weights
 from nedelsky.inference.clusters import cluster_numbers
@@ -22,7 +22,7 @@ def person_folds(data: Responses, n_folds: int) -> Ints:
     """
     if not 2 <= n_folds <= data.n_persons:
         raise InputError(
-            f"--folds must be at least 2 and at most the number of people, {data.n_persons:,}, "
+            f"`folds` must be at least 2 and at most the number of people, {data.n_persons:,}, "
             f"but is {n_folds}."
         )
     groups, clusters = group_numbers(data, group_labels(data)), cluster_numbers(data)
@@ -33,7 +33,7 @@ def person_folds(data: Responses, n_folds: int) -> Ints:
         folds = _dealt(data, groups, np.arange(data.n_persons)) % n_folds
     if len(np.unique(folds[(data.answers >= 0).any(1) & (person_weights(data) > 0)])) < 2:
         raise InputError(
-            f"Cross-validation needs answers in two of the {n_folds} folds. Add sheets, or change --folds."
+            f"Cross-validation needs answers in two of the {n_folds} folds. Add sheets, or change `folds`."
         )
     return folds
 
@@ -52,7 +52,7 @@ def _in_step(data: Responses, groups: Ints, folds: Ints) -> bool:
 
 def _booklets(data: Responses) -> Ints:
     """The same number for people who were given the same items."""
-    given = data.answers != Cell.NOT_ADMINISTERED.value if data.shown is None else data.shown
+    given = data.matrix.items if data.is_from_bank else data.matrix.administered
     return distinct_rows(given)[1].astype(int)
 
 

@@ -1,7 +1,7 @@
 """Everything that is wrong with a test's items, from their counts, the model and the groups."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -18,7 +18,7 @@ from nedelsky.classical.faults import faults
 from nedelsky.classical.findings import Finding, with_flags, worst_first
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.fitting.groups import group_labels
-from nedelsky.fitting.result import Fit
+from nedelsky.fitting.result import Fit, classical_of, sheets_of, with_internals
 from nedelsky.text import listed
 
 # With this many answers to a typical item, only the size of a misfit decides, and more people add nothing.
@@ -29,16 +29,21 @@ EXPLAINS_MISFIT = ("miskey", "strong_distractor", "doubtful_scoring", "second_an
 
 @dataclass(frozen=True, eq=False)
 class Review:
-    """Each part is computed when first asked for."""
+    """What `nedelsky.review` found. Each part is computed when it is first asked for.
+
+    Attributes:
+        fit: The fit that is reviewed.
+        reference: The group that the others are compared with. None means the one that sets the scale.
+    """
 
     fit: Fit
     reference: str | None = None
 
     @cached_property
     def findings(self) -> list[Finding]:
-        """Worst first."""
+        """Every fault that was found in an item, worst first."""
         progress.report("Checking the items", 0.0)
-        found = list(faults(self.fit.classical))
+        found = list(faults(classical_of(self.fit)))
         explained = {finding.items for finding in found if finding.flag in EXPLAINS_MISFIT}
         found += [finding for finding in self._misfits() if finding.items not in explained]
         return worst_first([*found, *self._differences()])
@@ -47,8 +52,8 @@ class Review:
     def verdict(self) -> Verdict:
         """The headline, with what was checked and what the checks could not tell."""
         checks = [
-            coverage.of_keys(self.fit.classical, self.findings),
-            coverage.of_discrimination(self.fit.classical),
+            coverage.of_keys(classical_of(self.fit), self.findings),
+            coverage.of_discrimination(classical_of(self.fit)),
             coverage.of_item_fit(self.item_fit),
         ]
         if self.dif is not None:
@@ -68,28 +73,30 @@ class Review:
     @cached_property
     def options(self) -> pl.DataFrame:
         """`fit.options`, with each one's correlation with the rest score and its count in each score band."""
-        return self.fit.options.hstack(self.fit.classical.options)
+        return self.fit.options.hstack(classical_of(self.fit).options)
 
     @cached_property
     def sample(self) -> Fit:
         """The fit, with no more of its sheets than are needed. Every group keeps some."""
-        data = self.fit.sheets()
-        share = ENOUGH_ANSWERS / max(np.median(self.fit.classical.totals[:, :MAX_OPTIONS].sum(1)), 1)
+        data = sheets_of(self.fit)
+        share = ENOUGH_ANSWERS / max(np.median(classical_of(self.fit).totals[:, :MAX_OPTIONS].sum(1)), 1)
         if share > 0.5:
             return self.fit
         kept = chosen(share, data.n_persons)
         if "group" in data.persons.columns:
             counts = pl.col("weight") > 0 if "weight" in data.persons.columns else pl.col("id").is_not_null()
             kept |= data.persons.select(counts.cum_sum().over("group") <= 30).to_series().to_numpy()
-        return replace(self.fit, data=data.take(kept))
+        return with_internals(self.fit, data=data.take(kept))
 
     @cached_property
     def item_fit(self) -> ItemFit:
+        """The test of each item's fit, on the `sample`."""
         return item_fit(self.sample)
 
     @cached_property
     def dif(self) -> Dif | None:
-        return dif(self.fit, self.reference) if len(group_labels(self.fit.sheets())) > 1 else None
+        """The differences between groups, or None with fewer than two groups."""
+        return dif(self.fit, self.reference) if len(group_labels(sheets_of(self.fit))) > 1 else None
 
     def _misfits(self) -> Iterator[Finding]:
         for name, size, option in self.item_fit.items.filter("misfit")["item", "rmsd", "worst_option"].rows():
@@ -133,5 +140,5 @@ def review(fit: Fit, reference: str | None = None) -> Review:
         >>> review(nd.fit(nd.Responses.from_array(data.cells, keys))).findings[0].flag
         'miskey'
     """
-    fit.sheets()
+    sheets_of(fit)  # A fit without its sheets is refused now, not when a part is first asked for.
     return Review(fit, reference)

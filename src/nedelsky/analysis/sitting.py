@@ -12,7 +12,8 @@ from nedelsky.arrays import Floats, Ints
 from nedelsky.classical.figures import counted, counts_of_present, without_absentees
 from nedelsky.classical.points import MarkScheme
 from nedelsky.data import Cell, Item, Responses
-from nedelsky.fitting.result import Fit
+from nedelsky.fitting.cluster import Distributed
+from nedelsky.fitting.result import Fit, classical_of, internals, sheets_of
 
 GRADES = {0.9: "excellent", 0.8: "good", 0.7: "adequate", 0.6: "low", -np.inf: "poor"}
 
@@ -22,39 +23,45 @@ class Sitting:
     """Counts and scores are of everyone, even when the fit is on a cluster and holds only some sheets.
 
     Attributes:
+        fit: The fit whose sheets are described.
         sample: The fit with fewer sheets, from which the model's reliability is worked out.
     """
 
     fit: Fit
     sample: Fit
 
+    @property
+    def _distributed(self) -> Distributed | None:
+        return internals(self.fit).distributed
+
     @cached_property
     def marks(self) -> pl.DataFrame:
         """`MarkScheme.apply` for those who were present, and whether each is `counted` in the reliability."""
-        mark = partial(_marks, self.fit.scheme or MarkScheme(), self.fit.test)
-        return self.fit.distributed.rows(mark) if self.fit.distributed else mark(self.fit.sheets())
+        mark = partial(_marks, internals(self.fit).scheme or MarkScheme(), self.fit.test)
+        return self._distributed.rows(mark) if self._distributed else mark(sheets_of(self.fit))
 
     @cached_property
     def counts(self) -> Ints:
-        """Their `Responses.counts`."""
-        if self.fit.distributed is None:
-            return counts_of_present(self.fit.sheets())
-        by_file = self.fit.distributed.rows(_counts).to_numpy()
-        return np.asarray(by_file.reshape(-1, *self.fit.classical.totals.shape).sum(0))
+        """`Responses.counts` of those who were present."""
+        if self._distributed is None:
+            return counts_of_present(sheets_of(self.fit))
+        by_file = self._distributed.rows(_counts).to_numpy()
+        return np.asarray(by_file.reshape(-1, *classical_of(self.fit).totals.shape).sum(0))
 
     @property
     def n_present(self) -> int:
+        """How many people marked anything."""
         return len(self.marks)
 
     @property
     def n_absent(self) -> int:
-        n_sheets = (
-            self.fit.distributed.counts()[0].sum() if self.fit.distributed else self.fit.sheets().n_persons
-        )
+        """How many people marked nothing."""
+        n_sheets = self._distributed.counts()[0].sum() if self._distributed else sheets_of(self.fit).n_persons
         return int(n_sheets) - self.n_present
 
     @property
     def n_passed(self) -> int | None:
+        """How many people passed, or None without a pass mark."""
         return int(self.marks["passed"].sum()) if "passed" in self.marks.columns else None
 
     @cached_property
@@ -72,14 +79,14 @@ class Sitting:
     @cached_property
     def by_scoring(self) -> pl.DataFrame:
         """The model's reliability under each way of scoring."""
-        return reliability(self.sample, without_absentees(self.sample.sheets())).drop_nulls("marginal")
+        return reliability(self.sample, without_absentees(sheets_of(self.sample))).drop_nulls("marginal")
 
     @cached_property
     def reliability(self) -> float | None:
         """Cronbach's alpha; or, if people had different items, the model's figure for right/wrong scoring."""
         if self.out_of is None:
             return float(self.by_scoring["marginal"][-1])
-        data, counts = self.fit.classical.data, self.fit.classical.totals
+        data, counts = classical_of(self.fit).data, classical_of(self.fit).totals
         totals = MarkScheme().apply(data)["points"].to_numpy()
         n_items = int((counts[:, Cell.NOT_ADMINISTERED] < data.n_persons).sum())
         if n_items < 2 or totals.var() < 1e-12:
@@ -99,6 +106,7 @@ class Sitting:
 
     @property
     def grade(self) -> str:
+        """The reliability in a word, from "poor" to "excellent", or "unknown"."""
         if self.reliability is None:
             return "unknown"
         return next(word for low, word in GRADES.items() if round(self.reliability, 2) >= low)

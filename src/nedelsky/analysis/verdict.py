@@ -31,6 +31,7 @@ class Verdict(NamedTuple):
 
 
 def verdict(sitting: Sitting, findings: Sequence[Finding], checks: Sequence[Coverage]) -> Verdict:
+    """Sum up the reliability, the findings, and what the checks could and could not tell."""
     checked = [sentence for check in checks for sentence in check.checked]
     unsettled = [sentence for check in checks for sentence in check.unsettled]
     is_small = sitting.n_present < FEW_PERSONS

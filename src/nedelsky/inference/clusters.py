@@ -52,6 +52,7 @@ def dealt(clusters: Ints) -> Ints:
 
 
 def tested_clusters(data: Responses) -> Ints | None:
+    """`cluster_numbers`, merged into few enough to test with."""
     clusters = cluster_numbers(data)
     return None if clusters is None else dealt(clusters)
 
@@ -80,7 +81,7 @@ class DesignEffect(NamedTuple):
         """
         shares = ratio(sizes, sizes.sum(1, keepdims=True))
         centred = totals - shares[..., None] * totals.sum(1, keepdims=True)
-        centred *= np.sqrt(unshrinking(shares))[..., None]
+        centred *= np.sqrt(leverage_correction(shares))[..., None]
         scatter = centred.mT @ centred if totals.shape[2] < totals.shape[1] else centred @ centred.mT
         trace, df = np.einsum("tpp->t", scatter), cluster_df(shares, shares)
         # The square of an estimated covariance is too large by its noise, which this takes out.
@@ -100,11 +101,11 @@ class DesignEffect(NamedTuple):
         return np.asarray(np.maximum(simple, tail * sides / 2))
 
 
-def unshrinking(leverages: Floats) -> Floats:
-    """What undoes an estimate's lean towards each cluster, in a square (Bell and McCaffrey, 2002)."""
+def leverage_correction(leverages: Floats) -> Floats:
+    """The factor that undoes what leverage takes from a squared residual (Bell and McCaffrey, 2002)."""
     return 1 / np.where(leverages > ALONE, np.nan, 1 - leverages)
 
 
 def cluster_df(variances: Floats, leverages: Floats) -> Floats:
     """Satterthwaite's degrees of freedom for a sum of squares over the last axis. G equal ones give G - 1."""
-    return ratio(variances.sum(-1) ** 2, (variances**2 * unshrinking(leverages)).sum(-1)).clip(1)
+    return ratio(variances.sum(-1) ** 2, (variances**2 * leverage_correction(leverages)).sum(-1)).clip(1)

@@ -63,6 +63,10 @@ class Rule(ABC):
     """The parameters whose first axis is the item."""
     marking: str | None = None
     """The rule that gives individuals' scores, if this one would let quitting pay."""
+    is_joint = False
+    """Whether the likelihood is of the blanks as well as of the answers."""
+    imputes = False
+    """Whether blanks get scores that depend on the item model, so that each model has different data."""
 
     def census(self, measurement: MeasurementModel, data: Responses, counts: Ints) -> Census:
         return ()

@@ -25,6 +25,7 @@ REMOTE = 1e-4
 
 class Impute(Rule):
     owned = (SCORE, OMIT_RATE)
+    imputes = True
 
     def census(self, measurement: MeasurementModel, data: Responses, counts: Ints) -> Census:
         stops = ((sections.stops(data, each)[0], len(each.persons)) for each in data.administrations)

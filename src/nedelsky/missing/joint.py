@@ -57,6 +57,7 @@ class Joint(Rule):
     after_omit: bool = True
     owned = (OMIT,)
     marking = "wrong"
+    is_joint = True
 
     def census(self, measurement: MeasurementModel, data: Responses, counts: Ints) -> Census:
         """Empty if no cell is blank."""

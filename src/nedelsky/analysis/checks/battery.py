@@ -6,21 +6,30 @@ from math import comb
 import polars as pl
 
 from nedelsky import progress
-from nedelsky.analysis.checks.answers import refitted
-from nedelsky.analysis.checks.items import ItemFit, item_fit
-from nedelsky.analysis.checks.pairs import item_dependence
-from nedelsky.analysis.checks.persons import person_fit
+from nedelsky.analysis.checks.items import ItemFit, item_fit_of
+from nedelsky.analysis.checks.pairs import item_dependence_of
+from nedelsky.analysis.checks.persons import person_fit_of
 from nedelsky.analysis.checks.ratios import option_ratios
+from nedelsky.analysis.checks.refit import refitted
 from nedelsky.analysis.checks.slopes import SlopeTests, slope_tests
 from nedelsky.fitting.adaptive import is_adaptive
-from nedelsky.fitting.result import Fit
+from nedelsky.fitting.result import Fit, sheets_of
 
 ADAPTIVE = "not valid where the choice of items follows ability"
 
 
 @dataclass(frozen=True, eq=False)
 class Checks:
-    """The result of each test, under its function's name. If the exam `is_adaptive`, none has a verdict."""
+    """What `nedelsky.check` found: the result of each test, under the name of its function.
+
+    Attributes:
+        option_ratios: Whether the key gains on each distractor as ability rises.
+        slope_tests: Whether the items share one slope.
+        item_fit: Whether the model predicts the share of each item's options.
+        person_fit: Whether each person's answers are probable together.
+        item_dependence: Whether pairs of items go together beyond ability.
+        is_adaptive: Whether the choice of items followed ability. If so, no test has a verdict.
+    """
 
     option_ratios: pl.DataFrame
     slope_tests: SlopeTests
@@ -55,7 +64,11 @@ class Checks:
         return summary.with_columns(note=pl.lit(ADAPTIVE)) if self.is_adaptive else summary
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        """Each table, under the stem of its file's name."""
+        """Gather the tables for writing.
+
+        Returns:
+            Each table, under the stem of its file's name.
+        """
         return {
             "fit_summary": self.summary,
             "fit_ratios": self.option_ratios,
@@ -80,13 +93,13 @@ def check(fit: Fit) -> Checks:
         >>> check(nd.fit(nd.simulate(500, 20, seed=1).responses)).summary["tested"].to_list()
         [60, 20, 20, 500, 190]
     """
-    everyone, fit = fit.data, refitted(fit)
+    refit = refitted(fit)
     progress.report("Tests of fit", 0.0)
     return Checks(
-        option_ratios(fit),
-        slope_tests(fit),
-        item_fit(fit),
-        person_fit(fit, everyone),
-        item_dependence(fit),
-        is_adaptive(fit.sheets()),
+        option_ratios(refit.data),
+        slope_tests(refit.data),
+        item_fit_of(refit),
+        person_fit_of(refit.model, sheets_of(fit)),
+        item_dependence_of(refit),
+        is_adaptive(refit.data),
     )

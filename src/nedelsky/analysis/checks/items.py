@@ -11,23 +11,21 @@ import numpy as np
 import polars as pl
 from scipy.special import chdtrc
 
-from nedelsky.analysis.checks.answers import RAREST, Answers, refitted, sheets_of
-from nedelsky.analysis.checks.pearson import Bands, design_effect, pearson
+from nedelsky.analysis.checks.pearson import Bands, Pearson
+from nedelsky.analysis.checks.refit import Refit, refitted
 from nedelsky.analysis.checks.rest_scores import RestScores, merged
-from nedelsky.arrays import Bools, Floats, Ints
-from nedelsky.engine.likelihood import Evaluation, Table
-from nedelsky.engine.patterns import PackedPatterns, aligned
+from nedelsky.arrays import Bools, Floats
 from nedelsky.fitting.adaptive import is_adaptive
-from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.result import Fit
+from nedelsky.inference.answers import AnswerLists
+from nedelsky.inference.leave_one_out import leave_one_out_totals
 from nedelsky.inference.sampling import ratio
-from nedelsky.lanes import WIDTH, kernel, load, splat, store, total
 from nedelsky.significance import LEVEL, critical, holm, verdicts
 from nedelsky.threads import serial_blas
 
 # An item with n answers has about the cube root of n bands, up to this many.
 MOST_BANDS = 10
-# Scores are whole numbers, so a band may close at this share of its due.
+# Scores are whole numbers, so a band may close once it has this share of its intended size.
 FULL = 0.8
 # The least `rmsd` that matters.
 MATTERS = 0.04
@@ -37,7 +35,7 @@ GROSS = 0.2
 
 @dataclass(frozen=True, eq=False)
 class ItemFit:
-    """A figure that is undefined is null.
+    """What `nedelsky.item_fit` found. A figure that is undefined is null.
 
     Attributes:
         items: For each item the test, its effect size `rmsd`, and whether it is a `misfit`. That is
@@ -49,11 +47,14 @@ class ItemFit:
     shares: pl.DataFrame
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        """Each table, under the stem of its file's name."""
+        """Gather the tables for writing.
+
+        Returns:
+            Each table, under the stem of its file's name.
+        """
         return {"fit_items": self.items, "fit_shares": self.shares}
 
 
-@serial_blas()
 def item_fit(fit: Fit) -> ItemFit:
     """Compare the options that people chose with the model's predictions, in bands of rest score.
 
@@ -61,34 +62,36 @@ def item_fit(fit: Fit) -> ItemFit:
         fit: A fit that holds its sheets.
 
     Returns:
-        The tables `items` and `shares`.
+        The tables `items`, with a test for each item, and `shares`, with the figures behind each test.
 
     Example:
         >>> import nedelsky as nd
         >>> item_fit(nd.fit(nd.simulate(500, 20, seed=1).responses)).items["misfit"].sum()
         0
     """
-    fit = refitted(fit)
-    answers = Answers.of(sheets_of(fit), fit.measurement)
+    return item_fit_of(refitted(fit))
+
+
+@serial_blas()
+def item_fit_of(refit: Refit) -> ItemFit:
+    """`item_fit`, once the model has been refitted."""
+    model = refit.model
+    answers = AnswerLists.of(refit.data, model.categories)
     rest, weights = RestScores(answers), answers.weights
     tally = rest.tally(weights)
-    heads, squares = (
+    head_counts, squares = (
         (tally if np.array_equal(each, weights) else rest.tally(each)).sum(2)
         for each in (np.sign(weights), weights**2)
     )
-    n = heads.sum(1)
-    band_of = merged(heads, (FULL * n / np.cbrt(n).clip(1, MOST_BANDS)).clip(1))
+    n = head_counts.sum(1)
+    band_of = merged(head_counts, (FULL * n / np.cbrt(n).clip(1, MOST_BANDS)).clip(1))
     # Items by bands by rest scores.
-    members = (band_of[:, None] == np.arange(band_of.max() + 1)[:, None]) & (heads[:, None] > 0)
+    members = (band_of[:, None] == np.arange(band_of.max() + 1)[:, None]) & (head_counts[:, None] > 0)
 
-    marginal, chances = fit.marginal(answers.data), answers.chances(fit)
-    sheets, table = (
-        marginal.patterns(group_numbers(answers.data, fit.group_names), weights),
-        marginal.table(fit.grid),
-    )
-    people, counts = _abilities(rest, band_of, chances, sheets, table), members @ tally
+    chances = answers.floored(model.probabilities(model.abilities))
+    people, counts = leave_one_out_totals(model, answers, rest.of, band_of), members @ tally
     mass = counts.sum(2, keepdims=True)
-    # The sizes are Kish's.
+    # Each band's effective size (Kish's), and its observed and expected shares.
     ratios = (
         ratio(mass**2, members @ squares[..., None])[..., 0],
         ratio(counts, mass),
@@ -96,24 +99,24 @@ def item_fit(fit: Fit) -> ItemFit:
     )
     sizes, observed, expected = map(np.nan_to_num, ratios)
     bands = Bands(sizes, observed, expected, people)
-    here = Evaluation.of(table, sheets)
-    chi_square, df = pearson(fit, marginal, here, bands)
+    pearson = Pearson(refit, bands)
+    chi_square, df = pearson.statistic()
     p = chdtrc(df, chi_square)
     if answers.clusters is not None:
         by_cluster = rest.tally_clusters(band_of, answers.clusters, weights)
-        effect = design_effect(fit, marginal, here, bands, by_cluster)
+        effect = pearson.design_effect(by_cluster)
         p, chi_square = effect.p(p, chi_square, df), chi_square / effect.inflation
         bands = bands._replace(sizes=sizes / np.nan_to_num(effect.inflation, nan=1.0)[:, None])
     if is_adaptive(answers.data):
         p = np.full_like(p, np.nan)
     return ItemFit(
         _items(answers, n, bands, chi_square, df, p),
-        _shares(answers, heads, members, bands, fit.grid.theta.nodes),
+        _shares(answers, head_counts, members, bands, model.abilities),
     )
 
 
 def _items(
-    answers: Answers, n: Floats, bands: Bands, chi_square: Floats, df: Floats, p: Floats
+    answers: AnswerLists, n: Floats, bands: Bands, chi_square: Floats, df: Floats, p: Floats
 ) -> pl.DataFrame:
     """`rmsd` is an option's root mean square gap between the two shares, less what sampling would give."""
     mass = bands.people.sum(2, keepdims=True)
@@ -137,7 +140,9 @@ def _items(
     return pl.DataFrame(table, nan_to_null=True)
 
 
-def _shares(answers: Answers, heads: Floats, members: Bools, bands: Bands, theta: Floats) -> pl.DataFrame:
+def _shares(
+    answers: AnswerLists, head_counts: Floats, members: Bools, bands: Bands, theta: Floats
+) -> pl.DataFrame:
     """`z` is the band's mean ability, going by the other answers, in SDs from the mean of all bands."""
     everyone = bands.people.sum((0, 1))
     theta = (theta - np.average(theta, weights=everyone)) / np.sqrt(np.cov(theta, aweights=everyone, ddof=0))
@@ -147,52 +152,12 @@ def _shares(answers: Answers, heads: Floats, members: Bools, bands: Bands, theta
         "band": band + 1,
         "rest_low": members.argmax(2)[item, band],
         "rest_high": members.cumsum(2, dtype=np.uint16).argmax(2)[item, band],
-        "n": (members @ heads[..., None])[item, band, 0].astype(int),
+        "n": (members @ head_counts[..., None])[item, band, 0].astype(int),
         "z": ratio(bands.people @ theta, bands.people.sum(2))[item, band],
         "option": answers.labels(item, category),
-        "is_key": category == 0,
+        "is_key": answers.credit[item, category] == 1,
         "observed": bands.observed[at],
         "observed_se": np.sqrt(bands.variances[at]),
         "expected": bands.expected[at],
     }
     return pl.DataFrame(table)
-
-
-def _abilities(
-    rest: RestScores, band_of: Ints, chances: Floats, sheets: PackedPatterns, table: Table
-) -> Floats:
-    """Items by bands by nodes: the weight of the people there, going by their other answers."""
-    answers, n_bands = rest.answers, band_of.max() + 1
-    reciprocals = 1 / np.maximum(chances, RAREST).reshape(answers.n_rows, -1)
-    targets = (band_of + n_bands * np.arange(len(band_of))[:, None]).repeat(answers.width, axis=0)
-
-    def summed(who: slice, _: Floats, posteriors: Floats) -> Floats:
-        sums = aligned(len(band_of) * n_bands, table.grid.size)
-        people = answers.rows[who], rest.of(who), answers.lengths[who], answers.weights[who]
-        _add_left_out(*people, posteriors, reciprocals, targets, sums)
-        return sums
-
-    return np.reshape(sum(sheets.each_chunk(table.prob, summed)), (len(band_of), n_bands, -1))
-
-
-@kernel
-def _add_left_out(
-    rows: Ints,
-    rest: Ints,
-    lengths: Ints,
-    weights: Floats,
-    posteriors: Floats,
-    reciprocals: Floats,
-    targets: Ints,
-    sums: Floats,
-) -> None:
-    """For each answer, divide it out of the person's posterior, and add the result to its target."""
-    for n in range(len(rows)):
-        for place in range(lengths[n]):
-            row, mass = rows[n, place], splat(0.0)
-            for node in range(0, posteriors.shape[1], WIDTH):
-                mass = mass + load(posteriors, n, node) * load(reciprocals, row, node)
-            target, scale = targets[row, rest[n, place]], splat(weights[n] / total(mass))
-            for node in range(0, posteriors.shape[1], WIDTH):
-                left_out = load(posteriors, n, node) * load(reciprocals, row, node)
-                store(sums, target, node, load(sums, target, node) + scale * left_out)

@@ -4,16 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nedelsky.analysis.checks.answers import RAREST
+from nedelsky.analysis.checks.refit import Refit
 from nedelsky.analysis.checks.rest_scores import cluster_residuals, merged
 from nedelsky.arrays import Floats
-from nedelsky.engine.likelihood import Evaluation
-from nedelsky.fitting.marginal import MarginalModel
-from nedelsky.fitting.result import Fit
 from nedelsky.inference.clusters import DesignEffect
+from nedelsky.inference.hat_matrix import hat_blocks
 from nedelsky.inference.sampling import ratio
-from nedelsky.inference.shrunken import posterior_precision
-from nedelsky.models.family import Family
 
 # Within a band, the rarest categories are pooled until this many people are expected to choose them.
 SPARSE = 2.0
@@ -22,12 +18,12 @@ FEWEST_DF = 0.5
 
 
 class Bands(NamedTuple):
-    """Each array is items by bands, and 0 where an item has no such band.
+    """People in bands of rest score. Each array starts with items by bands, and is 0 for an unused band.
 
     Attributes:
         sizes: The effective number of people.
         observed, expected: The share of each category.
-        people: The weight at each node.
+        people: The weight of the people at each of `FittedModel.abilities`.
     """
 
     sizes: Floats
@@ -41,56 +37,61 @@ class Bands(NamedTuple):
         return _over(self.expected * (1 - self.expected).clip(0), self.sizes[..., None])
 
 
-def pearson(fit: Fit, marginal: MarginalModel, here: Evaluation, bands: Bands) -> tuple[Floats, Floats]:
-    """The statistic, scaled to the chi-square that has its mean and variance, and that one's df."""
-    pools = _pools(bands.expected * bands.sizes[..., None])
-    observed, expected = (
-        np.einsum("ibpc,ibc->ibp", pools, each) for each in (bands.observed, bands.expected)
-    )
-    reciprocals, cells = _over(np.ones(1), expected), (expected > 0).sum(2)
-    statistic = np.einsum("ib,ibp->i", bands.sizes, (observed - expected) ** 2 * reciprocals)
-    # With known parameters the mean is `df` and the variance `2 df + excess` (Haldane).
-    df = (cells - 1).clip(0).sum(1)
-    excess = _over(reciprocals.sum(2) - cells**2 - 2 * cells + 2, bands.sizes).sum(1)
-    trace, of_square = _absorbed(fit, marginal, here, bands.people, pools * np.sqrt(reciprocals)[..., None])
-    mean = np.where(df - trace > FEWEST_DF, df - trace, np.nan)
-    scale = (df - 2 * trace + of_square) / mean * (1 + excess.clip(0) / (2 * df.clip(1)))
-    return statistic / scale, mean / scale
+class Pearson:
+    """The test of each item's table, with rare categories pooled.
 
-
-def design_effect(
-    fit: Fit, marginal: MarginalModel, here: Evaluation, bands: Bands, counts: Floats
-) -> DesignEffect:
-    """From `counts` by items, clusters, bands and categories.
-
-    Most of a cluster's own effect on an item goes into the item's estimates. So each cluster's standardised
-    residuals are taken less what fitting absorbs of them.
+    Fitting pulls the expected counts towards the observed ones, which lowers the statistic. The hat matrix
+    says by how much. A count of the parameters would not, since one that its prior holds removes nothing.
     """
-    pools = _pools(bands.expected * bands.sizes[..., None])
-    expected = np.einsum("ibpc,ibc->ibp", pools, bands.expected)
-    cells = pools * np.sqrt(_over(np.ones(1), expected))[..., None]
-    scaled = cells * _over(np.sqrt(bands.sizes), counts.sum((1, 3)))[..., None, None]
-    totals = np.einsum("ibpc,igbc->igbp", scaled, cluster_residuals(counts)).reshape(*counts.shape[:2], -1)
-    mean = ((expected > 0).sum(2) - 1.0).clip(0).sum(1)
-    precision = posterior_precision(fit, marginal, here)
-    roots = bands.people / np.sqrt(bands.people.sum(2, keepdims=True) + RAREST)
-    for family in fit.measurement.families:
-        items, moves = family.items, _moves(fit, family, roots, cells)
-        hat = moves @ precision.covariance(family.gather(marginal.layout.positions)) @ moves.mT
-        totals[items] -= totals[items] @ hat
-        mean[items] += np.einsum("ipq,ipq->i", hat, hat) - 2 * np.einsum("ipp->i", hat)
-    return DesignEffect.of(totals, counts.sum((2, 3)), mean.clip(0))
 
+    def __init__(self, refit: Refit, bands: Bands) -> None:
+        self.bands, pools = bands, _pools(bands.expected * bands.sizes[..., None])
+        self.observed, self.expected = (
+            np.einsum("ibpc,ibc->ibp", pools, each) for each in (bands.observed, bands.expected)
+        )
+        self.reciprocals, self.n_cells = _over(np.ones(1), self.expected), (self.expected > 0).sum(2)
+        # The degrees of freedom that each item would have if its parameters were known.
+        self.df = (self.n_cells - 1.0).clip(0).sum(1)
+        # This turns a band's shares into standardised cells.
+        self.cells = pools * np.sqrt(self.reciprocals)[..., None]
+        self.hats = hat_blocks(refit.model, refit.data, bands.people, self.cells, priors=refit.priors)
 
-def _moves(fit: Fit, family: Family, roots: Floats, cells: Floats) -> Floats:
-    """Items by standardised cells by parameters: the derivatives of the expected counts."""
-    items, curves = family.items, family.curves(family.gather(fit.parameters), fit.grid.theta.nodes)
-    of_shares = (curves.dlog * curves.prob[:, None] @ roots[items, None].mT).swapaxes(1, 3)
-    moves = cells[items, ..., : family.n_categories] @ of_shares
-    return np.asarray(moves.reshape(len(items), -1, of_shares.shape[3]))
+    def statistic(self) -> tuple[Floats, Floats]:
+        """The statistic, scaled to the chi-square that has its mean and variance, and that one's df."""
+        sizes, df, n_cells = self.bands.sizes, self.df, self.n_cells
+        statistic = np.einsum("ib,ibp->i", sizes, (self.observed - self.expected) ** 2 * self.reciprocals)
+        # With known parameters the mean is `df` and the variance `2 df + excess` (Haldane).
+        excess = _over(self.reciprocals.sum(2) - n_cells**2 - 2 * n_cells + 2, sizes).sum(1)
+        trace, trace_of_square = self._traces()
+        mean = np.where(df - trace > FEWEST_DF, df - trace, np.nan)
+        scale = (df - 2 * trace + trace_of_square) / mean * (1 + excess.clip(0) / (2 * df.clip(1)))
+        return statistic / scale, mean / scale
+
+    def design_effect(self, counts: Floats) -> DesignEffect:
+        """What clustering does to the statistic, from `counts` by items, clusters, bands and categories.
+
+        Most of a cluster's effect on an item goes into the item's estimates. So the part of each cluster's
+        standardised residuals that the hat matrix accounts for is taken out.
+        """
+        scaled = self.cells * _over(np.sqrt(self.bands.sizes), counts.sum((1, 3)))[..., None, None]
+        totals = np.einsum("ibpc,igbc->igbp", scaled, cluster_residuals(counts))
+        totals = totals.reshape(*counts.shape[:2], -1)
+        for items, jacobian, covariance in self.hats:
+            totals[items] -= totals[items] @ (jacobian @ covariance @ jacobian.mT)
+        trace, trace_of_square = self._traces()
+        return DesignEffect.of(totals, counts.sum((2, 3)), (self.df + trace_of_square - 2 * trace).clip(0))
+
+    def _traces(self) -> Floats:
+        """Those of each item's hat matrix and of its square."""
+        traces = np.zeros((2, len(self.df)))
+        for items, jacobian, covariance in self.hats:
+            hat = covariance @ jacobian.mT @ jacobian
+            traces[:, items] = np.einsum("ipp->i", hat), np.einsum("ipq,iqp->i", hat, hat)
+        return traces
 
 
 def _over(top: Floats, bottom: Floats) -> Floats:
+    """The ratio, or 0 where there is nothing to divide by."""
     return np.nan_to_num(ratio(top, bottom))
 
 
@@ -99,18 +100,3 @@ def _pools(expected: Floats) -> Floats:
     order = expected.argsort(2)
     pool_of = np.take_along_axis(merged(np.take_along_axis(expected, order, 2), SPARSE), order.argsort(2), 2)
     return np.asarray(pool_of[:, :, None] == np.arange(expected.shape[2])[:, None], float)
-
-
-def _absorbed(fit: Fit, marginal: MarginalModel, here: Evaluation, people: Floats, cells: Floats) -> Floats:
-    """The traces of each item's hat matrix and of its square: how much of the residuals fitting removed.
-
-    A parameter that its prior holds in place removes nothing, so a count of the parameters would not do.
-    `cells` turns a band's shares into its standardised cells.
-    """
-    spread = posterior_precision(fit, marginal, here)
-    traces, roots = np.zeros((2, len(people))), people / np.sqrt(people.sum(2, keepdims=True) + RAREST)
-    for family in fit.measurement.families:
-        items, moves = family.items, _moves(fit, family, roots, cells)
-        hat = spread.covariance(family.gather(marginal.layout.positions)) @ moves.mT @ moves
-        traces[:, items] = np.einsum("ipp->i", hat), np.einsum("ipq,iqp->i", hat, hat)
-    return traces

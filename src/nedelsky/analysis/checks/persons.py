@@ -8,18 +8,18 @@ that choice, the key would be the likeliest answer even for the least able, and 
 right would count as good fit.
 """
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
+from scipy.special import xlogy
 
 from nedelsky.analysis.blanks.patterns import FALSE_ALARMS
-from nedelsky.analysis.checks.answers import RAREST, Answers, refitted, without_blanks
+from nedelsky.analysis.checks.refit import refitted
 from nedelsky.arrays import Floats
 from nedelsky.data import Responses
-from nedelsky.engine.entries import Entries, RowFunctions
 from nedelsky.fitting.adaptive import is_adaptive
-from nedelsky.fitting.result import Fit
+from nedelsky.fitting.fitted import FittedModel, Posteriors
+from nedelsky.fitting.result import Fit, internals, model_of, sheets_of
+from nedelsky.inference.answers import RAREST, AnswerLists
 from nedelsky.significance import upper_tail, verdicts
 from nedelsky.threads import serial_blas
 
@@ -34,35 +34,40 @@ FINER = 2
 NO_VARIANCE = 1e-9
 
 
-@serial_blas()
 def person_fit(fit: Fit, data: Responses | None = None) -> pl.DataFrame:
-    """A row for each person, in input order. A negative `lz` marks answers that are improbable together.
+    """Test whether each person's answers are probable together, given their ability.
 
     Args:
+        fit: A fit that holds its sheets or, with `data`, a saved model.
         data: Sheets to judge by the fit's estimates, in place of the fitted ones.
 
     Returns:
-        The table. `aberrant` is null for a sheet that could not be tested, or is too short to clear.
+        A row for each person, in input order. A negative `lz` marks answers that are improbable together.
+        `aberrant` is null for a sheet that could not be tested, or is too short to clear.
 
     Example:
         >>> import nedelsky as nd
         >>> person_fit(nd.fit(nd.simulate(500, 20, seed=1).responses)).columns
         ['id', 'n_answers', 'lz', 'p', 'aberrant']
     """
-    data = fit.sheets(data)
-    fit = without_blanks(fit) if fit.data is None else refitted(fit)
-    answers, marginal = Answers.of(data, fit.measurement), fit.marginal(data)
-    theta = replace(fit.grid.theta, size=FINER * fit.grid.size)
-    functions = _functions(fit, answers, theta.nodes)
+    sheets = sheets_of(fit, data)
+    is_saved = internals(fit).data is None
+    return person_fit_of(model_of(fit).answers_only() if is_saved else refitted(fit).model, sheets)
 
-    def judged(who: slice, _: Floats, posteriors: Floats) -> Floats:
-        # Each sum is read at the posterior mean, between the two nearest nodes.
-        means = np.einsum("nq,q->n", posteriors, fit.grid.theta.nodes)
-        nearest = np.maximum(1 - np.abs(theta.nodes - means[:, None]) / theta.step, 0.0)
-        return _standardised(functions.means(answers.rows[who].astype(np.uint32), nearest))
 
-    # The pooled prior, so that equal sheets get equal verdicts.
-    chunks = marginal.patterns(fit.pooled(data)).each_chunk(marginal.table(fit.grid).prob, judged)
+@serial_blas()
+def person_fit_of(model: FittedModel, data: Responses) -> pl.DataFrame:
+    """`person_fit`, given a model of the answers alone."""
+    answers, theta = AnswerLists.of(data, model.categories), model.abilities
+    nodes = np.linspace(theta[0], theta[-1], FINER * len(theta))
+    terms = _terms(model, answers, nodes)
+
+    def judged(posteriors: Posteriors) -> Floats:
+        means = np.einsum("nq,q->n", posteriors.probabilities, theta)
+        return _standardised(answers.interpolated_sums(posteriors.persons, terms, nodes, means))
+
+    # The prior is the pooled one, so that equal sheets get equal verdicts.
+    chunks = model.posteriors(data, judged)
     lz, p = np.where(answers.lengths >= FEWEST_ANSWERS, np.hstack(list(chunks)), np.nan)
     if is_adaptive(data):
         p = np.full_like(p, np.nan)
@@ -76,26 +81,23 @@ def person_fit(fit: Fit, data: Responses | None = None) -> pl.DataFrame:
     return pl.DataFrame(table, nan_to_null=True)
 
 
-def _functions(fit: Fit, answers: Answers, theta: Floats) -> RowFunctions:
-    """For each answer at each node: its centred log-likelihood, its score, and its item's `MOMENTS`."""
-    entries, columns = [Entries.none(len(theta))] * (answers.n_rows + 1), np.arange(2 + len(MOMENTS))
-    for family in fit.measurement.families:
-        prob, rate, _ = family.rates(family.gather(fit.parameters), theta)
-        prob = np.maximum(prob, RAREST)
-        log, score = np.log(prob), rate / prob
-        among_wrong = prob[:, 1:] / prob[:, 1:].sum(1, keepdims=True)
-        log[:, 1:] -= (among_wrong * np.log(among_wrong)).sum(1, keepdims=True)
-        log -= (prob * log).sum(1, keepdims=True)
-        moments = [(prob * log**a * score**b).sum(1, keepdims=True) for a, b in MOMENTS]
-        values = np.stack(np.broadcast_arrays(log, score, *moments), axis=2)
-        for item, own in zip(family.items, values, strict=True):
-            first = item * answers.width
-            entries[first : first + len(own)] = [Entries(columns, each) for each in own]
-    return RowFunctions(entries, len(columns))
+def _terms(model: FittedModel, answers: AnswerLists, theta: Floats) -> Floats:
+    """Items by categories by abilities by terms: the centred log-likelihood, the score, and the `MOMENTS`."""
+    prob = np.maximum(model.probabilities(theta), RAREST)
+    log, score = np.log(prob), model.derivatives(theta) / prob
+    exists = np.arange(answers.width) < answers.n_categories[:, None]
+    is_wrong = (exists & (answers.credit < 1))[..., None]
+    prob *= exists[..., None]
+    among_wrong = prob * is_wrong / (prob * is_wrong).sum(1, keepdims=True)
+    log -= is_wrong * xlogy(among_wrong, among_wrong).sum(1, keepdims=True)
+    log -= (prob * log).sum(1, keepdims=True)
+    moments = [(prob * log**a * score**b).sum(1, keepdims=True) for a, b in MOMENTS]
+    return np.stack(np.broadcast_arrays(log, score, *moments), axis=3)
 
 
 def _standardised(sums: Floats) -> Floats:
     """Each person's statistic and its p-value, which allows for the skewness."""
+    # A name such as `lls` is the summed mean of log-likelihood times log-likelihood times score.
     log, score, ll, ls, ss, lll, lls, lss, sss = sums.T
     slope = ls / (ss + RAREST)
     variance = ll - slope * ls

@@ -11,12 +11,13 @@ import polars as pl
 from scipy.optimize import isotonic_regression
 from scipy.special import chdtri, xlogy
 
-from nedelsky.analysis.checks.answers import Answers, sheets_of
+from nedelsky.analysis.checks.refit import sheets_to_test
 from nedelsky.analysis.checks.rest_scores import RestScores, cluster_residuals, merged
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.fitting.adaptive import is_adaptive
 from nedelsky.fitting.result import Fit
+from nedelsky.inference.answers import AnswerLists
 from nedelsky.inference.clusters import DesignEffect
 from nedelsky.inference.sampling import counted_sheets, ratio
 from nedelsky.models import MODELS
@@ -32,7 +33,7 @@ GROSS = 0.3
 
 
 def option_ratios(source: Responses | Fit, *, distractor_pairs: bool = False) -> pl.DataFrame:
-    """A row for each distractor: whether the key loses ground to it anywhere as the rest score rises.
+    """Test whether the key loses ground to a distractor anywhere as the rest score rises.
 
     Args:
         source: The sheets, or a fit that holds them.
@@ -40,24 +41,24 @@ def option_ratios(source: Responses | Fit, *, distractor_pairs: bool = False) ->
             nor only falls. The models with one slope an item and no `tau` rule that out.
 
     Returns:
-        The table. `violated` is null where there was no test, or one too weak to clear the option.
+        A row for each distractor. `violated` is null where there was no test, or one too weak to clear it.
 
     Example:
         >>> import nedelsky as nd
         >>> option_ratios(nd.simulate(500, 20, seed=1).responses)["violated"].sum()
         0
     """
-    data = counted_sheets(sheets_of(source))
-    answers = Answers.of(data, MeasurementModel(MODELS["nedelsky"], data.items))
+    data = counted_sheets(sheets_to_test(source))
+    answers = AnswerLists.of(data, MeasurementModel(MODELS["nedelsky"], data.items).option_codes)
     # Sampling by ability or group leaves the shares monotone, so weights would only add noise.
     rest = RestScores(answers)
     tally = rest.tally(np.sign(answers.weights)).astype(int)
     item, first, second = np.array(
         [
             (item, *pair)
-            for item, size in enumerate(answers.measurement.sizes)
+            for item, size in enumerate(answers.n_categories)
             for pair in combinations(range(size), 2)
-            if distractor_pairs or pair[0] == 0
+            if distractor_pairs or answers.credit[item, pair[0]] == 1
         ]
     ).T
     chose = tally[item, :, first]
@@ -66,10 +67,10 @@ def option_ratios(source: Responses | Fit, *, distractor_pairs: bool = False) ->
     bands = merged(either, np.clip(BAND_SIZE, n / BANDS[1], n / BANDS[0]).clip(1))
     effect = _design_effect(rest, item, np.stack([first, second], axis=1), bands)
     inflation = np.ones(len(n)) if effect is None else np.nan_to_num(effect.inflation, nan=1.0)
-    rng, results = np.random.default_rng(0), []
-    for own, top, bottom, is_key, scale in zip(bands, chose, either, first == 0, inflation, strict=True):
-        chosen, sizes = np.bincount(own, top).astype(int), np.bincount(own, bottom).astype(int)
-        results.append(_test(chosen, sizes, is_key, rng, scale))
+    rng, results, is_key = np.random.default_rng(0), [], answers.credit[item, first] == 1
+    for band_of, top, bottom, must_rise, scale in zip(bands, chose, either, is_key, inflation, strict=True):
+        chosen, sizes = np.bincount(band_of, top).astype(int), np.bincount(band_of, bottom).astype(int)
+        results.append(_test(chosen, sizes, must_rise, rng, scale))
     correlation, g2, p = np.array(results).T
     if effect is not None:
         # The design effect is itself an estimate. F allows for that, in a chi-square of the same p-value.
@@ -97,11 +98,11 @@ def _design_effect(rest: RestScores, items: Ints, pairs: Ints, bands: Ints) -> D
     """For each item and pair of categories, that of the test that their shares are constant."""
     if (clusters := rest.answers.clusters) is None:
         return None
-    figures, heads = np.zeros((3, len(items))), np.sign(rest.answers.weights)
+    figures, is_counted = np.zeros((3, len(items))), np.sign(rest.answers.weights)
     for pair in np.unique(pairs, axis=0):
         rows, band_of = (pairs == pair).all(1), np.zeros((rest.answers.data.n_items, rest.size), int)
         band_of[items[rows]] = bands[rows]
-        counts = rest.tally_clusters(band_of, clusters, heads)[..., pair][items[rows]]
+        counts = rest.tally_clusters(band_of, clusters, is_counted)[..., pair][items[rows]]
         sizes = counts.sum((1, 3))[:, None]
         share = ratio(counts[..., 0].sum((1, 2)), sizes.sum((1, 2)))[:, None, None]
         residuals = cluster_residuals(counts)[..., 0]
@@ -123,7 +124,7 @@ def _test(
     correlation = np.corrcoef(ranks, np.arange(len(ranks)))[0, 1] if ranks.any() else np.nan
     directions = [chose] if must_rise else [chose, sizes - chose]
     deviance = _deviances(np.array(directions), sizes) / inflation
-    p = max(_chance(g2, each.sum(), sizes, rng) for g2, each in zip(deviance, directions, strict=True))
+    p = max(_p_value(g2, each.sum(), sizes, rng) for g2, each in zip(deviance, directions, strict=True))
     return correlation, deviance.min(), p
 
 
@@ -133,12 +134,12 @@ def _deviances(chose: Ints, sizes: Ints) -> Floats:
     shares, lift = chose / sizes, 2.0 * np.arange(len(chose))[:, None]
     rising = isotonic_regression((shares + lift).ravel(), weights=np.tile(sizes, len(chose))).x
     fitted = (rising.reshape(shares.shape) - lift).clip(0, 1)
-    free, held = (xlogy(chose, each) + xlogy(sizes - chose, 1 - each) for each in (shares, fitted))
+    saturated, monotone = (xlogy(chose, each) + xlogy(sizes - chose, 1 - each) for each in (shares, fitted))
     # Rounded, so that equal tables tie.
-    return np.asarray(2 * (free - held).sum(1).clip(0).round(6))
+    return np.asarray(2 * (saturated - monotone).sum(1).clip(0).round(6))
 
 
-def _chance(g2: float, n_chose: int, sizes: Ints, rng: np.random.Generator) -> float:
+def _p_value(g2: float, n_chose: int, sizes: Ints, rng: np.random.Generator) -> float:
     """The chance of so large a deviance when the share is constant, which is the least favourable case."""
     if g2 == 0:
         return 1.0

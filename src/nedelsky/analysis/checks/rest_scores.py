@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from nedelsky.analysis.checks.answers import Answers
 from nedelsky.arrays import Floats, Ints
+from nedelsky.inference.answers import AnswerLists
 from nedelsky.inference.clusters import ALONE
 from nedelsky.inference.sampling import ratio
 from nedelsky.threads import in_parallel, runs
@@ -15,30 +15,29 @@ HALF_RELIABLE = 5.0
 
 
 class RestScores:
-    """On the scale of the longest sheet, from 0 to `size - 1`.
+    """Rest scores on the scale of the longest sheet, from 0 to `size - 1`.
 
     A shorter sheet gets the score to expect on that one, by Kelley's formula and allowing for how easy its
     items were. That too depends only on the other answers, which is all that the tests need.
     """
 
-    def __init__(self, answers: Answers) -> None:
+    def __init__(self, answers: AnswerLists) -> None:
         self.answers, self.size = answers, answers.rows.shape[1]
         counts = self._count(answers.rows.__getitem__, 1, answers.weights).reshape(-1, answers.width)
         is_answered = counts.any(1, keepdims=True)
-        right = counts[:, :1] / np.where(is_answered, counts.sum(1, keepdims=True), 1)
+        earned = (counts * answers.credit).sum(1, keepdims=True)
+        right = earned / np.where(is_answered, counts.sum(1, keepdims=True), 1)
         typical = (right.sum() - right) * (self.size - 1) / max(is_answered.sum() - 1, 1)
-        # For each row: its item's mean rest score, and its own score less its item's mean.
+        # For each row: its item's mean rest score, and what the answer earns less its item's mean.
         self._typical = np.append(typical.repeat(answers.width), 0.0)
-        self._excess = np.append(np.eye(answers.width)[0] - right, 0.0)
+        self._excess = np.append(answers.credit - right, 0.0)
 
     def of(self, who: slice) -> Ints:
-        """One for each of these people's `Answers.rows`."""
+        """The rest score for each of these people's `AnswerLists.rows`."""
         rows, lengths = self.answers.rows[who].astype(np.intp), self.answers.lengths[who, None]
-        own, stretch = (
-            self._excess.take(rows),
-            (self.size - 1 + HALF_RELIABLE) / (lengths - 1 + HALF_RELIABLE),
-        )
-        scores = self._typical.take(rows) + stretch * (own.sum(1, keepdims=True) - own)
+        excess = self._excess.take(rows)
+        stretch = (self.size - 1 + HALF_RELIABLE) / (lengths - 1 + HALF_RELIABLE)
+        scores = self._typical.take(rows) + stretch * (excess.sum(1, keepdims=True) - excess)
         return np.asarray((scores + 0.5).astype(np.intp).clip(0, self.size - 1))
 
     def tally(self, weights: Floats) -> Floats:
@@ -54,9 +53,9 @@ class RestScores:
         band_of_row = np.pad(band_of.repeat(width, axis=0), ((0, 1), (0, 0)))
 
         def bins(who: slice) -> Ints:
-            own = rows[who].astype(np.intp)
+            chosen = rows[who].astype(np.intp)
             return np.asarray(
-                (own * n_clusters + clusters[who, None]) * n_bands + band_of_row[own, self.of(who)]
+                (chosen * n_clusters + clusters[who, None]) * n_bands + band_of_row[chosen, self.of(who)]
             )
 
         counts = self._count(bins, n_clusters * n_bands, weights)
@@ -66,9 +65,8 @@ class RestScores:
         n_bins = self.answers.n_rows * bins_a_row
 
         def count(who: slice) -> Floats:
-            return np.asarray(np.bincount(bins(who).ravel(), weights[who].repeat(self.size), n_bins), float)[
-                :n_bins
-            ]
+            counts = np.bincount(bins(who).ravel(), weights[who].repeat(self.size), n_bins)
+            return np.asarray(counts[:n_bins], float)
 
         return np.asarray(
             sum(in_parallel(count, runs(len(self.answers.rows), self.answers.rows.shape[1], n_bins)))
@@ -78,8 +76,8 @@ class RestScores:
 def cluster_residuals(counts: Floats) -> Floats:
     """From tests by clusters by bands by categories: each count, less what its band's shares would give.
 
-    A band's shares lean towards a cluster that fills much of it. That is undone, as far as it exceeds the
-    lean of the whole test, for which `DesignEffect.of` allows.
+    A cluster that fills much of a band has high leverage there, which shrinks its residuals. That is undone,
+    as far as it exceeds the cluster's leverage in the whole test, for which `DesignEffect.of` allows.
     """
     sizes = counts.sum(3, keepdims=True)
     of_band = np.nan_to_num(ratio(sizes, sizes.sum(1, keepdims=True)))

@@ -1,11 +1,11 @@
 """Strata for people whose scores are not comparable, because they reached different items."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from nedelsky import population, progress
+from nedelsky import progress
 from nedelsky.analysis.dif.reached import NOT_GIVEN
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.classical.figures import banded
@@ -14,7 +14,9 @@ from nedelsky.data.administrations import members
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.fitting.adaptive import is_adaptive
 from nedelsky.fitting.fit import fit as fit_model
+from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.groups import group_numbers
+from nedelsky.fitting.result import model_of
 
 # Bands of ability reach this many SDs from the mean, and narrow within these limits as answers grow.
 RANGE, WIDTHS = 3.5, (0.1, 0.5)
@@ -32,8 +34,10 @@ class SameAbility:
     be drawn towards the mean of abler or weaker people, and that would look like a difference on its items.
 
     Attributes:
-        counted: Persons by slots: whether the cell went into the posterior.
+        counted: For each cell of `data.matrix`, whether it went into the posterior.
         means, variances: Of each person's posterior, in SDs from the mean of everyone.
+        slopes: The items' slopes on that scale.
+        width: The width of a band.
     """
 
     data: Responses
@@ -47,29 +51,25 @@ class SameAbility:
     def fitted(cls, data: Responses, groups: Ints, unreached: Ints, left_out: Bools) -> "SameAbility":
         """`left_out` is groups by items: those that say nothing of that group's ability."""
         counted = ~left_out[groups[:, None], data.matrix.items]
-        sheets = replace(data, answers=np.where(counted, data.answers, np.int8(NOT_GIVEN)))
+        sheets = data.with_answers(np.where(counted, data.answers, np.int8(NOT_GIVEN)))
         with progress.listening(lambda _stage, _share: None):
             # An adaptive test makes all items look equally hard, and priors would draw them together.
             fit = fit_model(sheets, "2pl", "wrong", priors=not is_adaptive(data), se=False)
-        marginal, theta = fit.marginal(sheets), fit.grid.theta.nodes
-        numbers = group_numbers(sheets, fit.group_names)
-        chunks = marginal.patterns(numbers).each_chunk(
-            marginal.table(fit.grid).prob,
-            lambda _, __, posteriors: posteriors @ np.column_stack([theta, theta**2]),
-        )
-        means, squares = np.vstack(list(chunks)).T
-        prior_means = fit.parameters[population.MEAN][numbers, 0]
-        prior_variances = np.exp(2 * fit.parameters[population.LOG_SD][numbers, 0])
-        means, variances = _within(
+        model = model_of(fit)
+        powers = np.column_stack([model.abilities, model.abilities**2])
+        moments = model.posteriors(sheets, lambda run: run.probabilities @ powers, by_group=True)
+        means, squares = np.vstack(list(moments)).T
+        prior_means, prior_sds = np.array(model.group_priors)[:, group_numbers(sheets, model.group_names)]
+        means, variances = _with_estimated_priors(
             _by_stopping(groups, unreached),
             means,
             (squares - means**2).clip(1e-6),
             prior_means,
-            prior_variances,
+            prior_sds**2,
         )
         answers = max(float(np.median(data.counts()[:, :MAX_OPTIONS].sum(1))), 1.0)
         width = float(np.clip(2 / np.cbrt(answers), *WIDTHS))
-        slopes = np.nan_to_num(fit.parameters["slope"])
+        slopes = _slopes(model)
         sd = np.sqrt(means.var() + variances.mean())
         return cls(data, counted, (means - means.mean()) / sd, variances / sd**2, slopes * sd, width)
 
@@ -78,11 +78,17 @@ class SameAbility:
         return int(2 * RANGE / self.width)
 
     def of(self, persons: Ints) -> Ints:
-        slots = self.data.matrix.take(persons)
+        matrix = self.data.matrix.take(persons)
         # For a normal posterior, this is the ability at which the item's odds are those given the others.
-        own = (self.data.keyed(slots) - 0.5) * self.slopes[slots.items] * self.counted[persons]
-        ability = self.means[persons, None] - own * self.variances[persons, None]
+        evidence = (self.data.keyed(matrix) - 0.5) * self.slopes[matrix.items] * self.counted[persons]
+        ability = self.means[persons, None] - evidence * self.variances[persons, None]
         return np.asarray(((ability + RANGE) / self.width).astype(int).clip(0, self.size - 1))
+
+
+def _slopes(model: FittedModel) -> Floats:
+    """How much the log-odds of a right answer rise with each unit of ability."""
+    right, wrong = model.probabilities(np.array([0.0, 1.0])).swapaxes(0, 1)
+    return np.asarray(np.diff(np.log(right / wrong))[:, 0])
 
 
 def _by_stopping(groups: Ints, unreached: Ints) -> Ints:
@@ -95,20 +101,20 @@ def _by_stopping(groups: Ints, unreached: Ints) -> Ints:
     return np.unique(labels, return_inverse=True)[1]
 
 
-def _within(
+def _with_estimated_priors(
     sets: Ints, means: Floats, variances: Floats, prior_means: Floats, prior_variances: Floats
 ) -> tuple[Floats, Floats]:
-    """The posteriors' means and variances, once each of the `sets` of people has a prior of its own.
+    """The posteriors' means and variances, once each of the `sets` of people has its own estimated prior.
 
     Each likelihood is taken as the normal curve that the given posterior and prior imply. The given prior
     counts as one more person, which keeps a small set's variance from collapsing.
     """
     precisions = (1 / variances - 1 / prior_variances).clip(0)
-    pulls, sizes = means / variances - prior_means / prior_variances, np.bincount(sets)[sets]
+    weighted_means, sizes = means / variances - prior_means / prior_variances, np.bincount(sets)[sets]
     for _ in range(STEPS):
         centres = np.bincount(sets, means)[sets] / sizes
         scatter = np.bincount(sets, (means - centres) ** 2 + variances)[sets]
         set_variances = (scatter + prior_variances) / (sizes + 1)
         variances = 1 / (precisions + 1 / set_variances)
-        means = variances * (pulls + centres / set_variances)
+        means = variances * (weighted_means + centres / set_variances)
     return means, variances

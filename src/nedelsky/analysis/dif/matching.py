@@ -11,13 +11,12 @@ from typing import Protocol
 import numpy as np
 
 from nedelsky.analysis.dif.ability import SameAbility
-from nedelsky.analysis.dif.reached import NOT_GIVEN
 from nedelsky.arrays import Bools, Floats, Ints, distinct_rows
 from nedelsky.data import Responses
 from nedelsky.inference.sampling import ratio
 from nedelsky.threads import runs
 
-# A form is a set of items that someone reached. It is used if it has this many people and this share.
+# A set of items that people reached is used if at least this many did, and this share of everyone.
 FEWEST, RAREST = 30, 0.005
 # Matching on number right must keep this share of the information about each item.
 KEPT = 0.8
@@ -34,30 +33,31 @@ class Strata(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class SameScore:
-    """The same form and the same number right. An item that is `left_out` counts only in its own score.
+    """Strata of people who reached the same set of items, and got the same number right.
 
     Attributes:
-        forms: Each person's, or -1 if it is not used.
+        item_sets: The number of each person's set, or -1 if it is not used.
         common: The items that both groups reached.
+        left_out: The items that count in the score only when they are the item studied.
         reference: The people of the reference group.
     """
 
     data: Responses
-    forms: Ints
+    item_sets: Ints
     common: Bools
     left_out: Bools
     reference: Ints
 
     def _scores(self, persons: Ints) -> Ints:
-        """Numbered on from one form to the next, so that those of a form that is not used are negative."""
+        """Numbered on from one set to the next, so that those of a set that is not used are negative."""
         right = self.data.keyed(self.data.matrix.take(persons))
         scores = np.count_nonzero(right & (self.common & ~self.left_out), axis=1)
-        return np.asarray(self.forms[persons] * (self.data.n_items + 1) + scores)
+        return np.asarray(self.item_sets[persons] * (self.data.n_items + 1) + scores)
 
     @cached_property
     def _numbers(self) -> Ints:
         """The stratum of each score, and last that of any other. Only the reference group's are needed."""
-        occurs = np.zeros((self.forms.max() + 1) * (self.data.n_items + 1) + 1, bool)
+        occurs = np.zeros((self.item_sets.max() + 1) * (self.data.n_items + 1) + 1, bool)
         for run in runs(len(self.reference), self.data.n_items):
             scores = self._scores(self.reference[run])
             occurs[scores[scores >= 0]] = occurs[scores[scores >= 0] + self.left_out.any()] = True
@@ -75,7 +75,7 @@ class SameScore:
 
 
 class Matcher:
-    """Chooses the strata for each group against the reference. Equal choices in a row are one object.
+    """Chooses the strata for each group against the reference. A repeated choice is the same object.
 
     Args:
         data: Sheets from `reached_only`.
@@ -98,43 +98,42 @@ class Matcher:
         common = self._items_of(focal) & self._items_of_reference
         if common.sum() < 2:
             return None
-        if self.data.shown is not None:
+        if self.data.is_from_bank:
             return self._by_ability
-        forms, form_of = self._forms(common)
-        ours, theirs = (np.bincount(form_of[who], minlength=len(forms)) for who in (focal, self.reference))
-        sizes = ours + theirs
+        item_sets, set_of = self._item_sets(common)
+        n_focal, n_reference = (
+            np.bincount(set_of[who], minlength=len(item_sets)) for who in (focal, self.reference)
+        )
+        sizes = n_focal + n_reference
         is_used = sizes >= min(max(FEWEST, RAREST * sizes.sum()), sizes.max())
-        kept = _information(ours, theirs)[is_used] @ forms[is_used]
-        if (kept < KEPT * _information(ours @ forms, theirs @ forms)).any():
+        kept = _information(n_focal, n_reference)[is_used] @ item_sets[is_used]
+        if (kept < KEPT * _information(n_focal @ item_sets, n_reference @ item_sets)).any():
             return self._by_ability
         choice = np.concatenate([common, self.left_out[group], is_used]).tobytes()
         if self._last is None or self._last[0] != choice:
-            numbers = np.where(is_used, is_used.cumsum() - 1, -1)[form_of]
+            numbers = np.where(is_used, is_used.cumsum() - 1, -1)[set_of]
             self._last = choice, SameScore(self.data, numbers, common, self.left_out[group], self.reference)
         return self._last[1]
 
     def _items_of(self, persons: Ints) -> Bools:
-        answers, shown = self.data.matrix.take(persons)
-        if shown is None:
-            return np.asarray((answers != NOT_GIVEN).any(0))
-        return np.bincount(shown[answers != NOT_GIVEN], minlength=self.data.n_items) > 0
+        return self.data.matrix.take(persons).items_given(self.data.n_items)
 
     @cached_property
     def _items_of_reference(self) -> Bools:
         return self._items_of(self.reference)
 
     @cached_property
-    def _whole_forms(self) -> tuple[Bools, Ints]:
-        reached = self.data.answers != NOT_GIVEN
-        firsts, form_of = distinct_rows(reached)
-        return reached[firsts], form_of
+    def _reached_sets(self) -> tuple[Bools, Ints]:
+        reached = self.data.matrix.administered
+        firsts, set_of = distinct_rows(reached)
+        return reached[firsts], set_of
 
-    def _forms(self, common: Bools) -> tuple[Bools, Ints]:
+    def _item_sets(self, common: Bools) -> tuple[Bools, Ints]:
         """The different sets of the `common` items that people reached, and each person's."""
         if self._narrowed is None or self._narrowed[0] != common.tobytes():
-            forms, form_of = self._whole_forms
-            firsts, narrowed = distinct_rows(forms & common)
-            self._narrowed = common.tobytes(), forms[firsts] & common, narrowed[form_of]
+            item_sets, set_of = self._reached_sets
+            firsts, narrowed = distinct_rows(item_sets & common)
+            self._narrowed = common.tobytes(), item_sets[firsts] & common, narrowed[set_of]
         return self._narrowed[1:]
 
     @cached_property
@@ -142,6 +141,6 @@ class Matcher:
         return SameAbility.fitted(self.data, self.groups, self.unreached, self.left_out)
 
 
-def _information(ours: Ints, theirs: Ints) -> Floats:
-    """About a difference between two groups of these sizes."""
-    return np.nan_to_num(ratio(ours * theirs, ours + theirs))
+def _information(n_focal: Ints, n_reference: Ints) -> Floats:
+    """The information about a difference between two groups of these sizes, up to a constant."""
+    return np.nan_to_num(ratio(n_focal * n_reference, n_focal + n_reference))

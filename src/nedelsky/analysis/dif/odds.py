@@ -12,7 +12,7 @@ from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Cell, Responses
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.data.matrix import KINDS
-from nedelsky.inference.clusters import DesignEffect, cluster_df, dealt, unshrinking
+from nedelsky.inference.clusters import DesignEffect, cluster_df, dealt, leverage_correction
 from nedelsky.inference.sampling import log_ratio, ratio
 from nedelsky.threads import in_parallel, runs
 
@@ -23,7 +23,7 @@ WORKING_CORRELATION = 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
+class Group:
     """One of the two groups. Its `weights` add up to its effective size (Kish's)."""
 
     data: Responses
@@ -32,9 +32,9 @@ class Side:
     strata: Strata
 
     @classmethod
-    def of(cls, data: Responses, persons: Ints, weights: Floats, strata: Strata) -> "Side":
-        own = weights[persons]
-        return cls(data, persons, own * own.sum() / (own**2).sum(), strata)
+    def of(cls, data: Responses, persons: Ints, weights: Floats, strata: Strata) -> "Group":
+        theirs = weights[persons]
+        return cls(data, persons, theirs * theirs.sum() / (theirs**2).sum(), strata)
 
     def places(self, run: slice) -> Ints:
         """Each cell's place in a flat array of items by strata, with the unused one, by kinds."""
@@ -61,7 +61,7 @@ class Side:
             places, items = self.places(run), self.data.matrix.take(self.persons[run]).items
             bins = (items.astype(np.intp) * n_clusters + clusters[run, None]).ravel()
             weights = self.weights[run, None]
-            return np.array([np.bincount(bins, (own[places] * weights).ravel(), size) for own in flat])
+            return np.array([np.bincount(bins, (row[places] * weights).ravel(), size) for row in flat])
 
         sums = sum(in_parallel(add, runs(len(self.persons), self.data.answers.shape[1], size)))
         return np.reshape(sums, (len(values), -1, n_clusters))
@@ -79,9 +79,9 @@ def choices(data: Responses) -> Iterator[Floats]:
         yield np.stack([wrong * (kind == option), wrong * (kind != option)])
 
 
-def compared(focal: Side, reference: Side, choice: Floats, clusters: Ints | None) -> dict[str, Floats]:
+def compared(focal: Group, reference: Group, choice: Floats, clusters: Ints | None) -> dict[str, Floats]:
     """`mantel_haenszel` for each item, of one of the `choices`, allowing for the people's `clusters`."""
-    tables = [(side.counts @ choice[..., None])[..., 0] for side in (focal, reference)]
+    tables = [(group.counts @ choice[..., None])[..., 0] for group in (focal, reference)]
     found = mantel_haenszel(*tables)
     if clusters is None:
         return found
@@ -94,9 +94,14 @@ def compared(focal: Side, reference: Side, choice: Floats, clusters: Ints | None
 
 
 def mantel_haenszel(focal: Floats, reference: Floats) -> dict[str, Floats]:
-    """From (did, did not) by tests by strata. The error is Robins, Breslow and Greenland's (1986).
+    """Mantel-Haenszel tests of two groups.
 
-    `null_se` is the error that `delta` would have if there were no difference.
+    Args:
+        focal, reference: Each group's counts: (did, did not) by tests by strata.
+
+    Returns:
+        For each test: `delta`, with Robins, Breslow and Greenland's (1986) `delta_se`; `chi_square` and `p`;
+        the sign of the difference, `favours`; and `null_se`, the error of `delta` if there were none.
     """
     (a, b), (c, d) = focal, reference
     n = np.maximum(a + b + c + d, 1e-300)
@@ -120,7 +125,11 @@ def mantel_haenszel(focal: Floats, reference: Floats) -> dict[str, Floats]:
 
 
 def _design_effect(
-    sides: tuple[Side, Side], tables: Sequence[Floats], choice: Floats, clusters: Ints, null_variance: Floats
+    groups: tuple[Group, Group],
+    tables: Sequence[Floats],
+    choice: Floats,
+    clusters: Ints,
+    null_variance: Floats,
 ) -> DesignEffect:
     """The test sums a product over people: their group and their choice, each less the stratum's mean."""
     n = np.maximum(np.sum(tables, axis=(0, 1)), 1e-300)
@@ -129,18 +138,18 @@ def _design_effect(
     # Centring within a small stratum shrinks the products, by the factor that is put back here.
     residuals = (did - rate[..., None] * among) * np.sqrt(n / np.maximum(n - 1, 1))[..., None]
     sds = np.sqrt((rate * (1 - rate)).clip(0))[..., None] * among
-    numbers = dealt(np.concatenate([clusters[side.persons] for side in sides]))
+    numbers = dealt(np.concatenate([clusters[group.persons] for group in groups]))
     sums = []
-    for side, own, contrast in zip(
-        sides, np.split(numbers, [len(sides[0].persons)]), (1 - focal_share, -focal_share), strict=True
+    for group, its_clusters, contrast in zip(
+        groups, np.split(numbers, [len(groups[0].persons)]), (1 - focal_share, -focal_share), strict=True
     ):
         loading = contrast[..., None] * sds
         values = np.stack([contrast[..., None] * residuals, loading**2, loading])
-        sums.append(side.by_cluster(values, own, numbers.max() + 1))
+        sums.append(group.by_cluster(values, its_clusters, numbers.max() + 1))
     totals, information, loadings = np.sum(sums, axis=0)
-    leverages = np.max([ratio(own[1], own[1].sum(1, keepdims=True)) for own in sums], axis=0)
+    leverages = np.max([ratio(each[1], each[1].sum(1, keepdims=True)) for each in sums], axis=0)
     centred = totals - information * ratio(totals.sum(1), information.sum(1))[:, None]
     return DesignEffect(
-        ratio((centred**2 * unshrinking(leverages)).sum(1), null_variance),
+        ratio((centred**2 * leverage_correction(leverages)).sum(1), null_variance),
         cluster_df(information + WORKING_CORRELATION * loadings**2, leverages),
     )

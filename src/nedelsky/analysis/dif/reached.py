@@ -32,6 +32,6 @@ def reached_only(data: Responses) -> Responses:
         else:
             stopped = trailing.sum(1) >= SHORTEST_RUN
         row, column = np.nonzero(stopped[:, None] & (trailing | ((place == ends - 1) & is_omitted[items])))
-        slot = items[0, column] if data.shown is None else column
-        answers[administration.persons[row], slot] = NOT_GIVEN
-    return replace(data, answers=answers, design=(), crossed=None, marks=data.marks[:0])
+        persons, lost = administration.persons[row], np.broadcast_to(items, cells.shape)[row, column]
+        answers[persons, data.matrix.column_of(persons, lost)] = NOT_GIVEN
+    return replace(data.with_answers(answers), design=(), crossed=None, marks=data.marks[:0])

@@ -8,14 +8,14 @@ import numpy as np
 import polars as pl
 
 from nedelsky.analysis.dif.matching import Matcher
-from nedelsky.analysis.dif.odds import Side, choices, compared
+from nedelsky.analysis.dif.odds import Group, choices, compared
 from nedelsky.analysis.dif.reached import reached_only
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.data.administrations import members
 from nedelsky.errors import InputError, choose
 from nedelsky.fitting.groups import group_labels, group_numbers, person_weights, reference_group
-from nedelsky.fitting.result import Fit
+from nedelsky.fitting.result import Fit, sheets_of
 from nedelsky.inference.clusters import cluster_numbers
 from nedelsky.inference.sampling import counted_sheets
 from nedelsky.significance import LEVEL, holm, verdicts
@@ -31,7 +31,7 @@ FIGURES = ("delta", "delta_se", "chi_square", "p", "favours", "null_se")
 # The places of being right and of omitting among the `choices`, and of the first option.
 RIGHT, OMIT, OPTIONS = 0, 1, 2
 
-Found: TypeAlias = Floats
+FigureTable: TypeAlias = Floats
 """`FIGURES` by `choices` by items."""
 
 
@@ -42,6 +42,7 @@ class Dif:
     `flagged` is null where there was no test, or one too weak to clear the row.
 
     Attributes:
+        reference: The group that the others are compared with.
         items: Getting the item right, of those who reached it.
         distractors: Choosing this distractor, of those who chose one.
         omits: Omitting the item, of those who reached it.
@@ -53,7 +54,11 @@ class Dif:
     omits: pl.DataFrame
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        """Each table, under the stem of its file's name."""
+        """Gather the tables for writing.
+
+        Returns:
+            Each table, under the stem of its file's name.
+        """
         return {"dif_items": self.items, "dif_distractors": self.distractors, "dif_omits": self.omits}
 
 
@@ -73,9 +78,9 @@ def dif(source: Responses | Fit, reference: str | None = None) -> Dif:
         >>> dif(nd.simulate(2000, 20, seed=1, gap=0.5).responses).items["flagged"].sum()
         0
     """
-    data = source.sheets() if isinstance(source, Fit) else source
+    data = sheets_of(source) if isinstance(source, Fit) else source
     if len(labels := group_labels(data)) < 2:
-        raise InputError("Differential functioning compares two or more groups. Name them with --group.")
+        raise InputError("Differential functioning compares two or more groups. Name them with `group`.")
     reference = choose("group", str(reference_group(data) if reference is None else reference), labels)
     found, left_out = _Comparisons(counted_sheets(data), labels, reference).purified()
     others = [label for label in labels if label != reference]
@@ -114,7 +119,7 @@ class _Comparisons:
         self.groups, self.weights = group_numbers(data, labels), person_weights(data)
         self.clusters, self.choices = cluster_numbers(data), list(choices(data))
 
-    def purified(self) -> tuple[dict[str, Found], dict[str, Bools]]:
+    def purified(self) -> tuple[dict[str, FigureTable], dict[str, Bools]]:
         """Each group's figures, and the items that were left out of its score.
 
         An item that is much harder for a group lowers its scores, so that the others look easier. The worst
@@ -124,28 +129,28 @@ class _Comparisons:
         plain = dict(self._each([label for label in self.labels if label != self.reference], left_out))
         rows, found, latest = dict(zip(self.labels, left_out, strict=True)), dict(plain), plain
         for _ in range(MOST_ROUNDS):
-            worst = {label: _worst(own[:, RIGHT], rows[label]) for label, own in latest.items()}
+            worst = {label: _worst(figures[:, RIGHT], rows[label]) for label, figures in latest.items()}
             for label, items in worst.items():
                 rows[label][items] = True
             latest = dict(self._each([label for label, items in worst.items() if len(items)], left_out))
             found |= latest
-        for label, own in plain.items():
-            if rows[label].any() and _conclusions(own).equals(_conclusions(found[label])):
-                found[label], rows[label][:] = own, False
+        for label, figures in plain.items():
+            if rows[label].any() and _conclusions(figures).equals(_conclusions(found[label])):
+                found[label], rows[label][:] = figures, False
         return found, rows
 
-    def _each(self, labels: list[str], left_out: Bools) -> Iterator[tuple[str, Found]]:
+    def _each(self, labels: list[str], left_out: Bools) -> Iterator[tuple[str, FigureTable]]:
         matcher = Matcher(self.data, self.groups, self.unreached, self.people[self.reference], left_out)
-        theirs: Side | None = None
+        reference: Group | None = None
         for label in labels:
             strata = matcher.strata(self.labels.index(label), self.people[label])
             if strata is None:
                 yield label, np.full((len(FIGURES), len(self.choices), self.data.n_items), np.nan)
                 continue
-            if theirs is None or theirs.strata is not strata:
-                theirs = Side.of(self.data, self.people[self.reference], self.weights, strata)
-            ours = Side.of(self.data, self.people[label], self.weights, strata)
-            results = [compared(ours, theirs, choice, self.clusters) for choice in self.choices]
+            if reference is None or reference.strata is not strata:
+                reference = Group.of(self.data, self.people[self.reference], self.weights, strata)
+            focal = Group.of(self.data, self.people[label], self.weights, strata)
+            results = [compared(focal, reference, choice, self.clusters) for choice in self.choices]
             yield label, np.array([[result[name] for result in results] for name in FIGURES])
 
 
@@ -164,7 +169,7 @@ def _worst(figures: Floats, left_out: Bools) -> Ints:
     return np.asarray(suspects[is_alike][: max(room, 0)])
 
 
-def _conclusions(found: Found) -> pl.DataFrame:
+def _conclusions(found: FigureTable) -> pl.DataFrame:
     return _judged(found[:, RIGHT]).select(pl.col("ets_class").fill_null("A"), pl.col("p_adjusted") < LEVEL)
 
 

@@ -1,28 +1,31 @@
-"""How well a fit predicts sheets that it has not seen."""
+"""What a model of the options predicts about right and wrong alone."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import fields
+from functools import cached_property
 
 import numpy as np
 
 from nedelsky.arrays import Floats
-from nedelsky.data import Item, Responses
+from nedelsky.data import Item
 from nedelsky.engine.factors import Curves
 from nedelsky.engine.likelihood import SMALLEST
 from nedelsky.fitting.fitted import FittedModel
-from nedelsky.fitting.groups import group_numbers
+from nedelsky.models import MODELS
 from nedelsky.models.base import ItemModel
 from nedelsky.models.family import Family
 from nedelsky.models.measurement import MeasurementModel
 
 
-def logliks(fit: FittedModel, data: Responses, *, right_wrong: bool = False) -> Floats:
-    """Each sheet's marginal log-likelihood. With `right_wrong`, that of just which answers were right."""
-    marginal = fit.marginal(data)
-    if right_wrong:
-        marginal = replace(marginal, measurement=_RightWrongModel(fit.measurement.model, fit.test))
-    sheets, table = marginal.patterns(group_numbers(data, fit.group_names)), marginal.table(fit.grid)
-    return np.concatenate(list(sheets.each_chunk(table.prob, lambda _persons, own, _posteriors: own)))
+def right_wrong(model: FittedModel) -> FittedModel:
+    """The same estimates and blank rule, with each item's distractors merged into one category."""
+    return _RightWrongFit(**{field.name: getattr(model, field.name) for field in fields(model)})
+
+
+class _RightWrongFit(FittedModel):
+    @cached_property
+    def measurement(self) -> MeasurementModel:
+        return _RightWrongModel(MODELS[self.model], self.test)
 
 
 class _RightWrongFamily(Family):

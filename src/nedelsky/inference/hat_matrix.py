@@ -1,0 +1,80 @@
+"""The hat matrix of a fit with priors: how far its predictions follow the answers that it was fitted to.
+
+Abilities are taken as known, so the information is that of the complete data.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nedelsky.arrays import Floats, Ints
+from nedelsky.data import Responses
+from nedelsky.engine.arrow import Arrow
+from nedelsky.engine.likelihood import Evaluation
+from nedelsky.engine.priors import learn
+from nedelsky.fitting.estimate import ROUGH
+from nedelsky.fitting.fitted import FittedModel
+from nedelsky.fitting.groups import group_numbers, person_weights
+from nedelsky.fitting.marginal import MarginalModel
+from nedelsky.inference.answers import RAREST
+
+
+class HatBlocks(NamedTuple):
+    """The hat matrices of some items' tables of counts, each as `jacobian @ covariance @ jacobian.T`.
+
+    Attributes:
+        items: The items' positions in the test.
+        jacobian: Items by standardised cells by parameters: the derivatives of the expected counts.
+        covariance: Items by parameters by parameters: the posterior covariance.
+    """
+
+    items: Ints
+    jacobian: Floats
+    covariance: Floats
+
+
+def effective_parameters(model: FittedModel, data: Responses) -> float:
+    """The trace of the hat matrix: a parameter counts for less the more its prior holds it in place."""
+    marginal = model.marginal(data)
+    evaluation = _evaluated(model, marginal)
+    precision = _posterior_precision(marginal, evaluation, priors=True)
+    traces = (np.sum(precision.covariance(index) * blocks) for index, blocks in evaluation.information)
+    return float(sum(traces))
+
+
+def hat_blocks(
+    model: FittedModel, data: Responses, people: Floats, cells: Floats, *, priors: bool
+) -> list[HatBlocks]:
+    """The hat matrix of each item's table of bands of people by categories.
+
+    Args:
+        model, data: The estimates, and the sheets from which they came.
+        people: Items by bands by `model.abilities`: the weight of the people there.
+        cells: Items by bands by cells by categories: what turns a band's shares into standardised cells.
+        priors: Whether the fit had priors.
+    """
+    marginal = model.marginal(data)
+    precision = _posterior_precision(marginal, _evaluated(model, marginal), priors=priors)
+    scaled_people = people / np.sqrt(people.sum(2, keepdims=True) + RAREST)
+    blocks = []
+    for family in model.measurement.families:
+        items, curves = family.items, family.curves(family.gather(model.parameters), model.grid.theta.nodes)
+        of_shares = (curves.dlog * curves.prob[:, None] @ scaled_people[items, None].mT).swapaxes(1, 3)
+        jacobian = cells[items, ..., : family.n_categories] @ of_shares
+        covariance = precision.covariance(family.gather(marginal.layout.positions))
+        blocks.append(HatBlocks(items, jacobian.reshape(len(items), -1, of_shares.shape[3]), covariance))
+    return blocks
+
+
+def _evaluated(model: FittedModel, marginal: MarginalModel) -> Evaluation:
+    data = marginal.data
+    patterns = marginal.patterns(group_numbers(data, model.group_names), person_weights(data))
+    return Evaluation.of(marginal.table(model.grid), patterns)
+
+
+def _posterior_precision(marginal: MarginalModel, at: Evaluation, *, priors: bool) -> Arrow:
+    """The information plus the priors' precision. A fit does not keep their SDs, so they are learnt again."""
+    learnt = marginal.priors(optional=priors)
+    for _ in ROUGH if priors else ():
+        learnt = learn(learnt, at.table.x, at.gradient, at.information, marginal.pattern)
+    return Arrow(marginal.pattern, [*at.information, *(prior.blocks for prior in learnt)])
