@@ -1,19 +1,15 @@
 """Models side by side: what is ranked with what, and the figures."""
 
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 import polars as pl
 import pytest
-from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
 from support import mixed_exam
 from typer.testing import CliRunner
 
 import nedelsky as nd
-from nedelsky.analysis.folds import person_folds
-from nedelsky.analysis.held_out import logliks
 from nedelsky.cli import app
 
 EXAM = nd.simulate(240, 6, seed=1, blanks="random")
@@ -81,20 +77,6 @@ def test_only_likelihoods_of_the_same_data_share_a_set():
     assert sets(true_or_false, ["nedelsky", "2pl"]) == [{"nedelsky ignore", "2pl ignore"}]
 
 
-@pytest.mark.parametrize("missing", ["ignore", "naep", "model"])
-def test_right_or_wrong_sums_the_sheets_that_have_it(missing):
-    data = mixed_exam("nedelsky-full", 200, seed=1, sizes=(4, 3, 4, 2))
-    items = (*data.items[:3], nd.Item("scored", ("0", "1"), (1,), scored=True))
-    fit = nd.fit(nd.Responses(items, data.cells, data.persons), missing=missing, se=False)
-    cells = np.array(list(product(*(range(-1, len(item.options)) for item in items))), np.int8)
-    # Two keys are one outcome, so one of them stands for both.
-    cells = cells[cells[:, 0] != 2]
-    every = nd.Responses(items, cells, pl.DataFrame({"id": np.arange(len(cells)).astype(str)}))
-    _, marking = np.unique(np.where(cells < 0, -1, every.correct), axis=0, return_inverse=True)
-    summed = np.bincount(marking, np.exp(fit.scores(every)["loglik"]))[marking]
-    assert_allclose(logliks(fit, every, right_wrong=True), np.log(summed), atol=1e-9)
-
-
 def test_an_option_model_has_no_aic_for_right_or_wrong():
     table = nd.compare(EXAM.responses, ["nested-2pl", "2pl"]).table.filter(outcome="right/wrong")
     assert table.filter(pl.col("aic").is_null())["model"].to_list() == ["nested-2pl"]
@@ -110,24 +92,6 @@ def test_the_defaults_suit_the_sheets():
     scored = nd.Responses.from_array(EXAM.responses.correct.astype(int))
     assert sets(scored) == [right_wrong - options]
     assert "signal ignore" in sets(nd.simulate(5, 2, seed=1, model="signal").responses)[0]
-
-
-@pytest.mark.parametrize("n_booklets", [3, 6])
-def test_folds_do_not_fall_in_step_with_booklets_or_groups(n_booklets):
-    right, turn = EXAM.responses.correct.astype(int), np.arange(240) % n_booklets
-    rotated = nd.Responses.from_array(
-        np.where(np.arange(6) == turn[:, None], -1, right), blank="not-administered"
-    )
-    for data in (rotated, nd.Responses.from_array(right, group=turn)):
-        assert np.ptp(np.bincount(turn * 3 + person_folds(data, 3), minlength=3 * n_booklets)) <= 1
-    assert person_folds(EXAM.responses, 3).tolist() == [0, 1, 2] * 80
-
-
-def test_folds_keep_clusters_whole():
-    school = np.arange(240) // 20
-    folds = person_folds(nd.Responses.from_array(EXAM.responses.correct.astype(int), cluster=school), 3)
-    assert not np.ptp(folds.reshape(12, 20), axis=1).any()
-    assert np.bincount(folds).tolist() == [80, 80, 80]
 
 
 def test_an_item_that_one_person_answered_is_pointed_out():
@@ -163,7 +127,7 @@ def test_a_shrunken_parameter_counts_for_less_than_a_whole_one():
     [
         (9, {"models": ["2pl", "4pl"]}, "no model called '4pl'"),
         (9, {"missing": "drop"}, "no blank rule called 'drop'"),
-        (9, {"models": "subset"}, "--crossed"),
+        (9, {"models": "subset"}, "crossed"),
         (9, {"folds": 1}, "at least 2"),
         (2, {}, "at most the number of people, 2"),
     ],

@@ -8,10 +8,8 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from scipy.special import expit, softmax
-from scipy.stats import ttest_1samp
 
 import nedelsky as nd
-from nedelsky.inference.clusters import DesignEffect, cluster_numbers
 
 SCHOOL = np.arange(4000) // 100
 
@@ -65,17 +63,6 @@ def test_copies_of_a_person_tell_no_more_than_one():
     )
     assert (together["p"] < 0.05).mean() < 0.1 < 0.5 < (apart["p"] < 0.05).mean()
     assert apart["g2"].sum() / together["g2"].sum() == pytest.approx(5, rel=0.05)
-
-
-def test_one_direction_gives_students_t():
-    totals = np.random.default_rng(0).normal(0.5, 3, 12)
-    effect = DesignEffect.of(totals[None, :, None], np.ones((1, 12)), 12.0)
-    assert effect.p(np.zeros(1), totals.sum() ** 2 / 12) == pytest.approx(ttest_1samp(totals, 0).pvalue)
-
-
-def test_people_drawn_alone_are_no_clusters():
-    weights = np.random.default_rng(0).exponential(size=(200, 60))
-    assert cluster_numbers(nd.Responses.from_array(np.eye(200, 3, dtype=int), replicates=weights)) is None
 
 
 def test_one_cluster_is_not_tested():

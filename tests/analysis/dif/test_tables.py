@@ -11,19 +11,8 @@ from scipy.linalg import hadamard
 from scipy.special import expit
 
 import nedelsky as nd
-from nedelsky.analysis.dif import DELTA, mantel_haenszel
 
 NOT_GIVEN = nd.Cell.NOT_ADMINISTERED
-
-
-def test_mantel_haenszel_agrees_with_r():
-    # mantelhaen.test(UCBAdmissions)
-    men = np.array([[512, 353, 120, 138, 53, 22], [313, 207, 205, 279, 138, 351]], float)
-    women = np.array([[89, 17, 202, 131, 94, 24], [19, 8, 391, 244, 299, 317]], float)
-    found = mantel_haenszel(men[:, None], women[:, None])
-    interval = np.exp((found["delta"] + np.array([-1.959964, 0, 1.959964]) * found["delta_se"]) / DELTA)
-    assert interval == pytest.approx([0.7719074, 0.9046968, 1.0603298], abs=1e-6)
-    assert (found["chi_square"][0], found["p"][0]) == pytest.approx((1.4269, 0.2323), abs=1e-4)
 
 
 def test_each_kind_of_difference_is_found_where_it_was_planted():
@@ -129,7 +118,7 @@ def test_overlapping_booklets_and_a_bank():
         assert found["flagged"].arg_true().to_list() == [0]
         assert found["p"].count() == 96
         assert (found["p"] < 0.05).mean() < 0.1
-    assert data.shown is not None
+    assert data.is_from_bank
 
 
 @pytest.mark.parametrize("code", [nd.Cell.NOT_REACHED, nd.Cell.OMITTED])

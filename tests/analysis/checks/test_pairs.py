@@ -1,0 +1,33 @@
+"""Dependence between items, against direct integration and a planted fault."""
+
+import numpy as np
+from checked_exams import PRIOR, curves, edited, exam, fitted
+from numpy.testing import assert_allclose
+
+import nedelsky as nd
+from nedelsky.fitting.result import model_of, sheets_of
+
+
+def categories(fit):
+    return model_of(fit).categories[np.arange(len(fit.test)), sheets_of(fit).cells]
+
+
+def test_q3_is_the_posterior_mean_of_the_residuals_product():
+    fit = fitted(1500, 4)
+    prob, right = curves(fit), sheets_of(fit).correct
+    posteriors = prob[np.arange(4), categories(fit)].prod(1) * PRIOR
+    posteriors /= posteriors.sum(1, keepdims=True)
+    residuals = right[..., None] - prob[:, 0]
+    products = np.einsum("nq,niq,njq->ij", posteriors, residuals, residuals, optimize=True)
+    norms = np.linalg.norm(np.einsum("nq,niq->ni", posteriors, residuals), axis=0)
+    assert_allclose(
+        nd.item_dependence(fit)["q3"], (products / np.outer(norms, norms))[np.triu_indices(4, 1)], atol=5e-4
+    )
+
+
+def test_a_dependent_pair_is_found():
+    data = exam().responses
+    cells, other = data.cells.copy(), data.items[5]
+    cells[:500, 5] = np.where(data.correct[:500, 2], other.keys[0], other.distractors[0])
+    pairs = nd.item_dependence(nd.fit(edited(data, cells), se=False))
+    assert pairs.filter("dependent").select("item", "other_item").rows() == [("q03", "q06")]
