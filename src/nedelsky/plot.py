@@ -16,46 +16,98 @@ from nedelsky.analysis.populations.rules import groups_by_rule as _groups_by_rul
 from nedelsky.analysis.precision.subtest import Subtest
 from nedelsky.analysis.review import review
 from nedelsky.errors import InputError
-from nedelsky.fitting.result import Fit, model_of
+from nedelsky.fitting.result import Fit, model_of, sheets_of
 from nedelsky.reporting import charts
 from nedelsky.reporting.cards import Cards
 from nedelsky.reporting.figure import figure
 
 
 def scores(fit: Fit) -> Figure:
-    """The distribution of scores, with the pass mark if there is one."""
+    """The distribution of scores, with the pass mark if there is one.
+
+    Args:
+        fit: A fit that holds its sheets.
+
+    Returns:
+        A histogram of the scores of those who sat the exam.
+    """
     return figure(charts.of_scores(review(fit).sitting))
 
 
 def item(fit: Fit, name: str) -> Figure:
-    """Each option's curve, over the shares that were observed."""
+    """Each option's curve, over the shares that were observed.
+
+    Args:
+        fit: A fit that holds its sheets.
+        name: The item's name.
+
+    Returns:
+        The model's chance of each option against ability, as lines, and the observed shares as dots.
+    """
     return figure(_cards(fit).chart(int(Subtest.of(model_of(fit), [name]).positions[0])))
 
 
 def information(fit: Fit) -> Figure:
-    """The test's information under each scoring."""
+    """How precisely the test measures at each ability.
+
+    Args:
+        fit: A fit, or a saved model.
+
+    Returns:
+        The test's information against ability, with a line for each scoring.
+    """
     return figure(charts.of_information(fit))
 
 
 def finishers(fit: Fit, section: int = 1) -> Figure:
-    """Longford's figure 1. Sections are the blocks of the booklets, numbered as in `blank_diagnostics`."""
-    return figure(charts.of_finishers(_section(section_tables(fit.sheets())[0], section)))
+    """Whether those who did not finish did worse from the start: Longford's figure 1.
+
+    Args:
+        fit: A fit that holds its sheets.
+        section: A block of a booklet, numbered from 1 as in `blank_diagnostics`.
+
+    Returns:
+        The shares who were right and who skipped at each position, for finishers and for the others.
+    """
+    return figure(charts.of_finishers(_section(section_tables(sheets_of(fit))[0], section)))
 
 
 def not_reached(fit: Fit, section: int = 1) -> Figure:
-    """Longford's figure 2."""
-    return figure(charts.of_not_reached(_section(section_tables(fit.sheets())[1], section)))
+    """Where people stopped: Longford's figure 2.
+
+    Args:
+        fit: A fit that holds its sheets.
+        section: A block of a booklet, numbered from 1 as in `blank_diagnostics`.
+
+    Returns:
+        The shares who did not reach each position, and who reached it but not the end.
+    """
+    return figure(charts.of_not_reached(_section(section_tables(sheets_of(fit))[1], section)))
 
 
 def groups(fit: Fit) -> Figure:
-    """Each group's mean, with its 95% interval."""
+    """The groups' mean abilities.
+
+    Args:
+        fit: A fit with groups.
+
+    Returns:
+        A dot for each group's mean, with its 95% interval.
+    """
     if fit.groups is None:
         raise InputError("This fit has no groups. Name them with `group` when reading.")
     return figure(charts.of_groups(fit.groups))
 
 
 def groups_by_rule(fit: Fit) -> Figure:
-    """Each group's mean under every blank rule."""
+    """Whether the treatment of blanks changes the groups' means. This refits under every rule.
+
+    Args:
+        fit: A fit with groups, which holds its sheets.
+
+    Returns:
+        A row for each group, with a dot for its mean under each blank rule.
+    """
     return figure(charts.of_rules(_groups_by_rule(fit, se=False)))
 
 

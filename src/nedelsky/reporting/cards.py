@@ -11,7 +11,7 @@ from nedelsky.analysis.review import Review
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Cell, Item
 from nedelsky.fitting.fitted import FittedModel
-from nedelsky.fitting.result import model_of
+from nedelsky.fitting.result import classical_of, model_of
 from nedelsky.inference.choices import choice_probabilities, elimination_probabilities
 from nedelsky.reporting.chart import COLOURS, INK, Chart, Series
 
@@ -33,6 +33,8 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Cards:
+    """Each item's chart and table. Options that the model does not tell apart share a curve."""
+
     review: Review
 
     @cached_property
@@ -60,53 +62,56 @@ class Cards:
 
     def chart(self, number: int) -> Chart:
         """The model's curves, and the shares that were seen in bands of the rest score."""
-        item, slots = self._item(number)
+        item, categories = self._item(number)
         (mean, sd), series = self.model.prior, []
         seen = self._observed.get((item.name,))
         options, z, shares = (
             (np.zeros(0),) * 3 if seen is None else (seen[n].to_numpy() for n in seen.columns[1:])
         )
-        for slot in range(slots.max() + 1):
-            labels = np.compress(slots == slot, item.options).tolist()
-            name = (
-                "Wrong"
-                if slot and (len(labels) > 1 or item.scored)
-                else "Right"
-                if item.scored
-                else "/".join(labels)
-            )
-            own, colour = (options == ";".join(labels)) & (np.abs(z) <= REACH), _colour(slot)
+        for category in range(categories.max() + 1):
+            labels = np.compress(categories == category, item.options).tolist()
+            name = _legend(item, labels, is_key=not category)
+            is_drawn, colour = (options == ";".join(labels)) & (np.abs(z) <= REACH), _colour(category)
             series.append(
-                Series("line" if slot else "bold", self.theta, self._chances[number, slot], colour, name)
+                Series(
+                    "line" if category else "bold", self.theta, self._chances[number, category], colour, name
+                )
             )
-            series.append(Series("dots", mean + sd * z[own], shares[own], colour))
+            series.append(Series("dots", mean + sd * z[is_drawn], shares[is_drawn], colour))
         series.append(Series("dots", np.full(1, np.nan), np.ones(1), INK))  # Every item's scale goes to 100%.
         return Chart(f"Item {item.name}", "Ability", "Chose the option", series, shares=True)
 
     def rows(self, number: int) -> list[Row]:
-        (item, slots), classical = self._item(number), self.review.fit.classical
+        (item, categories), classical = self._item(number), classical_of(self.review.fit)
         bands = classical.bands[number].T
         rows = [
             Row(
                 label,
                 bands[option],
-                not slot,
-                _colour(slot),
+                item.credit[option] == 1,
+                _colour(category),
                 classical.correlation(number, (option,)),
-                self._ruled_out(number, slot),
+                self._ruled_out(number, category),
             )
-            for option, (label, slot) in enumerate(zip(item.options, slots, strict=True))
+            for option, (label, category) in enumerate(zip(item.options, categories, strict=True))
         ]
         return rows + [Row(label, bands[kind]) for kind, label in BLANKS.items() if bands[kind].any()]
 
     def _item(self, number: int) -> tuple[Item, Ints]:
-        item = self.review.fit.test[number]
-        return item, self.review.fit.measurement.option_codes[number, : len(item.options)]
+        item = self.model.test[number]
+        return item, self.model.categories[number, : len(item.options)]
 
-    def _ruled_out(self, number: int, slot: int) -> float:
-        chances = self._eliminated[number, slot]
+    def _ruled_out(self, number: int, category: int) -> float:
+        chances = self._eliminated[number, category]
         return np.nan if np.isnan(chances[0]) else float(np.interp(0.5, chances, self.theta, -np.inf, np.inf))
 
 
-def _colour(slot: int) -> str:
-    return COLOURS[slot - 1] if slot else INK
+def _legend(item: Item, labels: list[str], *, is_key: bool) -> str:
+    """The name of the curve that the options with these labels share."""
+    if item.scored:
+        return "Right" if is_key else "Wrong"
+    return "/".join(labels) if is_key or len(labels) == 1 else "Wrong"
+
+
+def _colour(category: int) -> str:
+    return COLOURS[category - 1] if category else INK

@@ -6,7 +6,7 @@ import polars as pl
 from nedelsky.analysis.precision.information import information
 from nedelsky.analysis.sitting import Sitting
 from nedelsky.arrays import Floats
-from nedelsky.fitting.result import Fit
+from nedelsky.fitting.result import Fit, internals
 from nedelsky.reporting.chart import COLOURS, INK, Chart, Series, tick_step
 
 SCORINGS = {
@@ -20,7 +20,7 @@ MOST_BARS = 50
 
 
 def of_scores(sitting: Sitting) -> Chart:
-    scores, scheme = sitting.scores, sitting.fit.scheme
+    scores, scheme = sitting.scores, internals(sitting.fit).scheme
     low, high = min(scores.min(), 0.0), sitting.out_of or 100.0
     width = max(tick_step(high - low, MOST_BARS if sitting.out_of else 10), 1.0 if high > 4 else 0.25)
     # A bar of whole numbers stands over their middle.
