@@ -18,7 +18,7 @@ from nedelsky.data.reading.options import TableSource
 from nedelsky.data.reading.sources import ItemFinder, filled_columns, read_table
 from nedelsky.errors import InputError
 from nedelsky.fitting.result import Fit, model_of
-from nedelsky.inference.choices import choice_probabilities, option_codes
+from nedelsky.inference.choices import choice_probabilities
 from nedelsky.threads import serial_blas
 
 _COLUMNS = ("item", "option", "weight")
@@ -73,15 +73,15 @@ def expected_scores(
         [0.0, 60.0]
     """
     model = model_of(fit)
-    subtest, codes = Subtest.of(model, items), option_codes(model)
+    subtest, categories = Subtest.of(model, items), model.categories
     abilities = subtest.abilities(theta)
     worth: Floats = credit_table(model.test)[:, :MAX_OPTIONS] * [[float(item.points)] for item in model.test]
     if weights is not None:
         worth = _reweighted(worth, weights, model.test)
 
     probabilities = choice_probabilities(model, abilities)
-    has_code = codes[..., None] == np.arange(probabilities.shape[1])
-    shares = has_code * shares_within_codes(codes, fit.options)[..., None]
+    in_category = categories[..., None] == np.arange(probabilities.shape[1])
+    shares = in_category * shares_within_categories(categories, fit.options)[..., None]
     moments = np.stack([worth, worth**2], axis=1) @ shares @ probabilities
     mean, square = moments[subtest.positions].swapaxes(0, 1)
     variance = (square - mean**2).clip(0)
@@ -91,14 +91,14 @@ def expected_scores(
     )
 
 
-def shares_within_codes(codes: Ints, options: pl.DataFrame) -> Floats:
-    """Items by options: each one's share of the choices that have its code, by the counts in `options`.
+def shares_within_categories(categories: Ints, options: pl.DataFrame) -> Floats:
+    """Items by options: each one's share of its category's choices, by the counts in `options`.
 
     It is 1 unless the model cannot tell the option from another, as with two keys.
     """
-    counts = np.ones(codes.shape)
-    counts[codes >= 0] = options["count"].to_numpy() + 1e-9
-    return np.asarray(counts / np.einsum("iop,ip->io", codes[:, :, None] == codes[:, None], counts))
+    counts = np.ones(categories.shape)
+    counts[categories >= 0] = options["count"].to_numpy() + 1e-9
+    return np.asarray(counts / np.einsum("iop,ip->io", categories[:, :, None] == categories[:, None], counts))
 
 
 def _reweighted(worth: Floats, source: TableSource, items: Sequence[Item]) -> Floats:

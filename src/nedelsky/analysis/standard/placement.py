@@ -8,14 +8,14 @@ from math import gcd, lcm
 import numpy as np
 import polars as pl
 
-from nedelsky.analysis.precision.expected import shares_within_codes
+from nedelsky.analysis.precision.expected import shares_within_categories
 from nedelsky.analysis.precision.number_correct import total_chances
 from nedelsky.analysis.precision.subtest import Subtest
 from nedelsky.analysis.standard.panel import Panel
 from nedelsky.arrays import Floats
 from nedelsky.classical.points import DECIMALS
 from nedelsky.fitting.fitted import FittedModel
-from nedelsky.inference.choices import choice_probabilities, elimination_probabilities, option_codes
+from nedelsky.inference.choices import choice_probabilities, elimination_probabilities
 
 # In SDs of ability.
 STEP, REACH = 0.02, 8.0
@@ -74,10 +74,13 @@ class Placement:
 
     def options(self, counted: pl.DataFrame) -> pl.DataFrame:
         """A borderline candidate's chances of choosing and of ruling out each option of `Fit.options`."""
-        codes, theta = option_codes(self.model), np.array([np.nan_to_num(self.borderline[0])])
+        categories, theta = self.model.categories, np.array([np.nan_to_num(self.borderline[0])])
         eliminated = elimination_probabilities(self.model, theta)[..., 0]
-        item, option = np.nonzero(codes >= 0)
-        at, shares = (item, codes[item, option]), shares_within_codes(codes, counted)[item, option]
+        item, option = np.nonzero(categories >= 0)
+        at, shares = (
+            (item, categories[item, option]),
+            shares_within_categories(categories, counted)[item, option],
+        )
         chosen = choice_probabilities(self.model, theta)[*at, 0] * shares
         return pl.DataFrame({"eliminated_model": eliminated[at], "p_model": chosen}, nan_to_null=True)
 
