@@ -65,3 +65,20 @@ def replicated(data, scheme):
 
 def with_persons(data, *dropped, **columns):
     return replace(data, persons=data.persons.drop(dropped).with_columns(**columns))
+
+
+def rows(regression, column="estimate", trait="ability"):
+    return dict(regression.table.filter(trait=trait).select("term", column).rows())
+
+
+def explained(seed, n_persons, *, blanks=False, **options):
+    """Ability has SD 1: 0.05 a year of age, 0.6 for boys, and a residual. Boys leave more blanks."""
+    rng = np.random.default_rng(seed)
+    age, boy = rng.normal(40, 10, n_persons), rng.random(n_persons) < 0.5
+    theta = 0.05 * (age - 40) + 0.6 * (boy - 0.5) + np.sqrt(0.66) * rng.standard_normal(n_persons)
+    covariates = {"age": age, "sex": np.where(boy, "m", "f")}
+    return sheets(theta, rng, covariates=covariates, prone=boy if blanks else None, **options), theta
+
+
+def column(regression, name="estimate_se"):
+    return regression.table[name].to_numpy()

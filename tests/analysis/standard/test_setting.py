@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import nedelsky as nd
+from nedelsky.fitting.result import sheets_of
 
 KEY = pl.DataFrame({"item": ["a", "b"], "key": ["A", "D"], "n_options": 4, "points": [1, 2]})
 WIDE = pl.DataFrame({"Judge": ["1", "2", "3"], "a": ["BCD", "b; c", "B"], "b": [None, "A", "A,B"]})
@@ -71,7 +72,7 @@ def test_the_mark_lands_on_the_judges_ability_and_predicts_decisions(exam, penal
     figures = found.figures
     assert figures["theta"] == pytest.approx(0.3, abs=0.06)
     assert figures["pass_rate"] == pytest.approx(figures["observed_pass_rate"], abs=0.01)
-    passed = nd.MarkScheme(penalty, figures["pass_mark"]).apply(fit.data)["passed"]
+    passed = nd.MarkScheme(penalty, figures["pass_mark"]).apply(sheets_of(fit))["passed"]
     assert figures["accuracy"] == pytest.approx(
         (passed == (truth.persons["theta"] > figures["theta"])).mean(), abs=0.01
     )

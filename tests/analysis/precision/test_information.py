@@ -1,8 +1,6 @@
-"""Information, expected scores, the number-correct table and reliability."""
+"""Information under each scoring, and what it shares with the other tables of precision."""
 
 from collections import defaultdict
-from dataclasses import replace
-from functools import cache
 from itertools import product
 
 import numpy as np
@@ -11,40 +9,24 @@ import pytest
 from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
 from scipy.special import expit
-from scipy.stats import binom, norm
-from support import enumerate_nedelsky, mixed_exam
+from small_fits import distractors, fitted, stated
+from support import enumerate_nedelsky
 from typer.testing import CliRunner
 
 import nedelsky as nd
 from nedelsky.cli import app
+from nedelsky.fitting.result import model_of, sheets_of
 from nedelsky.models import MODELS
 
 THETA = [-2.0, 0.0, 1.5]
+
+
 SCORINGS = ["subset", "option", "right_wrong"]
-
-
-@cache
-def fitted(model):
-    return nd.fit(mixed_exam(model, 300, seed=1), model, "ignore", se=False)
-
-
-def stated(model, n_items, **parameters):
-    """A model of four-option items, whose key is the first, with these parameters and no sheets."""
-    choices = np.random.default_rng(0).integers(4, size=(20, n_items))
-    fit = nd.fit(nd.Responses.from_array(choices, [0] * n_items), model, se=False)
-    given = {name: np.array(values, float) for name, values in parameters.items()}
-    return replace(fit, parameters=fit.parameters | given, data=None)
 
 
 def fisher(chances, theta):
     rates = (chances(theta + 1e-5) - chances(theta - 1e-5)) / 2e-5
     return (rates**2 / chances(theta)).sum()
-
-
-def distractors(fit, item):
-    """The reported slopes, zetas and taus of an item."""
-    own = fit.options.filter(item=item, is_key=False)
-    return [np.array(own.get_column(name, default=1.0)) for name in ("slope", "zeta", "tau")]
 
 
 def test_the_papers_corrected_formulas_hold_on_the_reported_scale():
@@ -77,7 +59,7 @@ def test_the_full_model_matches_enumeration():
 
 def test_a_signal_item_shows_its_set_of_distractors_and_not_its_elements():
     fit, hidden = fitted("signal"), []
-    for item, found in zip(fit.test, nd.information(fit, 0.3).items["subset"], strict=True):
+    for item, found in zip(model_of(fit).test, nd.information(fit, 0.3).items["subset"], strict=True):
         zeta = fit.elements.filter(item=item.name)["zeta"].to_numpy()
 
         def sets(theta, item=item, zeta=zeta):
@@ -94,10 +76,11 @@ def test_a_signal_item_shows_its_set_of_distractors_and_not_its_elements():
 
 def test_the_subset_model_also_learns_from_a_crossed_out_key():
     fit = fitted("subset")
-    plain = nd.information(replace(fit, model="nedelsky"), 0.3).items
     found, key = nd.information(fit, 0.3).items, expit(0.3 + fit.items["key_zeta"].to_numpy())
-    assert_allclose(found["subset"], plain["subset"].to_numpy() + key * (1 - key), rtol=1e-6)
-    assert_allclose(found["option"], plain["option"])
+    for (item, subset, option), spared in zip(found["item", "subset", "option"].rows(), key, strict=True):
+        zeta = distractors(fit, item)[1]
+        assert subset == pytest.approx(expit(0.3 - zeta) @ expit(zeta - 0.3) + spared * (1 - spared))
+        assert option == pytest.approx(fisher(lambda t, zeta=zeta: enumerate_nedelsky(t, 1, zeta, 1)[0], 0.3))
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -122,8 +105,9 @@ def test_every_model_has_its_scorings_in_order_and_needs_no_sheets(model, tmp_pa
     assert_frame_equal(
         nd.reliability(loaded), nd.reliability(fit).with_columns(empirical=pl.lit(None, float))
     )
-    assert_frame_equal(nd.reliability(loaded, fit.data), nd.reliability(fit, eap=fit.scores()))
-    assert nd.reliability(fit).drop_nulls("empirical").height == 1
+    assert_frame_equal(nd.reliability(loaded, sheets_of(fit)), nd.reliability(fit, eap=fit.scores()))
+    fitted_scoring = "subset" if model == "subset" else "option" if "option" in defined else "right_wrong"
+    assert nd.reliability(fit).drop_nulls("empirical")["scoring"].to_list() == [fitted_scoring]
 
 
 def test_that_many_extra_items_scored_right_or_wrong_would_give_as_much():
@@ -145,94 +129,6 @@ def test_an_item_already_scored_adds_its_information_to_every_scoring():
     assert found.test["option"][0] == pytest.approx(
         found.items["option"].sum() + found.items["right_wrong"][0]
     )
-
-
-def test_expected_scores_and_the_table_match_every_possible_sheet():
-    fit, names = fitted("nedelsky-full"), ["q1", "q2", "q4"]
-    options = fit.options.filter(pl.col("item").is_in(names)).sort("item", ~pl.col("is_key"), "option")
-    options = options.with_columns(weight=np.random.default_rng(0).normal(size=options.height))
-    theta = np.linspace(-8, 8, 81)
-    chances = [np.array([enumerate_nedelsky(t, *distractors(fit, n))[0] for t in theta]).T for n in names]
-    sheets = np.array(list(product(*(range(len(own)) for own in chances))))
-    prob = np.prod([own[chosen] for own, chosen in zip(chances, sheets.T, strict=True)], axis=0)
-
-    total = sum(options.filter(item=n)["weight"].to_numpy()[c] for n, c in zip(names, sheets.T, strict=True))
-    found = nd.expected_scores(fit, theta, weights=options, items=names).test
-    assert_allclose(found["score"], total @ prob)
-    assert_allclose(found["sd"] ** 2, total**2 @ prob - (total @ prob) ** 2, atol=1e-12)
-
-    joint = ((sheets == 0).sum(1) == np.arange(4)[:, None]) @ prob * norm.pdf(theta) * 0.2
-    share, first, second = np.stack([theta**0, theta, theta**2]) @ joint.T
-    wanted = [share, first / share, np.sqrt(second / share - (first / share) ** 2)]
-    assert_allclose(nd.number_correct(fit, items=names)["share", "theta", "theta_se"].to_numpy().T, wanted)
-
-
-def test_points_are_the_default_and_options_of_one_slot_share_it_as_people_did():
-    fit = fitted("2pl")
-    fit = replace(fit, test=tuple(replace(item, points=2.0) for item in fit.test))
-    right = expit(fit.items["intercept"].to_numpy())
-    assert_allclose(nd.expected_scores(fit, 0).items["score"], 2 * right)
-    counts = fit.options.filter(item="q0")["count"]
-    weights = pl.DataFrame({"item": ["Q0"], "option": [" b"], "weight": [-1]})
-    wanted = 2 * right[0] - (1 - right[0]) * counts[1] / (counts[1] + counts[3])
-    assert nd.expected_scores(fit, 0, weights=weights).items["score"][0] == pytest.approx(wanted)
-
-
-def test_the_table_is_exact_in_the_tails_of_a_long_test():
-    fit = stated("3pl", 300, slope=[1.5] * 300, intercept=[0] * 300, logit_guessing=[0] * 300)
-    theta = np.linspace(-9, 9, 1801)
-    joint = binom.pmf(np.arange(301)[:, None], 300, 0.5 + expit(1.5 * theta) / 2) * norm.pdf(theta) * 0.01
-    found = nd.number_correct(fit)
-    assert found["share"][0] < 1e-80
-    assert_allclose(found["share"], joint.sum(1), rtol=1e-5)
-    assert_allclose(found["theta"], joint @ theta / joint.sum(1), atol=1e-5)
-
-
-def test_a_count_that_points_beyond_the_nodes_gets_no_ability():
-    theta = nd.number_correct(stated("2pl", 100, slope=[1] * 100, intercept=[8] * 100))["theta"]
-    assert theta[:30].is_null().all()
-    assert theta[80:].is_not_null().all()
-
-
-def test_the_number_correct_gives_the_rasch_scores_in_groups_and_booklets():
-    exam = nd.simulate(400, 10, seed=2, model="rasch", gap=1.0).responses
-    booklet, right = np.arange(400) // 2 % 2, exam.correct.astype(int)
-    right[booklet == 0, :4] = right[booklet == 1, 8:] = -1
-    data = nd.Responses.from_array(
-        right, group=exam.persons["group"], booklet=booklet, blank="not-administered"
-    )
-    fit = nd.fit(data, "rasch", se=False)
-    scores = fit.scores().with_columns(data.persons["booklet"])
-    both = scores.join(nd.number_correct(fit), ["booklet", "n_correct"])
-    assert both.height == 400
-    assert_allclose(both["theta", "theta_se"], both["theta_right", "theta_se_right"], atol=1e-5)
-
-
-@pytest.mark.parametrize("given", [5, 40])
-def test_reliability_is_that_of_the_items_that_people_were_given(given):
-    exam, rng = nd.simulate(2000, 48, seed=3, model="2pl"), np.random.default_rng(0)
-    shown = rng.random((2000, 48)).argsort(1) < given
-    data = nd.Responses.from_array(np.where(shown, exam.responses.correct, -1), blank="not-administered")
-    fit = nd.fit(data, "2pl", "ignore", se=False)
-    found = nd.reliability(fit).row(-1, named=True)
-    theta, (slope, intercept) = (
-        np.linspace(-6, 6, 61),
-        fit.items["slope", "intercept"].to_numpy().T[..., None],
-    )
-    tests = shown @ (slope**2 * expit(slope * theta + intercept) * expit(-slope * theta - intercept))
-    actual = np.corrcoef(fit.scores()["theta"], exam.persons["theta"])[0, 1] ** 2
-    assert found["n_items"] == pytest.approx(given)
-    assert found["marginal"] == pytest.approx((tests / (tests + 1)).mean(0) @ norm.pdf(theta) * 0.2)
-    assert found["empirical"] == pytest.approx(actual, abs=0.04)
-
-
-def test_a_weight_counts_like_repeated_people():
-    fit, times = fitted("nedelsky"), np.arange(300) % 3
-    cells = np.where((times == 2)[:, None] & (np.arange(8) < 3), nd.Cell.NOT_ADMINISTERED, fit.data.cells)
-    data = nd.Responses(fit.test, cells.astype(np.int8), fit.data.persons)
-    weighted = replace(data, persons=data.persons.with_columns(weight=1.0 * times))
-    repeated = data.take(np.repeat(np.arange(300), times))
-    assert_frame_equal(nd.reliability(fit, weighted), nd.reliability(fit, repeated), abs_tol=1e-3)
 
 
 # R mirt 1.46.1, at THETA: testinfo(mod, theta), expected.test(mod, theta) and marginal_rxx(mod).
@@ -267,26 +163,6 @@ def test_five_people_and_two_items_give_numbers_or_nulls(model, priors):
     tables = [*nd.information(fit).tables().values(), *nd.expected_scores(fit).tables().values()]
     for table in (*tables, nd.number_correct(fit), nd.reliability(fit)):
         assert all(column.is_finite().all() for column in table.select(pl.col(float)))
-
-
-@pytest.mark.parametrize(
-    ("given", "message"),
-    [
-        ({"theta": [0, np.nan]}, "finite numbers"),
-        ({"theta": "high"}, "finite numbers"),
-        ({"items": ["q1", "q99"]}, "no item q99"),
-        ({"items": []}, "empty"),
-        ({"weights": [("q99", "A", "1")]}, "column item: the key has no item q99"),
-        ({"weights": [("q1", "C", "1")]}, "column option: item q1 has the options A-B, not C"),
-        ({"weights": [("q1", "A", "half")]}, "column weight: 'half' is not a plain number"),
-        ({"weights": [("q1", "A", "1"), ("q1", "a", "2")]}, "listed twice"),
-    ],
-)
-def test_bad_input_is_named(given, message):
-    if "weights" in given:
-        given = {"weights": pl.DataFrame(given["weights"], ["item", "option", "weight"], orient="row")}
-    with pytest.raises(nd.InputError, match=message):
-        nd.expected_scores(fitted("2pl"), **given)
 
 
 def test_analyze_writes_what_the_library_gives(tmp_path, monkeypatch):
