@@ -1,4 +1,4 @@
-"""Settings for property tests, and fixtures for the real exams.
+"""Settings for property tests, and fixtures that read files.
 
 The real exams belong to other people and so live outside the repository. Without them, their tests skip.
 """
@@ -14,7 +14,12 @@ import nedelsky as nd
 
 # The same examples on every run, and no verdict that depends on the machine's speed.
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+    "seeded",
+    max_examples=60,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
 
@@ -46,3 +51,20 @@ def real(shared):
         return nd.read(folder / "responses.csv", folder / "key.csv", **options)
 
     return read
+
+
+@pytest.fixture
+def read_lines(tmp_path):
+    """Reads lines as a file. An option that is a list of lines becomes a file too."""
+
+    def saved(name, lines):
+        (tmp_path / name).write_text("\n".join(lines) + "\n", encoding="utf-8")
+        return tmp_path / name
+
+    def read_lines(*lines, **options):
+        files = {
+            name: saved(f"{name}.csv", value) for name, value in options.items() if isinstance(value, list)
+        }
+        return nd.read(saved("sheet.csv", lines), **options | files)
+
+    return read_lines

@@ -19,14 +19,14 @@ from nedelsky.readers.encoded import EncodedColumn, categorical, repeats
 from nedelsky.readers.limits import check_width, too_long
 from nedelsky.readers.records import Records
 from nedelsky.readers.table import HEADER_WITHIN, Column, HeaderGuess, Row, Table
-from nedelsky.text import listed
+from nedelsky.text import fold, listed
 from nedelsky.threads import in_parallel
 
 # In order of preference: a column's name may well hold a comma, but hardly a tab.
 _DELIMITERS = "\t;,|"
 # ASCII's own unit and record separators, which stand in for the delimiter and line end once quotes are gone.
 _UNIT, _RECORD = "\x1f", "\x1e"
-# A sheet holds too little prose to choose among all code pages: given them, the library mistakes even UTF-8.
+# The first that fits is taken. A sheet holds too little prose for the library to rank them, or any others.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 _SNIFFED = 2000
 
@@ -40,7 +40,7 @@ def read_delimited(path: Path, expected: Collection[str]) -> Table:
     top, _, skipped = HeaderGuess.among(rough, expected, source)
     text = text[sum(len(line.encode()) for line in head[:top]) :]
 
-    records, lines = Records(text, _delimiter(head[top]), "\n"), None
+    records, lines = Records(text, _delimiter(head[top], expected), "\n"), None
     if b'"' in text and records.quotes_only_wrap_cells():
         records = replace(records, text=text.translate(None, b'"'))
     elif b'"' in text:
@@ -93,7 +93,8 @@ def _column(cells: pl.Series) -> Column:
 
 def _as_utf8(path: Path) -> tuple[bytes, list[str]]:
     """The file with "\\n" at the end of every line, and a note if its encoding had to be guessed."""
-    match = charset_normalizer.from_bytes(path.read_bytes(), threshold=1, cp_isolation=_ENCODINGS).best()
+    matches = charset_normalizer.from_bytes(path.read_bytes(), threshold=np.inf, cp_isolation=_ENCODINGS)
+    match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
     text = b"" if match is None else bytes(match.raw) if match.encoding == "ascii" else match.output()
     if match is None or any(control.encode() in text for control in ("\0", _UNIT, _RECORD)):
         raise InputError(f"{path.name} is not text in a known encoding. Save it as CSV UTF-8.")
@@ -106,8 +107,16 @@ def _as_utf8(path: Path) -> tuple[bytes, list[str]]:
     return text if text.endswith(b"\n") else text + b"\n", [note] * (match.encoding == "cp1252")
 
 
-def _delimiter(header: str) -> str:
-    # The header alone is sniffed: titles, ragged rows and marks such as A;B would only mislead.
+def _delimiter(header: str, expected: Collection[str]) -> str:
+    """The one that splits the header into the most `expected` names, or else the one that it seems to have.
+
+    Only the header is used, because titles, ragged rows and marks such as A;B would mislead.
+    """
+    wanted, bare = {fold(name.replace('"', "")) for name in expected}, header.replace('"', "")
+    hits = {each: len(wanted.intersection(map(fold, bare.split(each)))) for each in _DELIMITERS}
+    # One name, such as id, could be part of a longer one.
+    if max(hits.values()) > 1:
+        return max(hits, key=hits.__getitem__)
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_DELIMITERS)
     try:
@@ -123,8 +132,11 @@ def _unquote(quoted: Records, first: int, source: str) -> tuple[Records, Ints]:
     """
     delimiter = quoted.delimiter
     # Only the spaces before a quote go. Those that begin a string of answers are blanks.
-    tight = re.sub(rf'(?m)(^|[{delimiter}]) +"', r'\1"', quoted.text.decode())
-    reader = csv.reader(io.StringIO(tight), delimiter=delimiter, strict=True)
+    text = quoted.text.decode()
+    if ' "' in text:
+        # Each quoted cell is matched whole, so that nothing inside it is taken for the start of another.
+        text = re.sub(rf'(?m)(^|[{delimiter}]) *("(?:[^"]++|"")*+"?)', r"\1\2", text)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
     records: list[str] = []
     starts = [0]
     try:

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import nedelsky as nd
+from nedelsky.fitting.result import model_of
 
 NAMES = [f"q{n}" for n in range(6)]
 SIZES = [4, 4, 5, 2, None, None]
@@ -42,7 +43,7 @@ def test_naep_scores_an_omit_at_that_chance(marks, data):
 
 def test_impute_uses_it_under_a_model_without_guessing(data):
     fit = nd.fit(data, "2pl", "impute", se=False)
-    assert fit.parameters["imputed_score"].tolist() == CHANCES
+    assert model_of(fit).parameters["imputed_score"].tolist() == CHANCES
 
 
 def test_bounds_and_negative_marking_use_it(marks, data):
@@ -63,7 +64,7 @@ def test_a_saved_model_keeps_it_and_an_earlier_one_opens(marks, data, tmp_path):
     for item in record["test"]:
         del item["n_options"]
     path.write_text(json.dumps(record))
-    assert [item.blind_chance for item in nd.load(path).test] == [0] * 6
+    assert [item.blind_chance for item in model_of(nd.load(path)).test] == [0] * 6
 
 
 def test_every_form_of_key_gives_it(marks, tmp_path):

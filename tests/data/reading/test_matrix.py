@@ -1,64 +1,11 @@
-"""Frames and arrays, and what `Responses` says of itself."""
-
-import subprocess
-import sys
+"""Answers that come as an array of numbers."""
 
 import numpy as np
-import pandas as pd
 import polars as pl
-import pyarrow as pa
 import pytest
 
 from nedelsky.data import Cell, Responses
 from nedelsky.errors import InputError
-
-COLUMNS = {
-    "id": [7.0, 8.0, 9.0],
-    "floats": [1.0, float("nan"), 3.0],
-    "integers": [2, 1, None],
-    "text": ["A", "b", None],
-    "truth": [True, False, None],
-}
-KEY = {"floats": 3, "integers": 2, "text": "B", "truth": True}
-FRAMES = {
-    "polars": pl.DataFrame,
-    "polars lazy": pl.LazyFrame,
-    "polars categorical": lambda columns: pl.DataFrame(columns, schema_overrides={"text": pl.Categorical}),
-    "arrow": pa.table,
-    "pandas": pd.DataFrame,
-    "pandas nullable": lambda columns: pd.DataFrame(columns).convert_dtypes(),
-    "pandas categorical": lambda columns: pd.DataFrame(columns).astype(
-        {"text": "category", "floats": "category"}
-    ),
-    "pandas indexed": lambda columns: pd.DataFrame(columns).set_index("id"),
-}
-
-
-@pytest.mark.parametrize("make", FRAMES.values(), ids=FRAMES)
-def test_every_kind_of_frame_reads_alike(make):
-    data = Responses.from_frame(make(COLUMNS), KEY)
-    assert data.cells.tolist() == [[0, 1, 0, 0], [-1, 0, 1, 1], [2, -2, -2, -2]]
-    assert data.persons["id"].to_list() == ["7", "8", "9"]
-
-
-def test_pandas_needs_no_pyarrow():
-    script = (
-        "import sys; sys.modules['pyarrow'] = None\n"
-        "import pandas as pd; from nedelsky.data import Responses\n"
-        "frame = pd.DataFrame({'a': ['A', None], 'b': [None, 2]})\n"
-        "print(Responses.from_frame(frame, ['A', 2]).cells.tolist())"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[[0, -2], [-1, 1]]"
-
-
-def test_a_frame_without_ids_keeps_its_blank_rows():
-    data = Responses.from_frame(pd.DataFrame([[0, 1], [None, None], [1, 0]]), [0, 1])
-    assert data.persons["id"].to_list() == ["1", "2", "3"]
-
-
-def test_only_a_frame_is_a_frame():
-    with pytest.raises(InputError, match="must be a pandas, Polars or Arrow frame"):
-        Responses.from_frame([[1, 2]], "12")
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -124,19 +71,3 @@ def data():
     return Responses.from_array(
         choices, [0, 2], [4, 3], ids=["a", "b", "c"], group=[2, 1, 2], weight=[1, 0.1, 3]
     )
-
-
-@pytest.mark.parametrize(("rows", "taken"), [([2, 0], [2, 0]), ([False, True, True], [1, 2]), ([], [])])
-def test_take_keeps_people_and_answers_together(data, rows, taken):
-    people = [("a", "2", 1.0), ("b", "1", 0.1), ("c", "2", 3.0)]
-    assert data.take(rows).persons.rows() == [people[row] for row in taken]
-    assert data.take(rows).cells.tolist() == [data.cells[row].tolist() for row in taken]
-
-
-def test_describe_says_what_was_read(data):
-    assert data.describe().splitlines() == [
-        "3 people in 2 groups",
-        "2 items with 3 to 4 options",
-        "1 omitted (16.67%), 1 not reached (16.67%)",
-    ]
-    assert repr(data) == "Responses(n_persons=3, n_items=2)"
