@@ -14,6 +14,7 @@ import numpy as np
 
 import nedelsky as nd
 from nedelsky.arrays import Floats
+from nedelsky.fitting.result import model_of
 
 TRUTHS = ("nedelsky-slope", "nominal", "2pl")
 PEOPLE, ITEMS = (8, 30, 100, 300), (10, 40, 200, 1500)
@@ -51,7 +52,8 @@ def judged(sitting: Class, model: str) -> tuple[float, ...]:
     """Coverage, the correlations of theta and of number right with the truth, and whether it converged."""
     fit = nd.fit(sitting.data, model, se=False)
     theta, errors, right = fit.scores()["theta", "theta_se", "n_correct"].to_numpy().T
-    theta, errors = theta / fit.scale, errors / fit.scale
+    scale = model_of(fit).scale
+    theta, errors = theta / scale, errors / scale
     covered = np.abs(theta - (sitting.truth - sitting.truth.mean()) / sitting.truth.std()) < 1.96 * errors
     correlations = np.asarray(np.corrcoef([sitting.truth, theta, right]))[0, 1:]
     return covered.mean(), *correlations, fit.converged

@@ -2,7 +2,6 @@
 
 import argparse
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -17,18 +16,18 @@ N_ITEMS = 20
 SAMPLES = [(12, 80), (40, 40), (150, 20)]
 # The share of ability's variance that lies between schools, and the SD of a school's own effect on an
 # item's intercept. Its effect on the slope has the same SD.
-BETWEEN, OWN = 0.2, 0.5
+BETWEEN, EFFECT_SD = 0.2, 0.5
 
 
 class Schools:
     """Simulated Rasch answers. Half of the schools are group B."""
 
-    def __init__(self, n_schools: int, n_pupils: int, seed: int, own: float = OWN) -> None:
+    def __init__(self, n_schools: int, n_pupils: int, seed: int, effect_sd: float = EFFECT_SD) -> None:
         self.rng = rng = np.random.default_rng([seed, n_schools])
         self.school = np.arange(n_schools).repeat(rng.integers(n_pupils // 2, 3 * n_pupils // 2, n_schools))
         self.in_b = self.school % 2 == 1
         self.theta = rng.normal(rng.normal(0, BETWEEN**0.5, n_schools)[self.school], (1 - BETWEEN) ** 0.5)
-        self.effects, on_slopes = rng.normal(0, own, (2, n_schools, N_ITEMS))[:, self.school]
+        self.effects, on_slopes = rng.normal(0, effect_sd, (2, n_schools, N_ITEMS))[:, self.school]
         self.logits = (1 + on_slopes) * self.theta[:, None] + np.linspace(1.5, -1.5, N_ITEMS) + self.effects
 
     def right(self, logits: Floats) -> Ints:
@@ -81,18 +80,18 @@ def _rejections(tables: list[pl.DataFrame]) -> str:
     return f"{np.mean(pl.concat(tables)['p'].drop_nulls().to_numpy() < LEVEL):.1%} ({alarms})"
 
 
-def size(n_schools: int, n_pupils: int, design: str, exams: int, own: float) -> list[str]:
+def size(n_schools: int, n_pupils: int, design: str, exams: int, effect_sd: float) -> list[str]:
     """`option_ratios` gets items that ability does not affect, which is its least favourable case."""
     tables: dict[str, list[pl.DataFrame]] = {name: [] for name in TESTS}
     overall = []
     for seed in range(exams):
-        exam = Schools(n_schools, n_pupils, seed, own)
+        exam = Schools(n_schools, n_pupils, seed, effect_sd)
         data, flat = (exam.sheets(exam.right(each), design) for each in (exam.logits, exam.effects))
         slopes = nd.slope_tests(data)
         overall.append(slopes.overall["p"].item() < LEVEL)
         for name, test in TESTS.items():
-            own_data = flat if name == "option_ratios" else data
-            tables[name].append(slopes.items if name == "slope_tests" else test(own_data))
+            sheets = flat if name == "option_ratios" else data
+            tables[name].append(slopes.items if name == "slope_tests" else test(sheets))
     return [*map(_rejections, tables.values()), f"{np.mean(overall):.0%}"]
 
 
@@ -128,7 +127,7 @@ def incomplete(design: str, seed: int, shift: float) -> nd.Responses:
     }[design]
     cells[missed] = nd.Cell.NOT_REACHED if "stop" in design else nd.Cell.NOT_ADMINISTERED
     data = nd.Responses.from_array(np.zeros(shape, int), group=np.where(in_b[:, 0], "B", "A"))
-    return replace(data, answers=cells)
+    return data.with_answers(cells)
 
 
 def of_incomplete(design: str, exams: int) -> list[str]:
@@ -163,14 +162,14 @@ def main() -> None:
     names, exams = [f"`{name}`" for name in TESTS], options.exams
     if options.study == "size":
         cases = [
-            (SAMPLES[1], "ignored", OWN),
-            *((sample, "clusters", OWN) for sample in SAMPLES),
-            (SAMPLES[1], "replicates", OWN),
+            (SAMPLES[1], "ignored", EFFECT_SD),
+            *((sample, "clusters", EFFECT_SD) for sample in SAMPLES),
+            (SAMPLES[1], "replicates", EFFECT_SD),
             (SAMPLES[1], "clusters", 0.0),
         ]
         rows = (
-            ["{} x {}".format(*sample), design, f"{own:g}", *size(*sample, design, exams, own)]
-            for sample, design, own in cases
+            ["{} x {}".format(*sample), design, f"{effect_sd:g}", *size(*sample, design, exams, effect_sd)]
+            for sample, design, effect_sd in cases
         )
         show(["Schools x pupils", "Design", "Effect SD", *names, "All slopes"], rows)
     elif options.study == "power":

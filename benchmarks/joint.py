@@ -38,8 +38,8 @@ def main() -> None:
     parser.add_argument("--real", type=Path, default="../shared/data", help="the folder of real exams")
     folder = parser.parse_args().real
     exams = {
-        name: nd.read(folder / name / "responses.csv", folder / name / "key.csv", **own)
-        for name, own in REAL.items()
+        name: nd.read(folder / name / "responses.csv", folder / name / "key.csv", **options)
+        for name, options in REAL.items()
     }
     for size in SIMULATED:
         exams["Simulated, {:,} x {}".format(*size)] = nd.simulate(
@@ -50,14 +50,15 @@ def main() -> None:
         fits = (partial(nd.fit, data, missing=rule, se=False) for rule in ("ignore", "model"))
         plain, joint = (min(timeit.repeat(fit, number=1, repeat=3)) for fit in fits)
         fit = nd.fit(data, se=False)
-        has_effects = name in REAL and "omit_after_omit" in fit.figures
+        n_traits = len(model_of(fit).grid.axes)
+        has_effects = name in REAL and "omit_after_omit" in fit.summary
         gain = (
             f"{held_out(data, after_omit=True) - held_out(data, after_omit=False):+.2f}"
             if has_effects
             else ""
         )
         print(
-            f"| {name} | {len(fit.grid.axes)} | {plain:.3f} | {joint:.3f} | {joint / plain:.1f} | {gain} |",
+            f"| {name} | {n_traits} | {plain:.3f} | {joint:.3f} | {joint / plain:.1f} | {gain} |",
             flush=True,
         )
 

@@ -42,14 +42,14 @@ def main() -> None:
     totals: Counter[tuple[str, int, str]] = Counter()
     for name, (draw, code) in COLUMNS.items():
         for size in SIZES:
-            own: Counter[tuple[str, int, str]] = Counter()
+            counts: Counter[tuple[str, int, str]] = Counter()
             for _ in range(DRAWS):
                 numbers = draw(size)
-                own["clean", size, outcome(numbers, [])] += 1
+                counts["clean", size, outcome(numbers, [])] += 1
                 numbers[: max(1, round(SHARE * size))] = code
-                own["coded", size, outcome(numbers, [code])] += 1
-            print(name, size, {(kind, how): n for (kind, _, how), n in own.items() if how != "right"})
-            totals += own
+                counts["coded", size, outcome(numbers, [code])] += 1
+            print(name, size, {(kind, how): n for (kind, _, how), n in counts.items() if how != "right"})
+            totals += counts
     for (kind, size, how), count in sorted(totals.items()):
         print(f"{kind}, {size} people, {how}: {count / (DRAWS * len(COLUMNS)):.2%}")
 

@@ -14,6 +14,7 @@ from scipy.special import expit, stdtrit
 
 import nedelsky as nd
 from nedelsky.arrays import Floats, Ints
+from nedelsky.fitting.result import with_internals
 
 GAP, WEALTH, HOME, SEX = 0.4, 0.3, 0.3, 0.3
 # The share of the variance of `home` that lies between schools, and that part's added effect.
@@ -47,16 +48,16 @@ class Design:
     def sample(self, seed: int) -> nd.Responses:
         rng, school = np.random.default_rng(seed), np.repeat(np.arange(self.n_schools), self.size)
         wealth, homes, effect, chance = rng.standard_normal((4, self.n_schools))[:, school]
-        own_home, residual, own_chance = rng.standard_normal((3, len(school)))
+        home_within, residual, chance_within = rng.standard_normal((3, len(school)))
         second, boy = school >= self.n_schools // 2, rng.random(len(school)) < 0.5
-        home = HOME_BETWEEN**0.5 * homes + (1 - HOME_BETWEEN) ** 0.5 * own_home
+        home = HOME_BETWEEN**0.5 * homes + (1 - HOME_BETWEEN) ** 0.5 * home_within
         theta = GAP * second + WEALTH * wealth + HOME * home + CONTEXT * HOME_BETWEEN**0.5 * homes
         theta += SEX * (boy - 0.5) + SCHOOL_SD * effect + PUPIL_SD * residual
 
         items = np.random.default_rng(0)
         slopes, difficulties = items.lognormal(0.1, 0.25, self.n_items), items.normal(0, 0.9, self.n_items)
         correct = rng.random((len(theta), self.n_items)) < expit(slopes * (theta[:, None] - difficulties))
-        weight = np.exp(self.weighted * (0.3 * chance + 0.5 * own_chance))
+        weight = np.exp(self.weighted * (0.3 * chance + 0.5 * chance_within))
         data = nd.Responses.from_array(
             correct.astype(int),
             group=np.where(second, "B", "A"),
@@ -96,7 +97,7 @@ def fitted_sheets(design: Design, seed: int) -> Misses:
 
 def saved_model(design: Design, seed: int) -> Misses:
     """The model is from another sample of the same design, and holds no sheets."""
-    model = replace(design.fit(10**6 + seed, se=True), data=None)
+    model = with_internals(design.fit(10**6 + seed, se=True), data=None)
     return _of_table(nd.regress(model, design.sample(seed), replication=design.replication).table, design)
 
 

@@ -80,8 +80,8 @@ def main() -> None:
         else:
             results[name] = features(folder, settings, options.limit)
     print(row(["", *results]), row(["---"] + ["--:"] * len(results)), sep="\n")
-    for figure in dict.fromkeys(figure for own in results.values() for figure in own):
-        print(row([figure, *(own.get(figure, "") for own in results.values())]))
+    for figure in dict.fromkeys(figure for of_exam in results.values() for figure in of_exam):
+        print(row([figure, *(of_exam.get(figure, "") for of_exam in results.values())]))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ import numpy as np
 import polars as pl
 
 import nedelsky as nd
+from nedelsky.fitting.result import with_internals
 from nedelsky.missing import RULES
 from nedelsky.models import MODELS
 
@@ -59,7 +60,8 @@ def features(read: Callable[[], nd.Responses], *, every_pair: bool) -> Iterator[
         lambda: fit.eliminations(data.take(np.arange(min(data.n_persons, 10_000)))),
     )
     yield "compare", partial(nd.compare, data)
-    yield "report", lambda: nd.report(replace(fit))
+    # A copy of the fit, so that the report finds nothing cached.
+    yield "report", lambda: nd.report(with_internals(fit))
 
 
 def stop(*_: object) -> None:
