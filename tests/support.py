@@ -1,5 +1,6 @@
 """Small exams and independent calculations that several test files use."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.special import expit
 
 import nedelsky as nd
 from nedelsky.fitting.marginal import MarginalModel
+from nedelsky.fitting.result import internals, model_of, with_internals
 from nedelsky.missing import RULES
 from nedelsky.models import MODELS
 from nedelsky.models.measurement import MeasurementModel
@@ -52,11 +54,17 @@ def mixed_exam(model, n_persons, seed, sizes=(4, 2, 5, 4, 3, 4, 5, 4), blanks=0.
     return nd.Responses(items, cells, persons, crossed=None if crossed is None else crossed * (cells >= 0))
 
 
+def with_model(fit, **changes):
+    """The same fit, with other parameters or other fields of its `FittedModel`."""
+    settings = replace(internals(fit).settings, missing=changes.get("missing", fit.missing))
+    return with_internals(fit, model=replace(model_of(fit), **changes), settings=settings)
+
+
 def log_likelihoods(fit, categories, theta):
     """One sheet's log-likelihood at each ability on the grid's scale, ignoring blanks, without the engine."""
     total = np.zeros_like(theta)
-    for family in fit.measurement.families:
-        chances = family.chances(family.gather(fit.parameters), theta)
+    for family in model_of(fit).measurement.families:
+        chances = family.chances(family.gather(model_of(fit).parameters), theta)
         for item, own in zip(family.items, chances, strict=True):
             if categories[item] >= 0:
                 total += np.log(own[categories[item]])
@@ -65,7 +73,7 @@ def log_likelihoods(fit, categories, theta):
 
 def categories_of(fit, data):
     """Persons by items: the model's category, or -1 for a blank."""
-    (codes, _), categories = fit.measurement.observe(data)
+    (codes, _), categories = model_of(fit).measurement.observe(data)
     return np.where(codes >= 0, categories[np.arange(data.n_items), codes.clip(0)], -1)
 
 

@@ -84,7 +84,7 @@ def bounds(parameters: Parameters, share: float = 1.0) -> Floats:
     return np.stack([(mean - reach).min(0), (mean + reach).max(0)], axis=1)
 
 
-def reframed(parameters: Parameters, shift: float, stretch: float) -> Parameters:
+def rescaled(parameters: Parameters, shift: float, stretch: float) -> Parameters:
     """The same groups, on a scale of ability whose 0 and unit are `shift` and `stretch` on this one."""
     mean, log_sd = parameters[MEAN].copy(), parameters[LOG_SD].copy()
     mean[:, 0] = (mean[:, 0] - shift) / stretch

@@ -20,6 +20,7 @@ from nedelsky.engine.information import information
 from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.patterns import PackedPatterns
 from nedelsky.engine.priors import penalty
+from nedelsky.fitting.settings import Settings
 from nedelsky.fitting.stages import estimate
 from nedelsky.missing import RULES
 from nedelsky.models import MODELS
@@ -122,7 +123,7 @@ def test_the_outer_product_sums_each_persons_gradient():
 
 
 def test_the_priors_gradient_and_curvature(problem):
-    priors, x = problem.marginal.priors(optional=True), problem.x
+    priors, x = problem.marginal.priors(Settings()), problem.x
     gradient = central_difference(lambda x: penalty(priors, x)[0], x)
     assert_allclose(penalty(priors, x)[1], gradient, atol=1e-5)
     curvature = central_difference(lambda x: penalty(priors, x)[1], x)
@@ -131,9 +132,9 @@ def test_the_priors_gradient_and_curvature(problem):
 
 def test_the_arrow_inverts_like_a_dense_matrix(problem):
     marginal = problem.marginal
-    terms = [*problem.at(problem.x).information, *(prior.blocks for prior in marginal.priors(optional=True))]
-    arrow = Arrow(marginal.pattern, terms)
-    dense = Dense.inverting(assemble(terms, len(problem.x)), marginal.pattern.free)
+    terms = [*problem.at(problem.x).information, *(prior.blocks for prior in marginal.priors(Settings()))]
+    arrow = Arrow(marginal.sparsity, terms)
+    dense = Dense.inverting(assemble(terms, len(problem.x)), marginal.sparsity.free)
     assert_allclose(arrow.solve(problem.x), dense.matrix @ problem.x, rtol=1e-4, atol=1e-5)
     for index, _ in terms:
         assert_allclose(arrow.covariance(index), dense.covariance(index), rtol=1e-4, atol=1e-5)
@@ -142,12 +143,12 @@ def test_the_arrow_inverts_like_a_dense_matrix(problem):
 def test_the_corrected_block_form_is_near_the_whole_matrix_on_a_long_test():
     data = mixed_exam("nedelsky", 400, seed=3, sizes=[4] * 300)
     marginal = starting(data, "nedelsky", "ignore")
-    found = estimate(marginal, marginal.patterns(np.zeros(400, int)), 400, shrink=True)
-    here, index = found.evaluation, marginal.pattern.free[:, None]
+    found = estimate(marginal, marginal.patterns(np.zeros(400, int)), 400, Settings())
+    here, index = found.evaluation, marginal.sparsity.free[:, None]
     whole = information(here, found.patterns, observed=True)
     whole += assemble((prior.blocks for prior in found.priors), len(whole))
-    exact = Dense.inverting(whole, marginal.pattern.free).covariance(index)
-    corrected = Corrected(found.at, here, found.priors, marginal.pattern).covariance(index)
+    exact = Dense.inverting(whole, marginal.sparsity.free).covariance(index)
+    corrected = Corrected(found.at, here, found.priors, marginal.sparsity).covariance(index)
     ratios = np.sqrt(corrected / exact).ravel()
     assert ratios[0] == pytest.approx(1, abs=0.01), "the population SD, which blocks alone get badly wrong"
     assert np.abs(ratios - 1).mean() < 0.02

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import nedelsky as nd
+from nedelsky.fitting.result import internals, model_of
 from nedelsky.models import MODELS
 from nedelsky.models.measurement import MeasurementModel
 from nedelsky.simulation.draws import draw_answers, draw_parameters
@@ -37,11 +38,11 @@ def test_an_abler_cohort_is_found_to_be_abler(model, tmp_path):
     fit = nd.fit(sitting(model, NEXT_YEAR, 0.5, 1.2, seed=1), model, anchor=earlier)
     assert fit.converged
     assert fit.anchors["status"].to_list() == ["anchor"] * 15
-    assert fit.figures["mean"] / earlier.scale == pytest.approx(0.5, abs=0.08)
-    assert fit.figures["sd"] / earlier.scale == pytest.approx(1.2, abs=0.1)
-    assert fit.scores()["theta"].mean() == pytest.approx(fit.figures["mean"], abs=0.02)
-    for name in fit.measurement.owned:
-        assert (fit.parameters[name][:15] == earlier.parameters[name][15:]).all()
+    assert fit.summary["mean"] / model_of(earlier).scale == pytest.approx(0.5, abs=0.08)
+    assert fit.summary["sd"] / model_of(earlier).scale == pytest.approx(1.2, abs=0.1)
+    assert fit.scores()["theta"].mean() == pytest.approx(fit.summary["mean"], abs=0.02)
+    for name in model_of(fit).measurement.owned:
+        assert (model_of(fit).parameters[name][:15] == model_of(earlier).parameters[name][15:]).all()
 
 
 def test_leaked_and_rekeyed_anchors_are_dropped():
@@ -52,7 +53,7 @@ def test_leaked_and_rekeyed_anchors_are_dropped():
     fit = nd.fit(data, anchor=earlier)
     assert set(fit.anchors.filter(status="drifted")["item"]) == {f"q{number}" for number in hardest}
     assert fit.anchors.filter(status="changed")["item"].to_list() == ["q29"]
-    assert fit.figures["mean"] == pytest.approx(0, abs=0.08)
+    assert fit.summary["mean"] == pytest.approx(0, abs=0.08)
 
 
 def test_groups_and_blanks_keep_the_scale():
@@ -69,14 +70,14 @@ def test_names_that_agree_by_coincidence_are_refused():
     other = nd.simulate(1000, 20, seed=2).responses
     with pytest.raises(nd.InputError, match="have the same options and key"):
         nd.fit(other, "2pl", anchor=earlier)
-    right = np.array([item.keys[0] for item in earlier.test], np.int8)
+    right = np.array([item.keys[0] for item in model_of(earlier).test], np.int8)
     with pytest.raises(nd.InputError, match="behave as they did"):
         nd.fit(
-            replace(earlier.data, answers=np.where(other.correct, right, (right + 1) % 4)),
+            replace(internals(earlier).data, answers=np.where(other.correct, right, (right + 1) % 4)),
             "2pl",
             anchor=earlier,
         )
-    with pytest.raises(nd.InputError, match="--model 2pl"):
+    with pytest.raises(nd.InputError, match='model="2pl"'):
         nd.fit(other, anchor=earlier)
 
 

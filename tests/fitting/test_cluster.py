@@ -19,6 +19,7 @@ import nedelsky as nd
 from nedelsky import progress
 from nedelsky.cli import app
 from nedelsky.fitting.cluster import workers
+from nedelsky.fitting.result import internals
 
 EXAM = nd.simulate(12_000, 8, seed=1, gap=0.3, blanks="unsure")
 ROW = pl.int_range(pl.len())
@@ -71,8 +72,9 @@ def partitioned(sheet, folder):
 def assert_same(remote, local):
     assert remote.converged
     assert remote.loglik == pytest.approx(local.loglik, abs=1e-4)
-    assert remote.caveats == local.caveats
-    for name in ("item_estimates", "options", "groups"):
+    assert internals(remote).caveats == internals(local).caveats
+    assert_frame_equal(internals(remote).item_estimates, internals(local).item_estimates, abs_tol=1e-4)
+    for name in ("options", "groups"):
         if getattr(local, name) is not None:
             assert_frame_equal(getattr(remote, name), getattr(local, name), abs_tol=1e-4)
     assert_frame_equal(remote.scores(), local.scores(), abs_tol=1e-4)
@@ -89,7 +91,7 @@ def assert_same(remote, local):
 def test_the_result_equals_the_local_one(cluster, tmp_path, reading, fitting):
     folder = partitioned(SHEET, tmp_path)
     remote = nd.fit(nd.scan(folder, EXAM.key, **reading), scheduler=cluster[0], **fitting)
-    assert remote.data is None
+    assert internals(remote).data is None
     assert_same(remote, nd.fit(nd.read(folder, EXAM.key, **reading), **fitting))
 
 
@@ -155,7 +157,10 @@ def test_a_report_from_a_sample_counts_everyone(cluster, tmp_path):
     )
     review = nd.review(fit.marked(pass_mark=4).sampled(2000))
     present, passed = here.present.sum(), (here.correct.sum(1) >= 4).sum()
-    assert f"curves are from a random {review.fit.data.n_persons:,} of the people" in review.fit.notes[-1]
+    assert (
+        f"curves are from a random {internals(review.fit).data.n_persons:,} of the people"
+        in review.fit.notes[-1]
+    )
     assert review.sitting.n_absent == 12_000 - present
     assert (review.sitting.counts == here.take(here.present).counts()).all()
     assert f"{passed:,} of {present:,}" in nd.report(review).html

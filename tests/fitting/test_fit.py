@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
-from support import mixed_exam
+from support import mixed_exam, with_model
 
 import nedelsky as nd
 from nedelsky.fitting import estimate, uncertainty
+from nedelsky.fitting.result import model_of
 from nedelsky.models import MODELS
 
 
@@ -57,7 +58,7 @@ def test_a_finer_grid_changes_no_reported_digit(n_persons, n_items, monkeypatch)
     usual = nd.fit(data, "nedelsky-slope", se=False)
     monkeypatch.setattr(estimate, "FINE", estimate.FINE / 3)
     finer = nd.fit(data, "nedelsky-slope", se=False)
-    assert finer.grid.size > 2 * usual.grid.size
+    assert model_of(finer).grid.size > 2 * model_of(usual).grid.size
     assert usual.loglik == pytest.approx(finer.loglik, abs=2e-3)
     assert_allclose(usual.options["zeta"], finer.options["zeta"], atol=2e-4)
     assert_allclose(usual.scores()["theta", "theta_se"], finer.scores()["theta", "theta_se"], atol=1e-4)
@@ -71,7 +72,9 @@ def test_a_very_long_test_gives_accurate_scores_and_errors():
     assert np.isfinite(fit.options.filter(~pl.col("is_key")).select("^.*_se$").to_numpy()).all()
     theta = truth.persons["theta"].to_numpy()
     for method in ("eap", "wle"):
-        found, errors = replace(fit, item_error=None).scores(method=method)["theta", "theta_se"].to_numpy().T
+        found, errors = (
+            with_model(fit, item_error=None).scores(method=method)["theta", "theta_se"].to_numpy().T
+        )
         # The sample's own mean and SD set the scale.
         residuals = (found - np.polyval(np.polyfit(theta, found, 1), theta)) / errors
         assert (found.mean(), found.std()) == pytest.approx((0, 1), abs=0.02)
@@ -159,6 +162,6 @@ def test_a_huge_sample_takes_the_outer_product_unless_told(monkeypatch):
     data = nd.simulate(20_000, 10, seed=1).responses
     monkeypatch.setattr(uncertainty, "OBSERVED_LIMIT", 1000)
     quick, exact = nd.fit(data, "2pl"), nd.fit(data, "2pl", se="observed")
-    assert (quick.se, exact.se) == ("outer-product", "observed")
+    assert (quick.summary["se"], exact.summary["se"]) == ("outer-product", "observed")
     assert any("outer product" in note for note in quick.notes)
     assert_allclose(quick.items["intercept_se"], exact.items["intercept_se"], rtol=0.05)

@@ -1,6 +1,5 @@
 """The paper's EM, against enumeration and against the engine."""
 
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -10,13 +9,14 @@ from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
 from scipy.special import expit, logsumexp
 from scipy.stats import norm
-from support import central_difference, enumerate_nedelsky, mixed_exam
+from support import central_difference, enumerate_nedelsky, mixed_exam, with_model
 from typer.testing import CliRunner
 
 import nedelsky as nd
 from nedelsky.cli import app
 from nedelsky.fitting import paper_em
 from nedelsky.fitting.paper_em import PaperEM, by_laplace, by_quadrature
+from nedelsky.fitting.result import model_of
 
 SIZES = np.array([2, 3, 2])
 TRUTH = np.array([-1.5, 0.5, -1, 0, 1.2, -0.4, 2, 0, np.log(1.2)])
@@ -77,7 +77,7 @@ def test_it_reaches_the_engines_optimum_and_is_an_ordinary_fit(tmp_path):
     engine, em = plain(data), plain(data, "em")
     assert em.converged
     assert em.loglik == pytest.approx(engine.loglik, abs=1e-4)
-    assert (em.n_parameters, em.se, em.notes) == (engine.n_parameters, "sandwich", engine.notes)
+    assert (em.n_parameters, em.summary["se"], em.notes) == (engine.n_parameters, "sandwich", engine.notes)
     for ours, theirs in [
         (em.options, engine.options),
         (em.groups, engine.groups),
@@ -92,7 +92,7 @@ def test_it_reaches_the_engines_optimum_and_is_an_ordinary_fit(tmp_path):
 
 def test_it_reaches_the_reference_optimum_and_laplace_says_that_it_does_not(real):
     em, laplace = (plain(real("irtoys_unscored"), name, se=False) for name in ("em", "em-laplace"))
-    assert (em.loglik, em.figures["sigma"]) == pytest.approx((-7134.314, 1.654), abs=1e-3)
+    assert (em.loglik, em.summary["sigma"]) == pytest.approx((-7134.314, 1.654), abs=1e-3)
     assert laplace.converged
     assert em.loglik - 7 < laplace.loglik < em.loglik - 1
     assert laplace.scores()["loglik"].sum() == pytest.approx(laplace.loglik)
@@ -102,12 +102,12 @@ def test_it_reaches_the_reference_optimum_and_laplace_says_that_it_does_not(real
 def test_the_longest_test_that_it_takes_does_not_underflow():
     exam = nd.simulate(6, paper_em.MOST_DISTRACTORS // 3, seed=1, model="nedelsky")
     fit = nd.fit(exam.responses, "nedelsky", se=False)
-    fit = replace(fit, parameters=fit.parameters | exam.parameters)
-    slots = fit.measurement.option_codes[:, :4]
+    fit = with_model(fit, parameters=model_of(fit).parameters | exam.parameters)
+    slots = model_of(fit).measurement.option_codes[:, :4]
     # The best and the worst sheet, and four ordinary ones.
     cells = np.vstack([slots.argmin(1), slots.argmax(1), exam.responses.cells[2:]]).astype(np.int8)
     em = PaperEM(
-        fit.measurement.sizes - 1,
+        model_of(fit).measurement.sizes - 1,
         slots[np.arange(len(slots)), cells],
         np.zeros(6, int),
         np.ones(6),
@@ -116,8 +116,8 @@ def test_the_longest_test_that_it_takes_does_not_underflow():
     step = em.step(np.r_[exam.parameters["zeta"].ravel(), 0, exam.parameters["log_sigma"]])
     theta = np.linspace(-8, 8, 801)
     logs = norm.logpdf(theta) + np.log(0.02)
-    for family in fit.measurement.families:
-        own = np.log(family.chances(family.gather(fit.parameters), theta))
+    for family in model_of(fit).measurement.families:
+        own = np.log(family.chances(family.gather(model_of(fit).parameters), theta))
         logs = logs + own[np.arange(len(own)), em.choices[:, family.items]].sum(1)
     assert step.loglik == pytest.approx(logsumexp(logs, axis=1).sum(), abs=1e-4)
 
@@ -139,7 +139,7 @@ def test_what_it_cannot_do_is_refused():
     data = nd.simulate(20, 3, seed=1).responses
     wanted = {"model": "nedelsky", "missing": "ignore", "priors": False, "estimator": "em"}
     for other in ({"model": "2pl"}, {"missing": "wrong"}, {"priors": True}):
-        with pytest.raises(nd.InputError, match="--model nedelsky --missing ignore --no-priors"):
+        with pytest.raises(nd.InputError, match='`missing="ignore"` `priors=False`'):
             nd.fit(data, **wanted | other)
     for sheets, estimator, message in [
         (data, "gibbs", "Choose from direct, em, em-laplace"),

@@ -10,9 +10,10 @@ from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
 from scipy.integrate import cumulative_trapezoid
 from scipy.special import logsumexp, softmax
-from support import categories_of, enumerate_nedelsky, log_likelihoods, mixed_exam
+from support import categories_of, enumerate_nedelsky, log_likelihoods, mixed_exam, with_model
 
 import nedelsky as nd
+from nedelsky.fitting.result import internals, model_of
 from nedelsky.fitting.scores import METHODS
 from nedelsky.models import MODELS
 
@@ -26,8 +27,8 @@ def fitted(model):
 
 def information_and_skew(fit, cells):
     sums = np.zeros((2, len(LINE)))
-    for family in fit.measurement.families:
-        prob = family.chances(family.gather(fit.parameters), LINE)[cells[family.items] >= 0]
+    for family in model_of(fit).measurement.families:
+        prob = family.chances(family.gather(model_of(fit).parameters), LINE)[cells[family.items] >= 0]
         first = np.gradient(prob, LINE, axis=2)
         sums += (np.stack([first, np.gradient(first, LINE, axis=2)]) * first / prob).sum((1, 2))
     return sums
@@ -36,7 +37,7 @@ def information_and_skew(fit, cells):
 @pytest.mark.parametrize("model", MODELS)
 def test_every_method_matches_brute_force(model):
     fit = fitted(model)
-    data = fit.data.take(range(40))
+    data = internals(fit).data.take(range(40))
     found = {method: fit.scores(data, method) for method in METHODS}
     for person, cells in enumerate(categories_of(fit, data)):
         loglik = log_likelihoods(fit, cells, LINE)
@@ -54,8 +55,8 @@ def test_every_method_matches_brute_force(model):
             if abs(theta) > 11:
                 assert row["theta"] * np.sign(theta) > 11
             else:
-                assert row["theta"] / fit.scale == pytest.approx(theta, abs=2e-3)
-                assert row["theta_se"] / fit.scale == pytest.approx(error, rel=5e-3)
+                assert row["theta"] / model_of(fit).scale == pytest.approx(theta, abs=2e-3)
+                assert row["theta_se"] / model_of(fit).scale == pytest.approx(error, rel=5e-3)
         marginal = logsumexp(loglik - LINE**2 / 2) - logsumexp(-(LINE**2) / 2)
         assert found["eap"]["loglik"][person] == pytest.approx(marginal, abs=1e-5)
 
@@ -64,28 +65,30 @@ def test_the_higher_of_two_modes_is_found_and_flagged():
     """Right on the hard items and wrong on the easy: either an able person's slips, or a weak one's luck."""
     fit = nd.fit(nd.simulate(300, 12, seed=1).responses, "nedelsky", "ignore", se=False)
     zeta = np.repeat([-4.0, 3.0], [4, 8])[:, None] + [-0.5, 0, 0.5]
-    fit = replace(fit, parameters=fit.parameters | {"zeta": zeta, "log_sigma": np.array(0.5)})
+    fit = with_model(fit, parameters=model_of(fit).parameters | {"zeta": zeta, "log_sigma": np.array(0.5)})
     rng = np.random.default_rng(0)
     right = rng.random((300, 12)) < np.repeat([0.7, 0.8], [4, 8])
-    cells = np.where(right, [i.keys[0] for i in fit.test], [i.distractors[2] for i in fit.test]).astype(
-        np.int8
-    )
-    scores = fit.scores(replace(fit.data, answers=cells), "ml")
+    cells = np.where(
+        right, [i.keys[0] for i in model_of(fit).test], [i.distractors[2] for i in model_of(fit).test]
+    ).astype(np.int8)
+    scores = fit.scores(replace(internals(fit).data, answers=cells), "ml")
     rivalled = scores["flags"].eq("several_modes").arg_true()
     assert len(rivalled) > 5
     for person in rivalled:
         best = LINE[
-            log_likelihoods(fit, fit.measurement.option_codes[range(12), cells[person]], LINE).argmax()
+            log_likelihoods(
+                fit, model_of(fit).measurement.option_codes[range(12), cells[person]], LINE
+            ).argmax()
         ]
-        assert scores["theta"][person] / fit.scale == pytest.approx(best, abs=5e-3)
+        assert scores["theta"][person] / model_of(fit).scale == pytest.approx(best, abs=5e-3)
 
 
 def test_extreme_and_empty_sheets():
     fit = fitted("nedelsky")
-    zeta = fit.parameters["zeta"]
-    worst = [item.distractors[np.nanargmin(zeta[i])] for i, item in enumerate(fit.test)]
-    cells = np.array([[item.keys[0] for item in fit.test], worst, [nd.Cell.OMITTED] * 8], np.int8)
-    data = replace(fit.data.take(range(3)), answers=cells)
+    zeta = model_of(fit).parameters["zeta"]
+    worst = [item.distractors[np.nanargmin(zeta[i])] for i, item in enumerate(model_of(fit).test)]
+    cells = np.array([[item.keys[0] for item in model_of(fit).test], worst, [nd.Cell.OMITTED] * 8], np.int8)
+    data = replace(internals(fit).data.take(range(3)), answers=cells)
     assert fit.scores(data, "ml")["n_correct", "theta", "flags"].rows() == [
         (8, np.inf, "infinite"),
         (0, -np.inf, "infinite"),
@@ -100,11 +103,13 @@ def test_extreme_and_empty_sheets():
 @pytest.mark.parametrize("method", METHODS)
 def test_one_person_with_columns_and_options_reordered_scores_as_in_the_batch(method):
     fit = fitted("nedelsky-full")
-    row = zip(fit.test, fit.data.cells[7], strict=True)
+    row = zip(model_of(fit).test, internals(fit).data.cells[7], strict=True)
     frame = pl.DataFrame(
         {item.name: [item.options[c] if c >= 0 else None] for item, c in reversed(list(row))}
     )
-    mirrored = tuple(replace(item, options=item.options[::-1], keys=(0,)) for item in reversed(fit.test))
+    mirrored = tuple(
+        replace(item, options=item.options[::-1], keys=(0,)) for item in reversed(model_of(fit).test)
+    )
     alone = fit.scores(nd.Responses.from_frame(frame, mirrored), method)
     assert_frame_equal(alone.drop("id"), fit.scores(method=method)[7].drop("id"), rel_tol=1e-10)
 
@@ -127,12 +132,12 @@ def test_groups_change_the_likelihood_but_not_the_score():
 
 def test_eliminations_match_enumeration():
     fit = fitted("nedelsky-full")
-    data, theta = fit.data.take(range(15)), np.linspace(-6, 6, 61)
+    data, theta = internals(fit).data.take(range(15)), np.linspace(-6, 6, 61)
     assert (data.cells < 0).any()
     expected = []
     for cells, categories in zip(data.cells, categories_of(fit, data), strict=True):
         posterior = softmax(log_likelihoods(fit, categories, theta) - theta**2 / 2)
-        for item, cell in zip(fit.test, cells, strict=True):
+        for item, cell in zip(model_of(fit).test, cells, strict=True):
             own = fit.options.filter(item=item.name, is_key=False)
             slope, zeta, tau = own["slope", "zeta", "tau"].to_numpy().T
             if cell < 0:

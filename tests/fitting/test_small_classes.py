@@ -6,16 +6,20 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
-from support import starting
+from support import starting, with_model
 
 import nedelsky as nd
+from nedelsky.fitting.result import model_of
 from nedelsky.models.variational import AveragedFamily
 
 
 def judged(fit, truth):
     """The share of intervals that cover on the class's scale, and theta's lead over number right."""
     theta, errors, right = fit.scores()["theta", "theta_se", "n_correct"].to_numpy().T
-    covered = np.abs(theta / fit.scale - (truth - truth.mean()) / truth.std()) < 1.96 * errors / fit.scale
+    covered = (
+        np.abs(theta / model_of(fit).scale - (truth - truth.mean()) / truth.std())
+        < 1.96 * errors / model_of(fit).scale
+    )
     of_theta, of_right = np.corrcoef([truth, theta, right])[0, 1:]
     return covered.mean(), of_theta - of_right
 
@@ -59,9 +63,9 @@ def test_averaging_matches_a_large_sample_of_the_posterior():
 
 def test_the_items_error_is_in_theta_se_only_where_it_matters():
     small, large = (nd.fit(nd.simulate(n, 30, seed=1).responses, se=False) for n in (15, 3000))
-    as_if_known = replace(small, item_error=None).scores()["theta_se"]
+    as_if_known = with_model(small, item_error=None).scores()["theta_se"]
     assert (small.scores()["theta_se"] > as_if_known).all()
-    assert large.item_error is None
+    assert model_of(large).item_error is None
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -12,6 +12,7 @@ from surveys import GAP, replicated, schools, with_persons
 import nedelsky as nd
 from nedelsky.engine import sandwich
 from nedelsky.fitting import uncertainty
+from nedelsky.fitting.result import internals, with_internals
 
 
 def errors(fit):
@@ -103,14 +104,18 @@ def test_replicates_and_the_sandwich_agree_on_the_joint_model():
     assert not any("converge" in note for note in jackknife.notes)
 
 
+def by_fay(fit):
+    return with_internals(fit, settings=replace(internals(fit).settings, replication="fay"))
+
+
 @pytest.mark.parametrize("options", [{"se": "sandwich"}, {"se": "cluster"}, {"replication": "fay"}])
 def test_the_unit_of_the_weights_changes_nothing(options):
     data = replicated(schools(5, n_schools=24), "fay")
     rescaled = replace(with_persons(data, weight=pl.col("weight") * 731.0), replicates=data.replicates / 3e4)
     first, second = (nd.fit(each, "2pl", **options) for each in (data, rescaled))
     assert_same(first, second)
-    assert_frame_equal(*(nd.regress(fit, se=fit.se).table for fit in (first, second)))
-    assert_frame_equal(*(nd.plausible_values(replace(f, replication="fay")).means() for f in (first, second)))
+    assert_frame_equal(*(nd.regress(fit, se=fit.summary["se"]).table for fit in (first, second)))
+    assert_frame_equal(*(nd.plausible_values(by_fay(f)).means() for f in (first, second)))
 
 
 def test_people_of_no_weight_change_nothing():
@@ -148,13 +153,13 @@ def test_few_clusters_get_a_warning_and_one_gets_no_error():
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        (lambda data: replicated(data, "fay"), {}, "Name the scheme with --replication"),
+        (lambda data: replicated(data, "fay"), {}, "Name the scheme with `replication`"),
         (lambda data: data, {"replication": "fay"}, "needs replicate weights"),
         (lambda data: data, {"replication": "boot"}, "no replication scheme called 'boot'"),
         (lambda data: data, {"replication": "fay:1"}, "K from 0 to below 1"),
         (lambda data: data, {"replication": "brr:2"}, "take none"),
-        (lambda data: with_persons(data, "cluster"), {"replication": "clusters"}, "Name it with --cluster"),
-        (lambda data: with_persons(data, "cluster"), {"se": "cluster"}, "Name it with --cluster"),
+        (lambda data: with_persons(data, "cluster"), {"replication": "clusters"}, "Name it with `cluster`"),
+        (lambda data: with_persons(data, "cluster"), {"se": "cluster"}, "Name it with `cluster`"),
         (lambda data: with_persons(data, cluster=pl.lit("one")), {}, "one cluster"),
         (lambda data: with_persons(data, weight=1.0 * (pl.col("group") == "B")), {}, "0 in group A"),
         (lambda data: with_persons(data, group="cluster"), {"replication": "clusters"}, "gives group 0 no"),

@@ -11,12 +11,13 @@ from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
 from scipy.special import expit, softmax
 from scipy.stats import multivariate_normal
-from support import mixed_exam
+from support import mixed_exam, with_model
 
 import nedelsky as nd
 from nedelsky import Cell
 from nedelsky.analysis.blanks.knowledge import knowledge
 from nedelsky.data.items import Section
+from nedelsky.fitting.result import internals, model_of
 from nedelsky.missing import RULES
 
 JOINT = ("model", "longford", "independent")
@@ -30,22 +31,26 @@ def small_fit(model, missing):
     effects = {"omit_after": 0.8, "hazard_after": 1.1, "hazard_theta": -0.4, "hazard_xi": 0.6}
     if missing == "model":
         effects["omit_logit_kept"] = -0.7
-    assert effects.keys() <= fit.parameters.keys()
-    return replace(fit, parameters=fit.parameters | {name: np.array(x) for name, x in effects.items()})
+    assert effects.keys() <= model_of(fit).parameters.keys()
+    return with_model(
+        fit, parameters=model_of(fit).parameters | {name: np.array(x) for name, x in effects.items()}
+    )
 
 
 def sheets(fit, cells, **fields):
     cells = np.array(cells, np.int8)
-    return nd.Responses(fit.test, cells, pl.DataFrame({"id": np.arange(len(cells)).astype(str)}), **fields)
+    return nd.Responses(
+        model_of(fit).test, cells, pl.DataFrame({"id": np.arange(len(cells)).astype(str)}), **fields
+    )
 
 
 def histories(fit, sheet, order=None, marked=None):
     """Every way to arrive at a sheet: (its chance at each node, what was known, how many were reached)."""
-    p, (theta, xi), order = fit.parameters, fit.grid.nodes, order or range(len(sheet))
-    (family,) = fit.measurement.families
-    prob, knowing = family.chances(family.gather(p), theta), fit.knowing(theta)
+    p, (theta, xi), order = model_of(fit).parameters, model_of(fit).grid.nodes, order or range(len(sheet))
+    (family,) = model_of(fit).measurement.families
+    prob, knowing = family.chances(family.gather(p), theta), model_of(fit).knowing(theta)
     prior = multivariate_normal(cov=np.eye(2) + np.tanh(p["group_fisher_z"][0, 0]) * (1 - np.eye(2)))
-    prior = softmax(prior.logpdf(fit.grid.nodes.T))
+    prior = softmax(prior.logpdf(model_of(fit).grid.nodes.T))
     for knew, n_reached in product(product([0, 1], repeat=len(sheet)), range(len(sheet) + 1)):
         chance, omitted = prior.copy(), False
         for position, item in enumerate(order):
@@ -66,12 +71,12 @@ def histories(fit, sheet, order=None, marked=None):
                 chance *= blank * (stop if position == n_reached else 1)
                 continue
             options = marked if cell == Cell.MULTIPLE and marked else [cell]
-            categories = fit.measurement.option_codes[item, options]
+            categories = model_of(fit).measurement.option_codes[item, options]
             guess = np.mean([prob[item, c] - knowing[item] * (c == 0) for c in categories], axis=0) / unsure
             if blank or (cell == Cell.MULTIPLE and not marked):
                 outcome = omit * (blank or not knew[item])
             else:
-                outcome = (1 - omit) * (cell in fit.test[item].keys if knew[item] else guess)
+                outcome = (1 - omit) * (cell in model_of(fit).test[item].keys if knew[item] else guess)
             chance, omitted = chance * (1 - stop) * outcome, blank
         yield chance, np.array(knew), n_reached
 
@@ -84,7 +89,10 @@ def chance_of(*arguments, **options):
 @pytest.mark.parametrize("model", ["nedelsky-full", "3pl", "nominal"])
 def test_the_chances_of_all_possible_sheets_sum_to_one(model, missing):
     fit = small_fit(model, missing)
-    outcomes = [[item.keys[0], *item.distractors[: fit.measurement.sizes[0] - 1], -1] for item in fit.test]
+    outcomes = [
+        [item.keys[0], *item.distractors[: model_of(fit).measurement.sizes[0] - 1], -1]
+        for item in model_of(fit).test
+    ]
     assert np.exp(fit.scores(sheets(fit, list(product(*outcomes))))["loglik"]).sum() == pytest.approx(
         1, abs=1e-12
     )
@@ -128,17 +136,23 @@ def test_a_booklets_order_and_a_recorded_multiple_mark():
     ("missing", "omit", "not_reached"), [("wrong", 0, 0), ("naep", 1 / 3, None), ("ignore", None, None)]
 )
 def test_fixed_rules_give_each_blank_its_score(missing, omit, not_reached):
-    fit = replace(small_fit("nedelsky-full", "model"), missing=missing)
-    one_trait = {name: values[:, :-1] for name, values in fit.parameters.items() if name.startswith("group")}
-    fit = replace(fit, parameters=fit.parameters | one_trait, grid=type(fit.grid)(fit.grid.theta))
-    (family,), theta = fit.measurement.families, fit.grid.theta.nodes
-    prob = family.chances(family.gather(fit.parameters), theta)
+    fit = with_model(small_fit("nedelsky-full", "model"), missing=missing)
+    one_trait = {
+        name: values[:, :-1] for name, values in model_of(fit).parameters.items() if name.startswith("group")
+    }
+    fit = with_model(
+        fit,
+        parameters=model_of(fit).parameters | one_trait,
+        grid=type(model_of(fit).grid)(model_of(fit).grid.theta),
+    )
+    (family,), theta = model_of(fit).measurement.families, model_of(fit).grid.theta.nodes
+    prob = family.chances(family.gather(model_of(fit).parameters), theta)
     for sheet, loglik in zip(SHEETS, fit.scores(sheets(fit, SHEETS))["loglik"], strict=True):
         chance = softmax(-(theta**2) / 2)
         for item, cell in enumerate(sheet):
             score = not_reached if cell == Cell.NOT_REACHED else omit
             if cell >= 0:
-                chance *= prob[item, fit.measurement.option_codes[item, cell]]
+                chance *= prob[item, model_of(fit).measurement.option_codes[item, cell]]
             elif score is not None:
                 chance *= prob[item, 0] ** score * (1 - prob[item, 0]) ** (1 - score)
         assert np.log(chance.sum()) == pytest.approx(loglik)
@@ -147,9 +161,9 @@ def test_fixed_rules_give_each_blank_its_score(missing, omit, not_reached):
 def test_impute_scores_an_omit_at_the_items_own_guessing_chance():
     fit = nd.fit(nd.simulate(3000, 12, seed=2, model="3pl", blanks="unsure").responses, "3pl", "impute")
     assert fit.converged
-    assert_allclose(fit.parameters["imputed_score"], fit.items["guessing"], atol=2e-4)
+    assert_allclose(model_of(fit).parameters["imputed_score"], fit.items["guessing"], atol=2e-4)
     # A last blank may be an omit, so it costs something, but less than a certain omit does.
-    keys = [item.keys[0] for item in fit.test]
+    keys = [item.keys[0] for item in model_of(fit).test]
     cells = [[*keys[:11], last] for last in (Cell.NOT_ADMINISTERED, Cell.NOT_REACHED, Cell.MULTIPLE)]
     unseen, trailing, omitted = fit.scores(sheets(fit, cells))["theta"]
     assert unseen > trailing > omitted
@@ -196,7 +210,10 @@ def test_the_penalty_lowers_only_what_was_known_of_abandoned_items():
 @pytest.mark.parametrize("method", ["eap", "map", "wle"])
 def test_quitting_never_pays(method):
     _, fit = survey("unsure")
-    keys, wrong = [item.keys[0] for item in fit.test], [item.distractors[0] for item in fit.test]
+    keys, wrong = (
+        [item.keys[0] for item in model_of(fit).test],
+        [item.distractors[0] for item in model_of(fit).test],
+    )
     quitter, finisher = [*keys[:8], *[Cell.NOT_REACHED] * 12], [*keys[:14], *wrong[14:]]
     data = sheets(fit, [quitter, finisher, quitter])
     scores = fit.scores(
@@ -219,7 +236,7 @@ def test_a_few_blanks_collapse_the_parts_that_they_cannot_support():
     data = nd.simulate(500, 12, seed=4).responses
     data.cells[:9, 3] = Cell.OMITTED
     fit = nd.fit(data)
-    assert len(fit.grid.axes) == 1
+    assert len(model_of(fit).grid.axes) == 1
     assert sum("too few" in note or "abandoning is left out" in note for note in fit.notes) == 2
     data.cells[0, 5:] = Cell.NOT_REACHED
     assert np.isfinite(
@@ -259,17 +276,17 @@ def test_pisa_gives_sensible_results(real):
     fit = nd.fit(real("pisa09", group="group", booklet="booklet"))
     assert fit.converged
     assert fit.groups["mean_se"].max() < 0.05
-    reading = fit.data.persons.with_columns(right=fit.data.correct[:, :7].mean(1))
+    reading = internals(fit).data.persons.with_columns(right=internals(fit).data.correct[:, :7].mean(1))
     shares = reading.group_by("group").agg(pl.col("right").mean()).sort("group")
     assert np.corrcoef(fit.groups["mean"], shares["right"])[0, 1] > 0.9
     # Whoever knows an answer omits it less, and an omit makes the next one likelier.
-    assert fit.parameters["omit_logit_kept"] < -1
-    assert fit.parameters["omit_after"] > 0
+    assert model_of(fit).parameters["omit_logit_kept"] < -1
+    assert model_of(fit).parameters["omit_after"] > 0
 
 
 def test_swesat_has_a_hazard_for_each_session_that_rises_to_its_end(real):
     fit = nd.fit(real("swesat13_quant"), se=False)
-    hazards = fit.parameters["hazard"]
+    hazards = model_of(fit).parameters["hazard"]
     assert fit.converged
     assert hazards.shape == (2, 40)
     assert (hazards[:, 30:].mean(1) > hazards[:, 1:20].mean(1) + 1).all()

@@ -122,8 +122,8 @@ def test_knowing_is_part_of_choosing_the_key_and_has_the_right_derivative(item):
 def test_reframing_mimics_a_change_of_scale(item):
     family, x = item
     values = family.values(x[None])
-    reframed = {**values, **family.model.reframed(values, 0.7, 1.3)}
-    assert_allclose(family.model.chances(reframed, THETA), family.chances(x[None], 0.7 + 1.3 * THETA))
+    rescaled = {**values, **family.model.rescaled(values, 0.7, 1.3)}
+    assert_allclose(family.model.chances(rescaled, THETA), family.chances(x[None], 0.7 + 1.3 * THETA))
 
 
 def test_extreme_abilities_stay_finite(item):

@@ -13,7 +13,7 @@ from nedelsky.classical.figures import counted, counts_of_present, without_absen
 from nedelsky.classical.points import MarkScheme
 from nedelsky.data import Cell, Item, Responses
 from nedelsky.fitting.cluster import Distributed
-from nedelsky.fitting.result import Fit, classical_of, internals, sheets_of
+from nedelsky.fitting.result import Fit, classical_of, internals, model_of, sheets_of
 
 GRADES = {0.9: "excellent", 0.8: "good", 0.7: "adequate", 0.6: "low", -np.inf: "poor"}
 
@@ -37,7 +37,7 @@ class Sitting:
     @cached_property
     def marks(self) -> pl.DataFrame:
         """`MarkScheme.apply` for those who were present, and whether each is `counted` in the reliability."""
-        mark = partial(_marks, internals(self.fit).scheme or MarkScheme(), self.fit.test)
+        mark = partial(_marks, internals(self.fit).scheme or MarkScheme(), model_of(self.fit).test)
         return self._distributed.rows(mark) if self._distributed else mark(sheets_of(self.fit))
 
     @cached_property
@@ -101,7 +101,9 @@ class Sitting:
         if self.out_of is None or self.reliability is None:
             return None
         df = int(self.marks["counted"].sum()) - 1
-        low, high = 1 - (1 - self.reliability) * fdtri(df, df * (len(self.fit.test) - 1), [0.975, 0.025])
+        low, high = 1 - (1 - self.reliability) * fdtri(
+            df, df * (len(model_of(self.fit).test) - 1), [0.975, 0.025]
+        )
         return float(low), float(high)
 
     @property

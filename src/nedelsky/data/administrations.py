@@ -40,9 +40,13 @@ class Administration:
         """The same for sheets in either form, and the item of each cell, in a shape that broadcasts."""
         if matrix.shown is None:
             return self.cells(matrix.answers, persons), np.array([self.section.items])
-        own = matrix.take(self.persons if persons is None else persons)
-        is_own = np.isin(own.items, self.section.items, kind="table")
-        return np.where(is_own, own.answers, Cell.NOT_ADMINISTERED.value), own.items
+        part = matrix.take(self.persons if persons is None else persons)
+        in_section = np.isin(part.items, self.section.items, kind="table")
+        return np.where(in_section, part.answers, Cell.NOT_ADMINISTERED.value), part.items
+
+    def columns(self, matrix: CellMatrix) -> Sequence[int]:
+        """The column of the `matrix` that holds each of the cells of `met`."""
+        return self.section.items if matrix.shown is None else range(matrix.answers.shape[1])
 
     def within(self, persons: slice) -> Ints:
         first, last = np.searchsorted(self.persons, [persons.start, persons.stop])
@@ -58,14 +62,14 @@ def find_administrations(
         blocks.setdefault(item.block, []).append(position)
     people: dict[str, Ints] = {"": np.arange(len(cells))}
     if matrix.shown is not None:
-        for block, own in blocks.items():
-            whole = Administration(Section("", block, tuple(own)), people[""], regular=False)
+        for block, part in blocks.items():
+            whole = Administration(Section("", block, tuple(part)), people[""], regular=False)
             if (given := (whole.met(matrix)[0] != Cell.NOT_ADMINISTERED.value).any(1)).any():
                 yield replace(whole, persons=np.flatnonzero(given))
         return
     if booklets is not None and (design or booklets.n_unique() <= MOST_VARIANTS):
         people = members(booklets)
-    in_key = (Section(booklet, block, tuple(own)) for booklet in people for block, own in blocks.items())
+    in_key = (Section(booklet, block, tuple(part)) for booklet in people for block, part in blocks.items())
     for section in design or in_key:
         if section.booklet in people:
             yield from _split_by_items_given(cells, section, people[section.booklet])

@@ -23,11 +23,15 @@ class Item:
     """One question.
 
     Attributes:
-        options: The user's own labels.
+        name: Its name in the key and on the sheets.
+        options: The user's labels.
         keys: Positions in `options`.
+        block: The separately timed section that it is in.
+        points: What full credit is worth.
         scored: Whether its cells come already scored, so that its options are just 0 and 1.
         lacks: For each option, the content elements that it lacks, if those were given.
         n_options: Of a scored item, how many options the question offered. None is a constructed response.
+        model: The name of its item model. None leaves that to the fit.
     """
 
     name: str
@@ -38,6 +42,7 @@ class Item:
     scored: bool = False
     lacks: tuple[tuple[str, ...], ...] = ()
     n_options: int | None = None
+    model: str | None = None
 
     @property
     def elements(self) -> tuple[str, ...]:

@@ -82,7 +82,7 @@ class Match:
 
     def design(self, design: Sequence[Section]) -> tuple[Section, ...]:
         places = (self.places[list(section.items)] for section in design)
-        kept = (tuple(own[own != _LACKING].tolist()) for own in places)
+        kept = (tuple(each[each != _LACKING].tolist()) for each in places)
         return tuple(
             section._replace(items=items) for section, items in zip(design, kept, strict=True) if items
         )

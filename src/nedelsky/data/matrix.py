@@ -1,7 +1,10 @@
-"""Sheets from a large bank, which hold only the items that each person was given."""
+"""The cells of answer sheets, stored densely or, for a large bank, only as far as they were administered.
+
+Nothing outside `data` needs to know which.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,7 +17,7 @@ Result = TypeVar("Result")
 KINDS = MAX_OPTIONS + len(Cell)
 """The columns of `Responses.counts`."""
 
-# Sheets are kept in slots if nobody was given more than this share of the items,
+# Sheets are stored sparsely if nobody was given more than this share of the items,
 SPARSE = 1 / 8
 # and the items were selected in more ways than this. With fewer, the selections are booklets.
 MANY_SELECTIONS = 200
@@ -31,9 +34,10 @@ def credit_table(items: Sequence[Item]) -> Floats:
 
 
 class CellMatrix(NamedTuple):
-    """Persons by slots: the cells, and the item that each is of. Without `shown`, slot i is item i.
+    """Persons by columns: the cells, and the item that each is of.
 
-    A person's items ascend. Their spare slots are not administered, and may name any item.
+    Stored densely, column i is item i and `shown` is None. Stored sparsely (the ELLPACK format), a person's
+    items ascend along their row, and their spare columns are not administered and may name any item.
     """
 
     answers: Ints
@@ -113,11 +117,35 @@ class CellMatrix(NamedTuple):
             return np.asarray(self.administered.any(0))
         return np.bincount(self.shown[self.administered], minlength=n_items) > 0
 
+    def item_sets(self, mask: Bools, n_items: int) -> tuple[Any, Ints]:
+        """The sets of items that `mask` picks among people's cells.
+
+        Returns:
+            A dense or sparse matrix of sets by items, and each person's row of it.
+        """
+        if self.shown is None:
+            firsts, rows = distinct_rows(mask)
+            return mask[firsts], rows
+        from scipy.sparse import csr_array
+
+        places = np.nonzero(mask)[0], self.shown[mask]
+        return csr_array((np.ones(mask.sum()), places), (len(mask), n_items)), np.arange(len(mask))
+
+    def products(self, of_persons: Floats, of_items: Floats) -> Floats:
+        """For each cell, its item's matrix times its person's vector: persons by columns by matrix rows."""
+        if self.shown is None:
+            flat = of_persons @ of_items.reshape(-1, of_items.shape[2]).T
+        else:
+            flat = (
+                of_items[self.shown].reshape(len(of_persons), -1, of_items.shape[2]) @ of_persons[..., None]
+            )
+        return flat.reshape(*self.answers.shape, -1)
+
     def take(self, persons: slice | Ints) -> "CellMatrix":
         return CellMatrix(self.answers[persons], None if self.shown is None else self.shown[persons])
 
     def each_chunk(self, use: Callable[[slice, "CellMatrix"], Result], least: int = 0) -> Iterator[Result]:
-        """`use(persons, matrix)` for runs of people, in order, each with at least `least` cells."""
+        """`use(persons, their cells)` for runs of people, in order, each with at least `least` cells."""
         n_persons, width = self.answers.shape
         return in_parallel(lambda persons: use(persons, self.take(persons)), runs(n_persons, width, least))
 
@@ -144,6 +172,6 @@ class CellMatrix(NamedTuple):
         if self.shown is None:
             return self.answers
         cells = np.full((len(self.answers), n_items), _NOT_GIVEN, np.int8)
-        persons, matrix = np.nonzero(self.answers != _NOT_GIVEN)
-        cells[persons, self.shown[persons, matrix]] = self.answers[persons, matrix]
+        persons, columns = np.nonzero(self.answers != _NOT_GIVEN)
+        cells[persons, self.shown[persons, columns]] = self.answers[persons, columns]
         return cells

@@ -60,7 +60,16 @@ class Responses:
     def from_frame(
         cls, frame: Any, key: KeySource | None = None, **options: Unpack[ReadingOptions]
     ) -> "Responses":
-        """Read a pandas, Polars or Arrow frame, with a row a person. The options are those of `read`."""
+        """Read answer sheets from a table in memory.
+
+        Args:
+            frame: A pandas, Polars or Arrow frame, with a row for each person.
+            key: As for `nedelsky.read`.
+            **options: As for `nedelsky.read`.
+
+        Returns:
+            The sheets.
+        """
         return cls(*interpret(read_frame(frame, "the frame"), read_key(key), options))._compacted()
 
     @classmethod
@@ -99,6 +108,9 @@ class Responses:
             crossed: Persons by items by options: whether the option was crossed out.
             blank: "unanswered" or "not-administered". Left out, blanks are unanswered, and those in a
                 booklet pattern get a note.
+
+        Returns:
+            The sheets.
         """
         about = {"id": ids, "group": group, "booklet": booklet, "cluster": cluster, "weight": weight}
         return cls(
@@ -192,7 +204,11 @@ class Responses:
         return list(dict.fromkeys(administration.section.block for administration in self.administrations))
 
     def counts(self) -> Ints:
-        """Items by kinds of cell, unweighted: `counts()[item, option]` or `counts()[item, Cell.OMITTED]`."""
+        """Count the cells, without weights.
+
+        Returns:
+            Items by kinds of cell, to be read as `counts()[item, option]` or `counts()[item, Cell.OMITTED]`.
+        """
         size = self.n_items * KINDS
         parts = self.matrix.each_chunk(
             lambda _, part: np.bincount(part.places().ravel(), minlength=size), 4 * size
@@ -202,7 +218,14 @@ class Responses:
         return counts
 
     def take(self, rows: ArrayLike) -> "Responses":
-        """The people at these indices, in that order, or where this mask is true."""
+        """Pick some of the people.
+
+        Args:
+            rows: Their indices, in the order wanted, or a mask.
+
+        Returns:
+            Their sheets, with everything else that is known of them.
+        """
         chosen = np.asarray(rows)
         indices = np.arange(self.n_persons)[chosen if chosen.size else []].reshape(-1)
         return replace(
@@ -244,7 +267,14 @@ class Responses:
         )
 
     def describe(self, counts: Ints | None = None) -> str:
-        """A few lines on what was read. `counts` may be those of more people in the same groups."""
+        """Say what was read.
+
+        Args:
+            counts: The `counts` of more people in the same groups, to describe in place of these people's.
+
+        Returns:
+            A line each on the people, the items and the blanks.
+        """
         totals = (self.counts() if counts is None else counts).sum(axis=0)
         sizes = sorted({len(item.options) for item in self.items})
         options = str(sizes[0]) if len(sizes) == 1 else f"{sizes[0]} to {sizes[-1]}"

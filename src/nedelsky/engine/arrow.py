@@ -1,4 +1,4 @@
-"""Symmetric matrices in which items meet only through shared parameters: blocks with a border."""
+"""Block-arrowhead matrices. Each item is a diagonal block, and the shared parameters are the border."""
 
 from collections.abc import Iterable
 from typing import TypeAlias
@@ -15,22 +15,22 @@ Blocks: TypeAlias = tuple[Ints, Floats]
 RIDGE = 1e-7
 
 
-class Pattern:
-    """Where each free parameter sits: in a slot of its item's block, or of the border."""
+class Sparsity:
+    """Where each free parameter sits: in a column of its item's block, or of the border."""
 
     def __init__(self, layout: Layout) -> None:
         self.size, self.free = layout.size, np.flatnonzero(layout.free)
         self.shared = np.flatnonzero(layout.free & (layout.owner < 0))
-        private = np.flatnonzero(layout.free & (layout.owner >= 0))
-        private = private[np.argsort(layout.owner[private], kind="stable")]
-        owner = layout.owner[private]
-        slot = np.arange(len(private)) - np.searchsorted(owner, owner)
-        self.width = int(slot.max(initial=-1)) + 1
-        # Empty slots point past the vector's end, and fixed parameters past the last column.
+        in_blocks = np.flatnonzero(layout.free & (layout.owner >= 0))
+        in_blocks = in_blocks[np.argsort(layout.owner[in_blocks], kind="stable")]
+        owner = layout.owner[in_blocks]
+        offset = np.arange(len(in_blocks)) - np.searchsorted(owner, owner)
+        self.width = int(offset.max(initial=-1)) + 1
+        # Empty places point past the vector's end, and fixed parameters past the last column.
         self.members = np.full((owner.max(initial=-1) + 1, self.width), self.size)
-        self.members[owner, slot] = private
+        self.members[owner, offset] = in_blocks
         self.column = np.full(self.size, self.width + len(self.shared))
-        self.column[private] = slot
+        self.column[in_blocks] = offset
         self.column[self.shared] = self.width + np.arange(len(self.shared))
 
     def block_norms(self, vector: Floats) -> Floats:
@@ -52,48 +52,54 @@ class Pattern:
 
 
 class Arrow:
-    """Such a matrix, plus `damping` on its diagonal, factorised. Fixed parameters have no variance."""
+    """Solves a block-arrowhead system by its Schur complement.
 
-    def __init__(self, pattern: Pattern, terms: Iterable[Blocks], damping: Floats | float = 0.0) -> None:
-        self._pattern = pattern
-        entries, width, n_shared = pattern.gather(terms), pattern.width, len(pattern.shared)
-        entries[pattern.free, pattern.column[pattern.free]] += np.broadcast_to(damping, pattern.size)[
-            pattern.free
+    Args:
+        sparsity: Where each parameter sits. Fixed parameters get no step and no variance.
+        terms: The matrix is their sum.
+        damping: What to add to its diagonal.
+    """
+
+    def __init__(self, sparsity: Sparsity, terms: Iterable[Blocks], damping: Floats | float = 0.0) -> None:
+        self._sparsity = sparsity
+        entries, width, n_shared = sparsity.gather(terms), sparsity.width, len(sparsity.shared)
+        entries[sparsity.free, sparsity.column[sparsity.free]] += np.broadcast_to(damping, sparsity.size)[
+            sparsity.free
         ]
-        own = entries[pattern.members]
-        self._blocks = _inverse(own[..., :width])
-        edge = own[..., width:]
-        self._coupling = (self._blocks @ edge).reshape(pattern.members.size, n_shared)
+        of_blocks = entries[sparsity.members]
+        self._blocks = _inverse(of_blocks[..., :width])
+        edge = of_blocks[..., width:]
+        self._coupling = (self._blocks @ edge).reshape(sparsity.members.size, n_shared)
         self._border = _inverse(
-            entries[pattern.shared, width:] - edge.reshape(self._coupling.shape).T @ self._coupling
+            entries[sparsity.shared, width:] - edge.reshape(self._coupling.shape).T @ self._coupling
         )
 
     def solve(self, vector: Floats) -> Floats:
-        members, shared = self._pattern.members, self._pattern.shared
+        members, shared = self._sparsity.members, self._sparsity.shared
         padded = np.append(vector, 0.0)
-        own = padded[members]
-        border = self._border @ (vector[shared] - own.ravel() @ self._coupling)
+        of_blocks = padded[members]
+        border = self._border @ (vector[shared] - of_blocks.ravel() @ self._coupling)
         solution = np.zeros_like(padded)
-        solution[members.ravel()] = (self._blocks @ own[..., None]).ravel() - self._coupling @ border
+        solution[members.ravel()] = (self._blocks @ of_blocks[..., None]).ravel() - self._coupling @ border
         solution[shared] = border
         return solution[:-1]
 
     def covariance(self, index: Ints) -> Floats:
         """The inverse among each row of `index`, which may hold one item's parameters and shared ones."""
-        pattern = self._pattern
-        loadings = np.zeros((pattern.size + 1, len(pattern.shared)))
-        loadings[pattern.members.ravel()] = -self._coupling
-        loadings[pattern.shared] = np.eye(len(pattern.shared))
+        sparsity = self._sparsity
+        loadings = np.zeros((sparsity.size + 1, len(sparsity.shared)))
+        loadings[sparsity.members.ravel()] = -self._coupling
+        loadings[sparsity.shared] = np.eye(len(sparsity.shared))
         through_border = loadings[index] @ self._border @ loadings[index].mT
         return np.asarray(through_border + self.conditional_covariance(index))
 
     def conditional_covariance(self, index: Ints) -> Floats:
         """The same if the shared parameters were known."""
-        pattern = self._pattern
-        own = np.zeros((pattern.size + 1, pattern.width + 1))
-        own[pattern.members, :-1] = self._blocks
-        slots = np.minimum(pattern.column[index], pattern.width)
-        return np.asarray(own[index[:, :, None], slots[:, None, :]])
+        sparsity = self._sparsity
+        of_blocks = np.zeros((sparsity.size + 1, sparsity.width + 1))
+        of_blocks[sparsity.members, :-1] = self._blocks
+        offsets = np.minimum(sparsity.column[index], sparsity.width)
+        return np.asarray(of_blocks[index[:, :, None], offsets[:, None, :]])
 
 
 def _inverse(matrices: Floats) -> Floats:

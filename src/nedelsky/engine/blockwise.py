@@ -8,7 +8,7 @@ import numpy as np
 
 from nedelsky import progress
 from nedelsky.arrays import Floats, Ints
-from nedelsky.engine.arrow import RIDGE, Arrow, Blocks, Pattern
+from nedelsky.engine.arrow import RIDGE, Arrow, Blocks, Sparsity
 from nedelsky.engine.covariance import Covariance
 from nedelsky.engine.derivatives import STEP
 from nedelsky.engine.likelihood import Evaluation
@@ -24,17 +24,17 @@ PROBED_ITEMS = 500
 
 @dataclass(frozen=True)
 class Bordered:
-    """Each parameter's covariance with its own block and the border, as `Pattern.gather` lays them out."""
+    """Each parameter's covariance with its own block and the border, as `Sparsity.gather` lays them out."""
 
-    pattern: Pattern
+    sparsity: Sparsity
     entries: Floats
 
     def covariance(self, index: Ints) -> Floats:
-        columns = self.pattern.column[index][:, None, :]
+        columns = self.sparsity.column[index][:, None, :]
         among = np.pad(self.entries, ((0, 0), (0, 1)))[index[:, :, None], columns]
         # A shared parameter's row has no place for the items' own, so those come from the transpose.
-        is_own = columns < self.pattern.width
-        return np.asarray(np.where(is_own & ~is_own.mT, among.mT, among))
+        in_block = columns < self.sparsity.width
+        return np.asarray(np.where(in_block & ~in_block.mT, among.mT, among))
 
     def calibrated(self, bread: Covariance, simple: Covariance) -> "Bordered":
         """A sandwich counts the error of an approximate `bread` twice, and this takes it out.
@@ -42,11 +42,13 @@ class Bordered:
         `simple` is the sandwich of independent people, which would equal an exact bread. The items'
         parameters are all stretched by how far it typically falls short: each one's own ratio is too noisy.
         """
-        pattern = self.pattern
-        own, stretch = np.setdiff1d(pattern.free, pattern.shared), np.ones(len(self.entries))
-        stretch[own] = ratio = np.median(bread.covariance(own[:, None]) / simple.covariance(own[:, None]))
-        columns = np.where(np.arange(self.entries.shape[1]) < pattern.width, ratio, 1.0)
-        return Bordered(pattern, self.entries * stretch[:, None] * columns)
+        sparsity = self.sparsity
+        of_items, stretch = np.setdiff1d(sparsity.free, sparsity.shared), np.ones(len(self.entries))
+        stretch[of_items] = ratio = np.median(
+            bread.covariance(of_items[:, None]) / simple.covariance(of_items[:, None])
+        )
+        columns = np.where(np.arange(self.entries.shape[1]) < sparsity.width, ratio, 1.0)
+        return Bordered(sparsity, self.entries * stretch[:, None] * columns)
 
 
 class Corrected:
@@ -61,22 +63,22 @@ class Corrected:
         evaluate: Callable[[Floats], Evaluation],
         here: Evaluation,
         priors: Sequence[Prior],
-        pattern: Pattern,
+        sparsity: Sparsity,
     ) -> None:
-        x, n_directions, passes = here.table.x, min(DIRECTIONS, len(pattern.free)), count(1)
+        x, n_directions, passes = here.table.x, min(DIRECTIONS, len(sparsity.free)), count(1)
         slope = here.gradient - penalty(priors, x)[1]
 
         def times_information(direction: Floats) -> Floats:
             progress.report(
-                "Standard errors", next(passes) / (pattern.width * _rounds(pattern) + n_directions)
+                "Standard errors", next(passes) / (sparsity.width * _rounds(sparsity) + n_directions)
             )
             size = STEP / np.abs(direction).max()
             moved = x + size * direction
             return np.asarray((slope - evaluate(moved).gradient + penalty(priors, moved)[1]) / size)
 
         terms = [*here.information, *(prior.blocks for prior in priors)]
-        self._pattern = pattern
-        self._blocks = Arrow(pattern, [*terms, _lost(times_information, terms, pattern)])
+        self._sparsity = sparsity
+        self._blocks = Arrow(sparsity, [*terms, _lost(times_information, terms, sparsity)])
         directions, duals, images = np.zeros((3, n_directions, len(x)))
         dual: Floats = np.random.default_rng(0).standard_normal(len(x))
         for k in range(n_directions):
@@ -97,53 +99,57 @@ class Corrected:
 
     def square(self, gradients: Floats) -> Floats:
         """See `Dense.square`. The whole outer product is too large, so this is part of the Newton steps'."""
-        pattern = self._pattern
-        steps = np.zeros((pattern.size + 1, len(gradients)))
+        sparsity = self._sparsity
+        steps = np.zeros((sparsity.size + 1, len(gradients)))
         steps[:-1] = self._directions * self._excess @ (gradients @ self._directions).T
         steps[:-1] += np.array([self._blocks.solve(gradient) for gradient in gradients]).T
-        own = np.zeros((len(steps), pattern.width))
-        own[pattern.members] = steps[pattern.members] @ steps[pattern.members].mT
-        return np.hstack([own, steps @ steps[pattern.shared].T])
+        of_items = np.zeros((len(steps), sparsity.width))
+        of_items[sparsity.members] = steps[sparsity.members] @ steps[sparsity.members].mT
+        return np.hstack([of_items, steps @ steps[sparsity.shared].T])
 
     def sandwich(self, squares: Floats | float, priors: Sequence[Prior]) -> Bordered:
         """See `Dense.sandwich`."""
-        return Bordered(self._pattern, squares + self.square(_roots(priors, self._pattern.size)))
+        return Bordered(self._sparsity, squares + self.square(_roots(priors, self._sparsity.size)))
 
     def calibrated_sandwich(
         self, squares: Floats, simple: Floats | float, priors: Sequence[Prior]
     ) -> Bordered:
         """`sandwich`, then `Bordered.calibrated` by the `simple` squares of independent people."""
-        pattern, of_priors = self._pattern, self.sandwich(0.0, priors).entries
-        return Bordered(pattern, squares + of_priors).calibrated(self, Bordered(pattern, simple + of_priors))
+        sparsity, of_priors = self._sparsity, self.sandwich(0.0, priors).entries
+        return Bordered(sparsity, squares + of_priors).calibrated(
+            self, Bordered(sparsity, simple + of_priors)
+        )
 
 
-def _lost(times_information: Callable[[Floats], Floats], terms: Sequence[Blocks], pattern: Pattern) -> Blocks:
+def _lost(
+    times_information: Callable[[Floats], Floats], terms: Sequence[Blocks], sparsity: Sparsity
+) -> Blocks:
     """What to add to each item's block of `terms`, which take abilities as known, to get the observed one.
 
     All items are probed at once, with random signs, so that their effects on one another mostly cancel.
     """
-    members, identity = pattern.members, np.eye(pattern.width)
-    known = pattern.gather(terms)[members][..., : pattern.width]
+    members, identity = sparsity.members, np.eye(sparsity.width)
+    known = sparsity.gather(terms)[members][..., : sparsity.width]
     root = np.linalg.cholesky(known + identity * (RIDGE + 1e-11 * known))
     whiten, rng = np.linalg.inv(root), np.random.default_rng(0)
     shares = np.zeros_like(known)
-    rounds = _rounds(pattern)
-    for slot in np.tile(np.arange(pattern.width), rounds):
-        signs, probe = rng.choice([-1.0, 1.0], (len(members), 1)), np.zeros(pattern.size + 1)
-        probe[members] = signs * whiten[:, slot]
-        shares[:, slot] += signs * np.append(times_information(probe[:-1]), 0.0)[members] / rounds
+    rounds = _rounds(sparsity)
+    for offset in np.tile(np.arange(sparsity.width), rounds):
+        signs, probe = rng.choice([-1.0, 1.0], (len(members), 1)), np.zeros(sparsity.size + 1)
+        probe[members] = signs * whiten[:, offset]
+        shares[:, offset] += signs * np.append(times_information(probe[:-1]), 0.0)[members] / rounds
     shares = shares @ whiten.mT
     values, vectors = np.linalg.eigh((shares + shares.mT) / 2)
-    loadings, exists = root @ vectors, members < pattern.size
+    loadings, exists = root @ vectors, members < sparsity.size
     change = loadings * (values.clip(*KEPT) - 1)[:, None] @ loadings.mT
-    return np.where(exists, members, members[:, :1] % pattern.size), change * exists[:, None] * exists[
+    return np.where(exists, members, members[:, :1] % sparsity.size), change * exists[:, None] * exists[
         ..., None
     ]
 
 
-def _rounds(pattern: Pattern) -> int:
+def _rounds(sparsity: Sparsity) -> int:
     """The fewer the items, the less their effects cancel, and the more probes are averaged."""
-    return -(-PROBED_ITEMS // len(pattern.members))
+    return -(-PROBED_ITEMS // len(sparsity.members))
 
 
 def _roots(priors: Sequence[Prior], size: int) -> Floats:
@@ -152,9 +158,9 @@ def _roots(priors: Sequence[Prior], size: int) -> Floats:
     ends = np.cumsum([len(prior.index) * len(root) for prior, root in zip(priors, roots, strict=True)])
     rows, signs = sketched(np.arange(ends[-1]), np.ones(ends[-1]))
     gradients = np.zeros((rows.max() + 1, size))
-    for prior, root, own, sign in zip(
+    for prior, root, of_items, sign in zip(
         priors, roots, np.split(rows, ends), np.split(signs, ends), strict=False
     ):
         shape = len(prior.index), len(root), 1
-        np.add.at(gradients, (own.reshape(shape), prior.index[:, None]), sign.reshape(shape) * root)
+        np.add.at(gradients, (of_items.reshape(shape), prior.index[:, None]), sign.reshape(shape) * root)
     return gradients

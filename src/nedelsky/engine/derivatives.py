@@ -43,12 +43,15 @@ class Derivatives:
         x, grid = here.table.x, here.table.grid
         for factor, _, counts in here.terms:
             n_blocks, width = factor.index.shape
-            dlog, bends = np.empty((*counts.shape[:2], width, grid.size)), np.empty((n_blocks, width, width))
+            dlog, hessians = (
+                np.empty((*counts.shape[:2], width, grid.size)),
+                np.empty((n_blocks, width, width)),
+            )
             for k, step in enumerate(STEP * np.eye(width)):
                 above, below = (factor.rows(x[factor.index] + move, grid) for move in (step, -step))
                 dlog[:, :, k] = (above.prob - below.prob) / (STEP * (above.prob + below.prob + SMALLEST))
-                bends[:, k] = (below.gradient(counts) - above.gradient(counts)) / (2 * STEP)
-            self.complete.append((factor.index, (bends + bends.mT) / 2))
+                hessians[:, k] = (below.gradient(counts) - above.gradient(counts)) / (2 * STEP)
+            self.complete.append((factor.index, (hessians + hessians.mT) / 2))
             for index, block, matter in zip(factor.index, dlog, np.asarray(dlog.any(3)), strict=True):
                 for row, matters in zip(block, matter, strict=True):
                     yield Entries(index, row) if matters.all() else Entries(index[matters], row[matters])
@@ -65,8 +68,8 @@ class Derivatives:
             elif gate.power == SUM:
                 shares = prob[gate.left] / prob[row], prob[gate.right] / prob[row]
                 slopes.append(left.plus(right, *shares))
-                doubt = np.sqrt(here.total_counts[row] * shares[0] * shares[1])
-                index, difference = left.plus(right, doubt, -doubt)
+                root_weights = np.sqrt(here.total_counts[row] * shares[0] * shares[1])
+                index, difference = left.plus(right, root_weights, -root_weights)
                 lost[np.ix_(index, index)] += difference @ difference.T
             else:
                 slopes.append(left.plus(right, 1.0, gate.power))

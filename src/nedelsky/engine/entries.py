@@ -64,15 +64,15 @@ class RowFunctions:
         """The posterior mean of that sum's outer product, added over the people."""
         n_rows, n_nodes = len(self.starts) - 1, posteriors.shape[1]
         places = np.argsort(rows.astype(np.min_scalar_type(n_rows)), axis=None, kind="stable")
-        persons, slots = np.divmod(places.astype(np.uint32), rows.shape[1])
+        persons, offsets = np.divmod(places.astype(np.uint32), rows.shape[1])
         ends = np.bincount(rows.ravel(), minlength=n_rows).cumsum()
         half, counts = np.zeros((self.n_columns, self.n_columns)), aligned(n_rows, n_nodes)
         companions, functions = aligned(self.n_columns, n_nodes), (self.starts, self.columns, self.values)
         for row in 1 + np.flatnonzero(np.diff(ends)):
             companions[:] = 0.0
-            where, own = slice(ends[row - 1], ends[row]), slice(self.starts[row], self.starts[row + 1])
+            where, entries = slice(ends[row - 1], ends[row]), slice(self.starts[row], self.starts[row + 1])
             kernels.add_companions(
-                rows, posteriors, persons[where], slots[where], *functions, counts, companions
+                rows, posteriors, persons[where], offsets[where], *functions, counts, companions
             )
-            half[self.columns[own]] += self.values[own] @ companions.T
+            half[self.columns[entries]] += self.values[entries] @ companions.T
         return half + half.T

@@ -75,10 +75,10 @@ class Grid:
         logs, counts = np.log(table).reshape(-1, *self.shape), counts.reshape(-1, *self.shape)
         people, sds = people.reshape(self.shape), []
         for axis in self.axes:
-            bend = np.einsum("rxt,rxt->t", counts[..., 1:-1], np.diff(logs, 2)) / axis.step**2
+            curvature = np.einsum("rxt,rxt->t", counts[..., 1:-1], np.diff(logs, 2)) / axis.step**2
             present = people.sum(0)[1:-1]
             # The added sliver of people keeps nodes that almost nobody occupies from setting the grid.
-            information = -bend / (present + 0.01 * present.max())
+            information = -curvature / (present + 0.01 * present.max())
             sds.append(max(information.max(), 1.0) ** -0.5)
             logs, counts, people = logs.swapaxes(1, 2), counts.swapaxes(1, 2), people.T
         return np.array(sds)

@@ -42,8 +42,8 @@ def _of_people(
     here, size = derivatives.here, len(derivatives.here.table.x)
     patterns = everyone if chances is None else everyone.thinned(chances)
 
-    def outer_product(persons: slice, own: Floats, posteriors: Floats) -> tuple[slice, Floats]:
-        logliks[persons] = own
+    def outer_product(persons: slice, of_persons: Floats, posteriors: Floats) -> tuple[slice, Floats]:
+        logliks[persons] = of_persons
         order, total = _by_place(posteriors), np.zeros((size, size))
         rows, roots = patterns.rows(persons), np.sqrt(patterns.weights[persons])
         for batch in np.array_split(order, -(-len(order) // BATCH)):

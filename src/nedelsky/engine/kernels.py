@@ -15,26 +15,26 @@ FAINT = 1e-9
 
 @kernel
 def pack(
-    slots: Ints, n_rows: int, limit: int, parent: Ints, last: Ints, packed: Ints, lengths: Ints
+    offsets: Ints, n_rows: int, limit: int, parent: Ints, last: Ints, packed: Ints, lengths: Ints
 ) -> tuple[int, int]:
-    """Merge neighbouring slots into packs, each with at most `limit` combinations unless it is a single slot.
+    """Merge neighbouring columns into packs, each a single column or with at most `limit` combinations.
 
     Combinations form a tree: number c is combination `parent[c]` followed by table row `last[c]`.
-    `slots` is slots by persons. Person n's combinations go to `packed[n, :lengths[n]]`.
+    `offsets` is columns by persons. Person n's combinations go to `packed[n, :lengths[n]]`.
     Returns the number of combinations and the longest list.
     """
-    n_slots, n_persons = slots.shape
+    width, n_persons = offsets.shape
     current = np.zeros(n_persons, np.int32)
     rank = np.zeros(n_rows, np.int32)
     seen_in = np.zeros(n_rows, np.int32)
     # `first` is the open pack's first combination. A literal 1 would have `_grow` compiled twice.
     size, longest = len(parent[:1]), 0
     first = size
-    for slot in range(n_slots):
-        rows, kinds = slots[slot], 0
+    for offset in range(width):
+        rows, kinds = offsets[offset], 0
         for row in rows:
-            if seen_in[row] != slot + 1:
-                seen_in[row], rank[row] = slot + 1, kinds
+            if seen_in[row] != offset + 1:
+                seen_in[row], rank[row] = offset + 1, kinds
                 kinds += 1
         grown = _grow(rows, rank, kinds, current, first, size, first + limit, parent, last)
         if grown < 0:
@@ -56,7 +56,7 @@ def _grow(
     parent: Ints,
     last: Ints,
 ) -> int:
-    """Add a slot to the open pack and return the new size, or -1 if that would pass `most`."""
+    """Add a column to the open pack and return the new size, or -1 if that would pass `most`."""
     if size > most:
         return -1
     children = np.zeros((size - first + 1) * kinds, np.int32)
@@ -170,8 +170,8 @@ def add_means(
         for node in range(0, posteriors.shape[1], WIDTH):
             live[n_live] = node
             n_live += total(load(posteriors, n, node)) > FAINT
-        for slot in range(rows.shape[1]):
-            row = rows[n, slot]
+        for offset in range(rows.shape[1]):
+            row = rows[n, offset]
             for entry in range(starts[row], starts[row + 1]):
                 mean = splat(0.0)
                 for k in range(n_live):
@@ -184,7 +184,7 @@ def add_companions(
     rows: Ints,
     posteriors: Floats,
     persons: Ints,
-    slots: Ints,
+    offsets: Ints,
     starts: Ints,
     columns: Ints,
     values: Floats,
@@ -193,19 +193,19 @@ def add_companions(
 ) -> None:
     """Add, node by node, the functions of the rows that accompany one row, to `sums`.
 
-    That row stands at `rows[persons, slots]`. Later slots count once and the row itself half, so that
+    That row stands at `rows[persons, offsets]`. Later columns count once and the row itself half, so that
     a matrix built from these, plus its transpose, has every pair once. `counts` is scratch, zero before and
     after.
     """
-    n_slots, n_nodes = rows.shape[1], posteriors.shape[1]
+    width, n_nodes = rows.shape[1], posteriors.shape[1]
     for place in range(len(persons)):
-        n, slot = persons[place], slots[place]
+        n, offset = persons[place], offsets[place]
         for node in range(0, n_nodes, WIDTH):
             share = load(posteriors, n, node)
             if total(share) > FAINT:
-                row = rows[n, slot]
+                row = rows[n, offset]
                 store(counts, row, node, load(counts, row, node) + share * splat(0.5))
-                for later in range(np.uint64(slot + 1), np.uint64(n_slots)):
+                for later in range(np.uint64(offset + 1), np.uint64(width)):
                     row = rows[n, later]
                     store(counts, row, node, load(counts, row, node) + share)
     for row in range(len(counts)):

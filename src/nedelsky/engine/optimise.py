@@ -1,8 +1,8 @@
-"""Climbs the penalised likelihood until its gradient vanishes.
+"""Maximises the penalised likelihood by preconditioned L-BFGS.
 
-This is L-BFGS whose starting metric, renewed as it goes, is the information that each item would have if
-abilities were known. That metric handles the ill-conditioning within items, and leaves to the secant pairs
-the few directions in which all items move together, which are what make EM slow.
+The preconditioner, renewed as the search goes, is the information that each item would have if abilities were
+known. It handles the ill-conditioning within items. That leaves to the secant pairs the few directions in
+which all items move together, which are what make EM slow.
 """
 
 from collections import deque
@@ -14,7 +14,7 @@ import numpy as np
 
 from nedelsky import progress
 from nedelsky.arrays import Floats
-from nedelsky.engine.arrow import Arrow, Pattern
+from nedelsky.engine.arrow import Arrow, Sparsity
 from nedelsky.engine.covariance import Dense, assemble
 from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.priors import Prior, penalty
@@ -26,10 +26,10 @@ MOST_HALVINGS = 30
 # infinity would use up the whole step. The damping vanishes with the gradient.
 ITEM_REACH = 3.0
 LONGEST_STEP = 1.5
-# The metric is renewed when some parameter has moved this far, or after this many steps.
+# The preconditioner is renewed when some parameter has moved this far, or after this many steps.
 RENEWAL_DISTANCE, RENEWAL_STEPS = 0.3, 5
 SLIVER = 0.003
-# One metric serves numbers of people whose logarithms are this close.
+# One preconditioner serves numbers of people whose logarithms are this close.
 ALIKE = 0.2
 # The relative error of a log-likelihood: a step that loses less than this is not held against the search.
 ROUNDING = 1e-14
@@ -49,24 +49,24 @@ class Optimum(NamedTuple):
 
 @dataclass(frozen=True)
 class LBFGS:
-    """Remembers the likelihood's curvature, which serves for another grid, other priors or more people.
+    """A search. Its estimate of the Hessian also serves for another grid, other priors or more people.
 
     Attributes:
-        information: An estimate of the observed information, to stand in for the items' own in the metric.
-        settled: That metric, inverted once, where proper priors make damping needless.
+        information: An estimate of the observed information, to use as the preconditioner.
+        inverse: That preconditioner, inverted once, where proper priors make damping needless.
     """
 
-    pattern: Pattern
+    sparsity: Sparsity
     information: Floats | None = None
     history: deque[SecantPair] = field(default_factory=lambda: deque(maxlen=MEMORY))
-    settled: Dense | None = None
+    inverse: Dense | None = None
 
     @classmethod
-    def knowing(
-        cls, pattern: Pattern, here: Evaluation, information: Floats, priors: Sequence[Prior]
+    def from_information(
+        cls, sparsity: Sparsity, here: Evaluation, information: Floats, priors: Sequence[Prior]
     ) -> "LBFGS":
-        """A sliver of the items' own information covers what a sample happened to miss."""
-        return cls(pattern, information + SLIVER * assemble(here.information, len(information)))._settling(
+        """Precondition by `information`. A sliver of the items' covers what a sample happened to miss."""
+        return cls(sparsity, information + SLIVER * assemble(here.information, len(information)))._inverted(
             priors
         )
 
@@ -75,13 +75,13 @@ class LBFGS:
         history = deque((SecantPair(step, factor * change) for step, change in self.history), MEMORY)
         if self.information is None or abs(np.log(factor)) < ALIKE:
             return replace(self, history=history)
-        return LBFGS(self.pattern, factor * self.information, history)._settling(priors)
+        return LBFGS(self.sparsity, factor * self.information, history)._inverted(priors)
 
-    def _settling(self, priors: Sequence[Prior]) -> "LBFGS":
+    def _inverted(self, priors: Sequence[Prior]) -> "LBFGS":
         if self.information is None or any(prior.slack for prior in priors):
             return self
         matrix = self.information + assemble((prior.blocks for prior in priors), len(self.information))
-        return replace(self, settled=Dense.inverting(matrix, self.pattern.free))
+        return replace(self, inverse=Dense.inverting(matrix, self.sparsity.free))
 
     def maximise(
         self,
@@ -107,7 +107,7 @@ class LBFGS:
             decrement = float(gradient @ direction)
             if decrement < tolerance:
                 return Optimum(here, converged=True)
-            # The promise falls geometrically, from about 1e4 to about 1e-6.
+            # The Newton decrement falls geometrically, from about 1e4 to about 1e-6.
             progress.report("Fitting", min(max((4 - np.log10(decrement)) / 10, 0.0), 1.0))
 
             step = direction * min(1.0, LONGEST_STEP / np.abs(direction).max())
@@ -129,13 +129,13 @@ class LBFGS:
         return Optimum(here, converged=False)
 
     def _preconditioner(self, here: Evaluation, priors: Sequence[Prior], gradient: Floats) -> Arrow | Dense:
-        if self.settled:
-            return self.settled
-        damping, terms = self.pattern.block_norms(gradient) / ITEM_REACH, [prior.blocks for prior in priors]
+        if self.inverse:
+            return self.inverse
+        damping, terms = self.sparsity.block_norms(gradient) / ITEM_REACH, [prior.blocks for prior in priors]
         if self.information is None:
-            return Arrow(self.pattern, [*here.information, *terms], damping)
+            return Arrow(self.sparsity, [*here.information, *terms], damping)
         matrix = self.information + assemble(terms, len(gradient)) + np.diag(damping)
-        return Dense.inverting(matrix, self.pattern.free)
+        return Dense.inverting(matrix, self.sparsity.free)
 
 
 def _with_priors(pairs: Sequence[SecantPair], priors: Sequence[Prior]) -> list[SecantPair]:

@@ -58,11 +58,11 @@ class Shard:
 
     @classmethod
     def of(cls, persons: slice, rows: Ints, weights: Floats, most: int = MOST_COMBINATIONS) -> "Shard":
-        slots = np.ascontiguousarray(rows.T, dtype=np.uint32)
+        columns = np.ascontiguousarray(rows.T, dtype=np.uint32)
         parent, last = np.zeros((2, rows.size + 1), np.uint32)
         packed, lengths = np.zeros(rows.shape, np.uint32), np.zeros(len(rows), np.uint32)
         limit = min(len(rows) // PERSONS_A_COMBINATION, most)
-        size, longest = kernels.pack(slots, int(slots.max()) + 1, limit, parent, last, packed, lengths)
+        size, longest = kernels.pack(columns, int(columns.max()) + 1, limit, parent, last, packed, lengths)
         packed = packed[:, : max(longest, 1)].copy()
         sheet: Ints = np.arange(len(rows), dtype=np.uint32)
         if lengths.mean() <= MERGEABLE:
@@ -114,7 +114,7 @@ class Patterns(Protocol):
 
 
 class PackedPatterns:
-    """People in this process. `rows(persons)` gives their table rows, persons by slots, with 0 for none.
+    """People in this process. `rows(persons)` gives their table rows, persons by columns, with 0 for none.
 
     Attributes:
         first: How many people come before these, in other processes.
@@ -136,10 +136,10 @@ class PackedPatterns:
 
     def thinned(self, chances: Floats) -> "PackedPatterns":
         """A sample that is weighted to stand for everyone. A person has the best of their rows' `chances`."""
-        own = np.concatenate(
+        of_persons = np.concatenate(
             list(in_parallel(lambda s: chances.take(self.rows(s.persons)).max(1), self.shards))
         )
-        return self._of(chosen(own, len(own), self.first), self.weights / own)
+        return self._of(chosen(of_persons, len(of_persons), self.first), self.weights / of_persons)
 
     def _of(self, is_kept: Bools, weights: Floats) -> "PackedPatterns":
         kept = in_parallel(lambda s: self.rows(s.persons).T.compress(is_kept[s.persons], 1).T, self.shards)

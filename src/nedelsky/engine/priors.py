@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from nedelsky.arrays import Floats, Ints
-from nedelsky.engine.arrow import Arrow, Blocks, Pattern
+from nedelsky.engine.arrow import Arrow, Blocks, Sparsity
 
 # The widths that a model states count as this many observed items, so that short tests stay near them.
 STATED_WEIGHT = 4.0
@@ -69,7 +69,7 @@ def penalty(priors: Sequence[Prior], x: Floats) -> tuple[float, Floats]:
 
 
 def learn(
-    priors: Sequence[Prior], x: Floats, gradient: Floats, information: Sequence[Blocks], pattern: Pattern
+    priors: Sequence[Prior], x: Floats, gradient: Floats, information: Sequence[Blocks], sparsity: Sparsity
 ) -> list[Prior]:
     """Empirical Bayes: move each pool's covariance towards the one that makes the data likeliest.
 
@@ -78,7 +78,7 @@ def learn(
     """
     priors = list(priors)
     for _ in range(ROUNDS):
-        posterior = Arrow(pattern, [*information, *(prior.blocks for prior in priors)])
+        posterior = Arrow(sparsity, [*information, *(prior.blocks for prior in priors)])
         mode = x + posterior.solve(gradient - penalty(priors, x)[1])
         pools = {prior.pool: [p for p in priors if p.pool == prior.pool] for prior in priors if prior.pool}
         learnt = {name: _covariance(pool, mode, posterior) for name, pool in pools.items()}
@@ -93,8 +93,8 @@ def _covariance(pool: Sequence[Prior], mode: Floats, posterior: Arrow) -> Floats
     for prior in pool:
         residuals = prior.residuals(mode)
         scatter += residuals.T @ residuals
-        doubt = (prior.contrasts @ posterior.covariance(prior.index).sum(0) @ prior.contrasts.mT).sum(0)
-        determined += len(residuals) * prior.precision - prior.precision @ doubt @ prior.precision
+        uncertainty = (prior.contrasts @ posterior.covariance(prior.index).sum(0) @ prior.contrasts.mT).sum(0)
+        determined += len(residuals) * prior.precision - prior.precision @ uncertainty @ prior.precision
     # At the optimum, `determined` equals `precision @ scatter @ precision`. The step solves
     # `step @ determined @ step = scatter` for the covariance, which keeps it symmetric and positive.
     root = np.linalg.cholesky(scatter)

@@ -27,12 +27,15 @@ def sum_squares(units: Ints, weights: Floats, totals: Totals, square: Callable[[
         owners = np.unique(units[persons], return_inverse=True)[1]
         # A large unit spans several batches.
         batches = np.array_split(np.arange(len(persons)), max(len(persons) // BATCH, 1))
-        parts = [totals(persons[own], owners[own] - owners[own[0]], weights[persons[own]]) for own in batches]
+        parts = [
+            totals(persons[batch], owners[batch] - owners[batch[0]], weights[persons[batch]])
+            for batch in batches
+        ]
         if len(parts) == 1:
             return square(parts[0])
         rows = np.zeros((owners[-1] + 1, parts[0].shape[1]))
-        for own, part in zip(batches, parts, strict=True):
-            rows[owners[own[0]] : owners[own[-1]] + 1] += part
+        for batch, part in zip(batches, parts, strict=True):
+            rows[owners[batch[0]] : owners[batch[-1]] + 1] += part
         return square(rows)
 
     order = np.argsort(units, kind="stable")

@@ -21,13 +21,13 @@ def is_adaptive(data: Responses) -> bool:
     Success is measured against others who had the same item, so a booklet that is merely easier tells
     nothing. Each item then predicts the mean success of the other people who were given it.
     """
-    if data.shown is None and data.answers.min() > Cell.NOT_ADMINISTERED:
+    if not data.is_from_bank and data.answers.min() > Cell.NOT_ADMINISTERED:
         return False
     persons = np.flatnonzero((data.answers >= 0).any(1))
     wanted = min(SAMPLE, CELLS / data.answers.shape[1])
     data = data.take(persons[chosen(wanted / max(len(persons), 1), len(persons))])
-    given, answered = data.answers != Cell.NOT_ADMINISTERED.value, data.answers >= 0
-    if not data.n_persons or (data.shown is None and (given == given[0]).all()):
+    given, answered = data.matrix.administered, data.answers >= 0
+    if not data.n_persons or (not data.is_from_bank and (given == given[0]).all()):
         return False
     items, groups = np.broadcast_to(data.matrix.items, given.shape), group_numbers(data, group_labels(data))
 
@@ -41,8 +41,8 @@ def is_adaptive(data: Responses) -> bool:
     right = data.keyed(data.matrix).astype(float)
     residuals = (right - of_item(right) / of_item(answered.astype(float)).clip(1)) * answered
     success = within_groups(residuals.sum(1) / answered.sum(1))
-    own = success[:, None] * given
-    of_others = (of_item(own) - own) / (of_item(given.astype(float)) - 1).clip(1)
+    of_person = success[:, None] * given
+    of_others = (of_item(of_person) - of_person) / (of_item(given.astype(float)) - 1).clip(1)
     predicted = within_groups((of_others * given).sum(1) / given.sum(1))
     least = max(CORRELATION, np.tanh(ERRORS / np.sqrt(data.n_persons)))
     return bool(success @ predicted > least * np.linalg.norm(success) * np.linalg.norm(predicted))

@@ -21,7 +21,7 @@ from nedelsky.engine.layout import Parameters
 from nedelsky.errors import InputError
 from nedelsky.fitting.estimate import Estimate
 from nedelsky.fitting.marginal import MarginalModel
-from nedelsky.fitting.result import Fit
+from nedelsky.fitting.result import Fit, model_of
 from nedelsky.models.base import SCALE
 from nedelsky.significance import LEVEL, holm
 from nedelsky.text import fold, listed
@@ -31,7 +31,7 @@ FEWEST = 3
 MATTERS = 0.05
 # If a smaller share of the items with the same names are unchanged, the names are a coincidence.
 CREDIBLE = 0.6
-_ADVICE = "Give each item the same name in every exam, or list the common items with --anchor-item."
+_ADVICE = "Give each item the same name in every exam, or list the common items with `anchor_items`."
 
 
 @dataclass(frozen=True)
@@ -46,13 +46,19 @@ class Anchors:
     @classmethod
     def of(cls, earlier: Fit, model: str, items: Sequence[Item], names: Iterable[str] | None) -> "Anchors":
         if model != earlier.model:
-            raise InputError(f"The anchor was fitted as {earlier.model}, so say --model {earlier.model}.")
-        old, new = ({fold(item.name): at for at, item in enumerate(test)} for test in (earlier.test, items))
+            raise InputError(f'The anchor was fitted as {earlier.model}, so say `model="{earlier.model}"`.')
+        old, new = (
+            {fold(item.name): at for at, item in enumerate(test)} for test in (model_of(earlier).test, items)
+        )
         wanted = [names] if isinstance(names, str) else list(names or ())
         if absent := [name for name in wanted if fold(name) not in old.keys() & new.keys()]:
-            raise InputError(f"--anchor-item {listed(absent)} is not an item of both exams.")
+            raise InputError(f"`anchor_items` {listed(absent)} is not an item of both exams.")
         shared = [name for name in new if name in old and (not wanted or name in map(fold, wanted))]
-        same = [name for name in shared if _form(earlier.test[old[name]]) == _form(items[new[name]])]
+        same = [
+            name
+            for name in shared
+            if _content(model_of(earlier).test[old[name]]) == _content(items[new[name]])
+        ]
         places = (np.array([each[name] for name in same], int) for each in (old, new))
         anchors = cls(earlier, [items[new[name]].name for name in shared], *places)
         anchors.require(len(same), "have the same options and key")
@@ -66,7 +72,7 @@ class Anchors:
             )
 
 
-def _form(item: Item) -> tuple[object, ...]:
+def _content(item: Item) -> tuple[object, ...]:
     return tuple(map(fold, item.options)), item.keys, item.scored, item.lacks
 
 
@@ -86,17 +92,23 @@ class Link:
     def _earlier(self) -> tuple[Floats, Floats, Floats]:
         """Abilities, the anchors' curves at them, and how many of the earlier people answered there."""
         fit = self.anchors.earlier
-        pooled = population.pooled(fit.parameters, fit.group_shares)
+        pooled = population.pooled(model_of(fit).parameters, model_of(fit).group_shares)
         z = np.linspace(-4, 4, 33)
         theta = pooled[population.MEAN][0, 0] + np.exp(pooled[population.LOG_SD][0, 0]) * z
         answers = fit.options.group_by("item", maintain_order=True).agg(pl.sum("count"))["count"].to_numpy()
         people = answers[self.anchors.old, None] * _density(z) * (z[1] - z[0])
-        return theta, fit.measurement.chances(fit.parameters, theta)[self.anchors.old], people
+        return (
+            theta,
+            model_of(fit).measurement.chances(model_of(fit).parameters, theta)[self.anchors.old],
+            people,
+        )
 
     def frame(self, free: Floats) -> tuple[float, float]:
         """The shift and the stretch. Where all items share one slope, that settles the stretch."""
         if SCALE in self.parameters:
-            return free[0], float(np.exp(self.anchors.earlier.parameters[SCALE] - self.parameters[SCALE]))
+            return free[0], float(
+                np.exp(model_of(self.anchors.earlier).parameters[SCALE] - self.parameters[SCALE])
+            )
         return free[0], np.exp(free[1])
 
     def gaps(self, free: Floats) -> tuple[Floats, Floats]:
@@ -120,7 +132,9 @@ class Link:
         slopes = np.asarray(found.jac)
         pulls = (slopes * found.fun[:, None]).reshape(used.sum(), -1, len(start)).sum(1)
         shifts = (pulls @ np.linalg.pinv(slopes.T @ slopes))[:, 0] / self.frame(found.x)[1]
-        return found.x, float(np.sqrt(len(shifts) * shifts.var(ddof=1))) * self.anchors.earlier.scale
+        return found.x, float(np.sqrt(len(shifts) * shifts.var(ddof=1))) * model_of(
+            self.anchors.earlier
+        ).scale
 
     def drift(self, free: Floats) -> dict[str, Floats | Bools]:
         """Pearson's test of each anchor. Each ability counts by the people that both exams have there."""
@@ -183,7 +197,7 @@ def anchored(anchors: Anchors, free: Estimate, counts: Ints) -> tuple[MarginalMo
 
 def _hold(parameters: Parameters, anchors: Anchors, used: Bools, marginal: MarginalModel) -> dict[str, Bools]:
     """Give the anchors their earlier values, in place, and return the masks of those."""
-    earlier, held = anchors.earlier.parameters, {SCALE: np.array(True)}
+    earlier, held = model_of(anchors.earlier).parameters, {SCALE: np.array(True)}
     for name in set(marginal.measurement.owned) & earlier.keys():
         ours, theirs = (each[name].reshape(len(each[name]), -1) for each in (parameters, earlier))
         width = min(ours.shape[1], theirs.shape[1])

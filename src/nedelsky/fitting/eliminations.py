@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from nedelsky.data import Cell, Responses
+from nedelsky.data import Responses
 from nedelsky.errors import InputError
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.hidden import posterior_means
@@ -15,10 +15,16 @@ from nedelsky.threads import serial_blas
 @serial_blas()
 def eliminations(fit: FittedModel, data: Responses) -> pl.DataFrame:
     """One row for each person and each distractor that they were shown."""
-    if not isinstance(fit.measurement.model, Elimination):
+    models = fit.measurement.models
+    if not any(isinstance(model, Elimination) for model in models):
         raise InputError(f"The {fit.model} model has no eliminations. Fit one of the Nedelsky models.")
-    widths = np.array([0 if item.scored else len(item.distractors) for item in fit.test])
-    theta, traits = fit.grid.theta.nodes, []
+    widths = np.array(
+        [
+            len(item.distractors) * isinstance(model, Elimination)
+            for item, model in zip(fit.test, models, strict=True)
+        ]
+    )
+    theta, indicators = fit.grid.theta.nodes, []
     for family in fit.measurement.families:
         columns = (widths.cumsum() - widths)[family.items, None] + np.arange(widths[family.items[0]])
         if isinstance(family.model, Elimination):
@@ -28,13 +34,14 @@ def eliminations(fit: FittedModel, data: Responses) -> pl.DataFrame:
                 np.zeros((len(columns), 0, 3, len(theta))),
                 np.zeros((len(columns), 0, len(theta))),
             )
-        traits.append(Indicators(columns, given, unseen))
+        indicators.append(Indicators(columns, given, unseen))
     marginal = fit.marginal(data)
-    sheets = marginal.patterns(fit.pooled(data))
-    chances = np.vstack(list(posterior_means(marginal, sheets, fit.grid, traits, lambda _, means: means)))
-    given = (data.answers != Cell.NOT_ADMINISTERED.value)[..., None]
-    person, slot, distractor = np.nonzero(given & ~np.isnan(chances))
-    item = slot if data.shown is None else data.shown[person, slot]
+    patterns = marginal.patterns(fit.pooled(data))
+    chances = np.vstack(
+        list(posterior_means(marginal, patterns, fit.grid, indicators, lambda _, means: means))
+    )
+    person, column, distractor = np.nonzero(data.matrix.administered[..., None] & ~np.isnan(chances))
+    item = data.matrix.item_at(person, column)
     labels = [
         each.options[d]
         for each, width in zip(fit.test, widths, strict=True)
@@ -47,6 +54,6 @@ def eliminations(fit: FittedModel, data: Responses) -> pl.DataFrame:
             "option": pl.Series(labels, dtype=pl.String).gather(
                 (widths.cumsum() - widths)[item] + distractor
             ),
-            "eliminated": chances[person, slot, distractor],
+            "eliminated": chances[person, column, distractor],
         }
     )

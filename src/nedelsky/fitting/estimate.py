@@ -13,6 +13,7 @@ from nedelsky.engine.optimise import LBFGS
 from nedelsky.engine.patterns import Patterns
 from nedelsky.engine.priors import Prior, learn
 from nedelsky.fitting.marginal import MarginalModel
+from nedelsky.fitting.settings import Settings
 
 # Tolerances, in units of twice the log-likelihood. The priors' widths are learnt after each rough one.
 ROUGH = (3.0, 1.0, 0.3)
@@ -42,18 +43,19 @@ class Estimate:
 
     marginal: MarginalModel
     patterns: Patterns
+    settings: Settings
     evaluation: Evaluation
     priors: list[Prior]
     optimiser: LBFGS
     converged: bool = False
 
     @classmethod
-    def starting(cls, marginal: MarginalModel, patterns: Patterns, *, shrink: bool) -> "Estimate":
-        """At the structure's start values, on a crude grid."""
+    def starting(cls, marginal: MarginalModel, patterns: Patterns, settings: Settings) -> "Estimate":
+        """At the model's start values, on a crude grid."""
         steps = FIRST_STEP * np.exp(marginal.parameters[population.LOG_SD].min(0))
         grid = Grid.spanning(population.bounds(marginal.parameters), steps)
         here = Evaluation.of(marginal.table(grid), patterns)
-        return cls(marginal, patterns, here, marginal.priors(optional=shrink), LBFGS(marginal.pattern))
+        return cls(marginal, patterns, settings, here, marginal.priors(settings), LBFGS(marginal.sparsity))
 
     @property
     def x(self) -> Floats:
@@ -89,7 +91,7 @@ class Estimate:
         )
 
     def maximised(self, tolerance: float, spacing: Floats, *, afresh: bool = False) -> "Estimate":
-        """Climb on a grid of this spacing, which follows the estimates. `afresh` starts with a new one."""
+        """Maximise on a grid of this spacing, which follows the estimates. `afresh` starts with a new one."""
         found = self
         for _ in range(MOST_GRIDS):
             if afresh or not found._grid_serves(spacing):
@@ -106,24 +108,24 @@ class Estimate:
     def with_learnt_widths(self) -> "Estimate":
         """With the priors' covariances moved towards those that make the data likeliest."""
         here = self.evaluation
-        priors = learn(self.priors, self.x, here.gradient, here.information, self.marginal.pattern)
+        priors = learn(self.priors, self.x, here.gradient, here.information, self.marginal.sparsity)
         return replace(self, priors=priors)
 
-    def informed(self, spacing: Floats) -> "Estimate":
-        """With the outer product of the people's gradients as the metric, where that repays its cost.
+    def preconditioned(self, spacing: Floats) -> "Estimate":
+        """With the outer product of the people's gradients as the preconditioner, where that repays its cost.
 
         A second trait is measured so poorly that the information with known nodes is a bad guide to it.
         """
-        size = len(self.marginal.pattern.free)
+        size = len(self.marginal.sparsity.free)
         if len(self.grid.axes) == 1 or size > min(DENSE_METRIC, len(self.patterns.weights) / 5):
             return self
         crude = self.regridded(spacing).evaluation
-        optimiser = LBFGS.knowing(
-            self.marginal.pattern, crude, information(crude, self.patterns, observed=False), self.priors
+        optimiser = LBFGS.from_information(
+            self.marginal.sparsity, crude, information(crude, self.patterns, observed=False), self.priors
         )
         return replace(self, optimiser=optimiser)
 
-    def finished(self, *, standardise: bool) -> "Estimate":
+    def finished(self) -> "Estimate":
         """The exact optimum, from nearby."""
         tolerance = np.clip(EXACT * len(self.patterns.weights), *EXACT_LIMITS)
         found = self.maximised(tolerance, FINE)
@@ -132,7 +134,7 @@ class Estimate:
             named = marginal.layout.named(found.x)
             revised = marginal.rule.revised(marginal.measurement, named, found.grid.nodes[0], people)
             if all(np.abs(values - named[name]).max() < SETTLED for name, values in revised.items()):
-                return found.standardised() if standardise else found
+                return found.standardised() if self.settings.priors else found
             found = replace(found, marginal=replace(marginal, parameters=named | revised))
             found = replace(found, evaluation=found.at(marginal.layout.vector(named | revised)))
             found = found.maximised(tolerance, FINE)
@@ -149,7 +151,7 @@ class Estimate:
         theta, weights = self.grid.nodes[0], self.exact().evaluation.people[self.marginal.references[0]]
         mean = np.average(theta, weights=weights)
         sd = np.sqrt(np.average((theta - mean) ** 2, weights=weights))
-        x = self.marginal.reframed(self.x, mean, sd)
+        x = self.marginal.rescaled(self.x, mean, sd)
         x[self.marginal.origin_and_unit] = 0.0
         return replace(self, evaluation=self.at(x))
 

@@ -165,7 +165,7 @@ class FittedModel:
 
     def answers_only(self) -> "FittedModel":
         """The same estimates, as a model of the options chosen that passes over blanks and crosses."""
-        model = "nedelsky" if MODELS[self.model].outcome == "subset" else self.model
+        model = MODELS[self.model].choice_model
         names = self.measurement.start(np.zeros_like(self.categories))
         parameters = {name: self.parameters[name] for name in names}
         parameters |= population.ability_only(self.parameters)

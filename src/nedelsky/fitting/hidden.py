@@ -6,6 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from nedelsky.arrays import Floats, Ints
+from nedelsky.data.matrix import CellMatrix
 from nedelsky.engine.entries import Entries, RowFunctions
 from nedelsky.engine.grid import Grid
 from nedelsky.engine.patterns import PackedPatterns
@@ -23,9 +24,9 @@ def posterior_means(
     indicators: Sequence[Indicators],
     use: Callable[[slice, Floats], Result],
 ) -> Iterator[Result]:
-    """`use(persons, means)` for a few people at a time. `means` is persons by their slots by elements.
+    """`use(persons, means)` for a few people at a time. `means` is persons by columns by elements.
 
-    The traits are those of the bank's families. An item with fewer elements than others has NaN for the rest.
+    There are `indicators` for each family. An item with fewer elements than others has NaN for the rest.
     """
     table, n_columns = marginal.table(grid), sum(indicator.columns.size for indicator in indicators)
     data, columns = (
@@ -37,24 +38,22 @@ def posterior_means(
     unseen = np.empty((n_columns, grid.theta.size))
     for indicator in indicators:
         unseen[indicator.columns] = indicator.unseen
+    of_items = unseen[columns]
     entries = [Entries.none(grid.size)] * len(table.prob)
-    for row, news in marginal.encoding.explain(table, indicators):
-        entries[row] = news
+    for row, change in marginal.encoding.explain(table, indicators):
+        entries[row] = change
     changes = RowFunctions(entries, n_columns)
 
-    def of_batch(rows: Ints, posteriors: Floats, shown: Ints | None) -> Floats:
-        abilities, news = posteriors.reshape(-1, *grid.shape).sum(1), changes.means(rows, posteriors)
-        if shown is None:
-            return np.asarray(np.where(columns < 0, np.nan, (abilities @ unseen.T + news)[:, columns]))
-        own = columns[shown].reshape(len(rows), -1)
-        means = (unseen[own] @ abilities[..., None])[..., 0] + np.take_along_axis(news, own, 1)
-        return np.asarray(np.where(own < 0, np.nan, means).reshape(*shown.shape, -1))
+    def of_batch(rows: Ints, posteriors: Floats, matrix: CellMatrix) -> Floats:
+        abilities = posteriors.reshape(-1, *grid.shape).sum(1)
+        given_ability = matrix.products(abilities, of_items)
+        wanted = columns[matrix.items]
+        changed = np.take_along_axis(changes.means(rows, posteriors), wanted.reshape(len(wanted), -1), 1)
+        return np.asarray(np.where(wanted < 0, np.nan, given_ability + changed.reshape(given_ability.shape)))
 
     def of_chunk(persons: slice, _: Floats, posteriors: Floats) -> Result:
         rows, matrix = patterns.rows(persons), data.matrix.take(persons)
-        parts = [
-            of_batch(rows[run], posteriors[run], matrix.take(run).shown) for run in runs(len(rows), n_columns)
-        ]
+        parts = [of_batch(rows[run], posteriors[run], matrix.take(run)) for run in runs(len(rows), n_columns)]
         return use(persons, np.concatenate(parts).clip(0, 1))
 
     return patterns.each_chunk(table.prob, of_chunk)

@@ -35,7 +35,7 @@ def item_covariances(found: Estimate) -> list[Floats]:
     """For each family, its items' posterior covariances given the abilities and the shared parameters."""
     marginal = found.marginal
     terms = [*found.evaluation.information, *(prior.blocks for prior in found.priors)]
-    posterior, positions = Arrow(marginal.pattern, terms), marginal.layout.positions
+    posterior, positions = Arrow(marginal.sparsity, terms), marginal.layout.positions
     return [
         posterior.conditional_covariance(family.gather(positions)) for family in marginal.measurement.families
     ]
@@ -88,5 +88,5 @@ def for_errors(found: Estimate) -> Estimate:
 
 def _under(found: Estimate, marginal: MarginalModel) -> Estimate:
     learnt = {prior.pool: prior.learnt for prior in found.priors}
-    priors = [replace(prior, learnt=learnt[prior.pool]) for prior in marginal.priors(optional=True)]
-    return replace(found, marginal=marginal, priors=priors, optimiser=LBFGS(marginal.pattern))
+    priors = [replace(prior, learnt=learnt[prior.pool]) for prior in marginal.priors(found.settings)]
+    return replace(found, marginal=marginal, priors=priors, optimiser=LBFGS(marginal.sparsity))

@@ -31,18 +31,18 @@ class ItemError:
 
     Attributes:
         inflation: The share that the items' own errors add to the variance of an ML score.
-        bend: The SD that the scale's shape adds. That is how far the score moves when the pinned means
+        distortion: The SD that the scale's shape adds. That is how far the score moves when the pinned means
             rise by their SD, joined with how far a typical score moves: a model that is not quite right bends
             the scale by about as much, though not in just the same places.
     """
 
     inflation: Floats
-    bend: Floats
+    distortion: Floats
 
     @classmethod
     def of(cls, found: Estimate, answers: float) -> "ItemError":
         """By the delta method, for a fit whose typical item has this many `answers`."""
-        marginal, bent = found.marginal, _bent(found, answers)
+        marginal, moved = found.marginal, _with_higher_means(found, answers)
         information, variance, shift = np.zeros((3, len(ABILITIES)))
         covariances = hyperparameters.item_covariances(found)
         for family, covariance in zip(marginal.measurement.exact().families, covariances, strict=True):
@@ -53,14 +53,14 @@ class ItemError:
             cross = np.einsum("ipcq,icq->ipq", curves.dlog, rates)
             information += (rates**2 / (curves.prob + SMALLEST)).sum((0, 1))
             variance += (covariance @ cross * cross).sum((0, 1))
-            changes = np.log((family.chances(bent[index], ABILITIES) + SMALLEST) / (curves.prob + SMALLEST))
+            changes = np.log((family.chances(moved[index], ABILITIES) + SMALLEST) / (curves.prob + SMALLEST))
             shift -= (rates * changes).sum((0, 1))
         # The 1 is the information in the population's normal prior.
-        bend, nodes = shift / (information + 1), found.grid.nodes[0]
+        distortion, nodes = shift / (information + 1), found.grid.nodes[0]
         mean_square = np.average(
-            np.interp(nodes, ABILITIES, bend) ** 2, weights=found.evaluation.people.sum(0)
+            np.interp(nodes, ABILITIES, distortion) ** 2, weights=found.evaluation.people.sum(0)
         )
-        return cls(variance / (information + _NO_INFORMATION), np.sqrt(bend**2 + mean_square))
+        return cls(variance / (information + _NO_INFORMATION), np.sqrt(distortion**2 + mean_square))
 
     def widened(self, theta: Floats, errors: Floats, prior_sd: float) -> Floats:
         """The `errors` of the scores `theta`, with the items' added.
@@ -68,11 +68,13 @@ class ItemError:
         A score that is shrunk towards a prior with this SD is inflated only in the share that is not shrunk.
         """
         kept = (1 - (errors / prior_sd) ** 2).clip(0) if np.isfinite(prior_sd) else 1.0
-        inflation, bend = (np.interp(theta, ABILITIES, each) for each in (self.inflation, self.bend))
-        return np.asarray(np.sqrt(errors**2 * (1 + kept * inflation) + bend**2))
+        inflation, distortion = (
+            np.interp(theta, ABILITIES, each) for each in (self.inflation, self.distortion)
+        )
+        return np.asarray(np.sqrt(errors**2 * (1 + kept * inflation) + distortion**2))
 
 
-def _bent(found: Estimate, answers: float) -> Floats:
+def _with_higher_means(found: Estimate, answers: float) -> Floats:
     """The estimates, had each pinned mean been one SD higher."""
     positions, x = found.marginal.layout.positions, found.x.copy()
     for part in found.marginal.measurement.parts:

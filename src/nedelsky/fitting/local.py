@@ -8,7 +8,7 @@ from nedelsky.data import Responses
 from nedelsky.engine.patterns import Patterns
 from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.fitting.survey import Survey
-from nedelsky.missing.base import Census, Rule
+from nedelsky.missing.base import BlankCounts, Rule
 from nedelsky.models.measurement import MeasurementModel
 
 
@@ -28,8 +28,8 @@ class Local:
         """The sum of `count` over sets of sheets that make up everyone."""
         return count(self.outline)
 
-    def census(self, rule: Rule, measurement: MeasurementModel, counts: Ints) -> Census:
-        return rule.census(measurement, self.outline, counts)
+    def blank_counts(self, rule: Rule, measurement: MeasurementModel, counts: Ints) -> BlankCounts:
+        return rule.blank_counts(measurement, self.outline, counts)
 
     def patterns(self, marginal: MarginalModel, survey: Survey) -> Patterns:
         return marginal.patterns(survey.groups, survey.weights)

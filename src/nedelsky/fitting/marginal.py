@@ -10,7 +10,7 @@ from nedelsky import population
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.data.items import MAX_OPTIONS
-from nedelsky.engine.arrow import Pattern
+from nedelsky.engine.arrow import Sparsity
 from nedelsky.engine.circuit import Circuit
 from nedelsky.engine.factors import Factor
 from nedelsky.engine.grid import Grid
@@ -18,7 +18,8 @@ from nedelsky.engine.layout import Layout, Parameters
 from nedelsky.engine.likelihood import Table
 from nedelsky.engine.patterns import FEW_COMBINATIONS, MOST_COMBINATIONS, PackedPatterns
 from nedelsky.engine.priors import Prior
-from nedelsky.missing.base import Census, Encoding, Rule
+from nedelsky.fitting.settings import Settings
+from nedelsky.missing.base import BlankCounts, Encoding, Rule
 from nedelsky.models import shrinkage
 from nedelsky.models.measurement import MeasurementModel
 from nedelsky.models.shrinkage import Means
@@ -58,11 +59,14 @@ class MarginalModel:
         data: Responses,
         counts: Ints,
         n_groups: int,
-        census: Census | None = None,
+        blank_counts: BlankCounts | None = None,
     ) -> "MarginalModel":
-        """At start values that suit the data, or the people whose `counts()` and `Rule.census` are given."""
+        """At start values that suit the people whose `counts` and `blank_counts` are given."""
         blanks = rule.start(
-            measurement, data, counts, rule.census(measurement, data, counts) if census is None else census
+            measurement,
+            data,
+            counts,
+            rule.blank_counts(measurement, data, counts) if blank_counts is None else blank_counts,
         )
         parameters = measurement.start(counts[:, :MAX_OPTIONS]) | blanks.parameters
         return cls(
@@ -84,8 +88,8 @@ class MarginalModel:
         return Layout(self.parameters, owned, fixed)
 
     @cached_property
-    def pattern(self) -> Pattern:
-        return Pattern(self.layout)
+    def sparsity(self) -> Sparsity:
+        return Sparsity(self.layout)
 
     @cached_property
     def _wiring(self) -> tuple[Circuit, Encoding]:
@@ -109,22 +113,23 @@ class MarginalModel:
             used[factor.index] = True
         return int((used & self.layout.free).sum())
 
-    def priors(self, *, optional: bool) -> list[Prior]:
-        """Those that the model needs to be identified, and the `optional` ones if they are wanted."""
-        if optional:
+    def priors(self, settings: Settings) -> list[Prior]:
+        """Those that the model needs to be identified, and the others if the `settings` ask for them."""
+        if settings.priors:
             of_items = shrinkage.priors(self.measurement, self.layout, adaptive=self.is_adaptive)
             priors = [*of_items, *population.priors(self.layout)]
         else:
-            priors = [replace(Prior.independent(self.pattern.free, 0.0, 1.0), slack=WALL)]
-        return [*priors, *self.rule.priors(self.layout, optional=optional)]
+            priors = [replace(Prior.independent(self.sparsity.free, 0.0, 1.0), slack=WALL)]
+        of_blanks = self.rule.shrinkage_priors(self.layout) if settings.priors else ()
+        return [*priors, *self.rule.identifying_priors(self.layout), *of_blanks]
 
     def on_scale(self, parameters: Parameters, shift: float, stretch: float) -> Parameters:
         """The same model, on a scale of ability whose 0 and unit are `shift` and `stretch` on this one."""
         for part in (self.measurement, self.rule, population):
-            parameters = parameters | part.reframed(parameters, shift, stretch)
+            parameters = parameters | part.rescaled(parameters, shift, stretch)
         return parameters
 
-    def reframed(self, x: Floats, shift: float, stretch: float) -> Floats:
+    def rescaled(self, x: Floats, shift: float, stretch: float) -> Floats:
         """The same for a vector of parameters."""
         return self.layout.vector(self.on_scale(self.layout.named(x), shift, stretch))
 
@@ -135,7 +140,7 @@ class MarginalModel:
         return np.array([at[name][self.references[0], 0] for name in (population.MEAN, population.LOG_SD)])
 
     def simplified(self, x: Floats) -> "MarginalModel | None":
-        """A structure with the same rows and fewer parts, if the estimates show that one is not there."""
+        """A model with the same rows and fewer parts, if the estimates show that one is not there."""
         if simpler := self.rule.simplified(self.layout.named(x)):
             return replace(self, parameters=simpler.parameters, notes=(*self.notes, *simpler.notes))
         return None

@@ -69,9 +69,9 @@ class Peaks:
         best = best.clip(NEIGHBOURS[-1], LINE.size - 1 - NEIGHBOURS[-1])
 
         slope = polynomial.polyder(_polynomials(curves, best))
-        bend, offset = polynomial.polyder(slope), np.zeros(len(curves))
+        curvature, offset = polynomial.polyder(slope), np.zeros(len(curves))
         for _ in range(6):
-            fall = np.maximum(-polynomial.polyval(offset, bend, tensor=False), FLAT)
+            fall = np.maximum(-polynomial.polyval(offset, curvature, tensor=False), FLAT)
             offset = (offset + polynomial.polyval(offset, slope, tensor=False) / fall).clip(-1, 1)
         return cls(best, offset, infinite, rivalled)
 

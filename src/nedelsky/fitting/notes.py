@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from nedelsky.classical.keys import FEWEST_RIGHT_OR_WRONG
+from nedelsky.fitting.settings import Settings
 from nedelsky.models.measurement import MeasurementModel
 from nedelsky.text import listed
 
@@ -15,11 +16,12 @@ UNDETERMINED = 30.0
 
 
 def caveats(
-    items: pl.DataFrame, options: pl.DataFrame, n_persons: int, *, priors: bool, converged: bool
+    items: pl.DataFrame, options: pl.DataFrame, n_persons: int, settings: Settings, *, converged: bool
 ) -> Iterator[str]:
+    priors = settings.priors
     source = "come mostly from the priors" if priors else "are largely arbitrary"
     if not converged:
-        advice = "Treat them with caution." if priors else "The optimum may not exist: drop --no-priors."
+        advice = "Treat them with caution." if priors else "The optimum may not exist: drop `priors=False`."
         yield f"The estimates did not converge. {advice}"
     if len(items) < FEWEST_ITEMS:
         yield (
@@ -43,13 +45,13 @@ def caveats(
 
 
 def substitutions(measurement: MeasurementModel) -> Iterator[str]:
+    """Name the items that could not take the test's model, and did not ask for another."""
     for part in measurement.parts:
-        if part.model is not measurement.model:
-            names = [item.name for item in measurement.items if item.scored]
+        items = (measurement.items[position] for position in part.items)
+        if part.model is not measurement.model and (names := [item.name for item in items if not item.model]):
             yield (
                 f"Items already scored have no options for {measurement.model.name} to model, "
-                "so they took the "
-                f"{part.model.name}: {listed(names)}."
+                f"so they took the {part.model.name}: {listed(names)}."
             )
 
 

@@ -109,12 +109,12 @@ class PaperEM:
                 return x, True
             progress.report("Fitting", cycle / (cycle + 20))
             second = self.step(here.x)
-            first, bend = here.x - x, second.x - 2 * here.x + x
-            length = np.sqrt((first**2 @ here.curvature) / (bend**2 @ here.curvature + 1e-300)).clip(
-                1, longest
-            )
-            leap = self.step(self._walled(x + 2 * length * first + length**2 * bend)).x
-            # Laplace's steps do not quite climb its likelihood, so a small fall is no sign of trouble.
+            first, second_difference = here.x - x, second.x - 2 * here.x + x
+            length = np.sqrt(
+                (first**2 @ here.curvature) / (second_difference**2 @ here.curvature + 1e-300)
+            ).clip(1, longest)
+            leap = self.step(self._walled(x + 2 * length * first + length**2 * second_difference)).x
+            # Laplace's steps do not quite maximise its likelihood, so a small fall is no sign of trouble.
             if (landed := self.step(leap)).loglik > second.loglik - 1:
                 x, here, longest = leap, landed, max(longest, 4 * length)
             else:
@@ -126,13 +126,13 @@ class PaperEM:
         zeta, means, log_sds = self.split(x)
         centre = np.median(zeta)
         parts = [
-            self.integrate(zeta - centre, *own) for own in zip(means - centre, np.exp(log_sds), strict=True)
+            self.integrate(zeta - centre, *each) for each in zip(means - centre, np.exp(log_sds), strict=True)
         ]
         loglik, totals, eliminated = self._expect(zeta - centre, np.array([p.log_ratio for p in parts]))
 
         expected, variance, moments = np.zeros_like(zeta), np.full_like(zeta, 1e-300), []
-        for part, own in zip(parts, totals, strict=True):
-            people, theta = own @ part.posterior, part.nodes + centre
+        for part, each in zip(parts, totals, strict=True):
+            people, theta = each @ part.posterior, part.nodes + centre
             p = expit(theta[:, None] - zeta)
             expected, variance = expected + people @ p, variance + people @ (p * (1 - p))
             moments.append(np.stack([theta, theta**2 + part.blurred]) @ people / people.sum())
@@ -151,7 +151,7 @@ class PaperEM:
 
     def _expect(self, zeta: Floats, log_ratios: Floats) -> tuple[float, Floats, Floats]:
         """The log-likelihood, each group's count of each total, and each distractor's of eliminations."""
-        items = [_Item.of(own) for own in np.split(zeta, self.sizes.cumsum()[:-1])]
+        items = [_Item.of(each) for each in np.split(zeta, self.sizes.cumsum()[:-1])]
         loglik, totals, eliminated = 0.0, np.zeros_like(log_ratios), np.zeros_like(zeta)
         n_chunks = -(-self.choices.size * len(zeta) // CHUNK_CELLS)
         for who in np.array_split(np.arange(len(self.choices)), min(n_chunks, len(self.choices))):

@@ -13,10 +13,10 @@ from nedelsky.errors import InputError
 from nedelsky.fitting.estimate import FINE, Estimate
 from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.fitting.paper_em import MOST_DISTRACTORS, PaperEM, by_laplace, by_quadrature
+from nedelsky.fitting.settings import Settings
 from nedelsky.fitting.survey import Survey
-from nedelsky.missing import RULES
-from nedelsky.models import MODELS
 from nedelsky.models.base import SCALE
+from nedelsky.models.measurement import MeasurementModel
 from nedelsky.text import listed
 
 INTEGRATORS = {"em": by_quadrature, "em-laplace": by_laplace}
@@ -24,22 +24,26 @@ INTEGRATORS = {"em": by_quadrature, "em-laplace": by_laplace}
 TRIAL_STEP = 0.25
 APPROXIMATE = (
     "Laplace's approximation stops short of the maximum likelihood and understates sigma, most of all on a "
-    "short test. --estimator em does not."
+    'short test. `estimator="em"` does not.'
 )
 
 
-def by_paper_em(estimator: str, marginal: MarginalModel, survey: Survey, *, shrink: bool) -> Estimate:
+def by_paper_em(marginal: MarginalModel, survey: Survey, settings: Settings) -> Estimate:
     """The paper's estimates. The engine only evaluates them, for the likelihood and the standard errors."""
-    _check(estimator, marginal, shrink=shrink)
+    _check(marginal.measurement, settings)
     measurement, start = marginal.measurement, marginal.parameters
-    cells, matrix = marginal.data.cells, measurement.option_codes.astype(np.int8)
+    cells, codes = marginal.data.cells, measurement.option_codes.astype(np.int8)
     choices = np.column_stack(
-        [np.where(own < 0, -1, slot[own]) for slot, own in zip(matrix, cells.T, strict=True)]
+        [np.where(column < 0, -1, code[column]) for code, column in zip(codes, cells.T, strict=True)]
     )
     firsts, sheet = distinct_rows(np.column_stack([choices + 1, survey.groups.astype(np.int16)]))
     weights = np.bincount(sheet, survey.weights).astype(float)
     em = PaperEM(
-        measurement.sizes - 1, choices[firsts], survey.groups[firsts], weights, INTEGRATORS[estimator]
+        measurement.sizes - 1,
+        choices[firsts],
+        survey.groups[firsts],
+        weights,
+        INTEGRATORS[settings.estimator],
     )
 
     zeta, n_groups = start["zeta"].copy(), marginal.n_groups
@@ -55,18 +59,18 @@ def by_paper_em(estimator: str, marginal: MarginalModel, survey: Survey, *, shri
     grid = Grid.spanning(population.bounds(found), TRIAL_STEP * np.exp(found[population.LOG_SD].min(0)))
     patterns = marginal.patterns(survey.groups, survey.weights)
     here = Evaluation.of(marginal.table(grid, marginal.layout.vector(found)), patterns)
-    priors, optimiser = marginal.priors(optional=False), LBFGS(marginal.pattern)
+    priors, optimiser = marginal.priors(settings), LBFGS(marginal.sparsity)
     if em.integrate is by_laplace:
         marginal = replace(marginal, notes=(*marginal.notes, APPROXIMATE))
-    return Estimate(marginal, patterns, here, priors, optimiser, converged).regridded(FINE)
+    return Estimate(marginal, patterns, settings, here, priors, optimiser, converged).regridded(FINE)
 
 
-def _check(estimator: str, marginal: MarginalModel, *, shrink: bool) -> None:
-    measurement, name, otherwise = marginal.measurement, f"--estimator {estimator}", "Use --estimator direct."
-    if measurement.model is not MODELS["nedelsky"] or marginal.rule is not RULES["ignore"] or shrink:
+def _check(measurement: MeasurementModel, settings: Settings) -> None:
+    name, otherwise = f'`estimator="{settings.estimator}"`', 'Use `estimator="direct"`.'
+    if (settings.model, settings.missing, settings.priors) != ("nedelsky", "ignore", False):
         raise InputError(
             f"{name} is the paper's, which fits its plain model to the answers by maximum likelihood. "
-            "Give it with --model nedelsky --missing ignore --no-priors."
+            'Give it with `model="nedelsky"` `missing="ignore"` `priors=False`.'
         )
     if scored := [item.name for item in measurement.items if item.scored]:
         raise InputError(f"{name} needs the options chosen, but {listed(scored)} came scored. {otherwise}")

@@ -14,7 +14,7 @@ FROM_CLUSTERS = "clusters"
 MOST_BUILT = 100
 
 
-class Scheme(NamedTuple):
+class ReplicationScheme(NamedTuple):
     """`multiplier(n_replicates, setting)`. A setting follows the name, as in "fay:0.3"."""
 
     title: str
@@ -24,12 +24,16 @@ class Scheme(NamedTuple):
 
 
 SCHEMES = {
-    "jk1": Scheme("the jackknife JK1", lambda count, _: 1 - 1 / count),
-    "jk2": Scheme("the jackknife JK2", lambda _, __: 1.0),
-    "jkn": Scheme("the jackknife JKn with {:g} units a stratum", lambda _, n: 1 - 1 / n, 2, (2, np.inf)),
-    "brr": Scheme("balanced repeated replication", lambda count, _: 1 / count),
-    "fay": Scheme("Fay's BRR with factor {:g}", lambda count, k: 1 / (count * (1 - k) ** 2), 0.5, (0, 1)),
-    FROM_CLUSTERS: Scheme("a jackknife of the clusters", lambda count, _: 1 - 1 / count),
+    "jk1": ReplicationScheme("the jackknife JK1", lambda count, _: 1 - 1 / count),
+    "jk2": ReplicationScheme("the jackknife JK2", lambda _, __: 1.0),
+    "jkn": ReplicationScheme(
+        "the jackknife JKn with {:g} units a stratum", lambda _, n: 1 - 1 / n, 2, (2, np.inf)
+    ),
+    "brr": ReplicationScheme("balanced repeated replication", lambda count, _: 1 / count),
+    "fay": ReplicationScheme(
+        "Fay's BRR with factor {:g}", lambda count, k: 1 / (count * (1 - k) ** 2), 0.5, (0, 1)
+    ),
+    FROM_CLUSTERS: ReplicationScheme("a jackknife of the clusters", lambda count, _: 1 - 1 / count),
 }
 
 
@@ -51,11 +55,11 @@ class Replicates:
         if name != FROM_CLUSTERS:
             if columns is None:
                 raise InputError(
-                    f"--replication {name} needs replicate weights. Name them with --replicates."
+                    f'`replication="{name}"` needs replicate weights. Name them with `replicates`.'
                 )
             count, column = columns.shape[1], columns.T.__getitem__
         elif clusters is None:
-            raise InputError(f"--replication {name} needs each person's cluster. Name it with --cluster.")
+            raise InputError(f'`replication="{name}"` needs each person\'s cluster. Name it with `cluster`.')
         else:
             dropped_in = _dealt(clusters, groups, full)
             count, column = int(dropped_in.max()) + 1, lambda number: full * (dropped_in != number)
@@ -74,7 +78,7 @@ class Replicates:
         return np.asarray(np.sqrt(self.multiplier) * (np.array(list(others)) - estimate))
 
 
-def _parsed(name: str) -> tuple[Scheme, float]:
+def _parsed(name: str) -> tuple[ReplicationScheme, float]:
     kind, _, text = name.partition(":")
     scheme = SCHEMES[choose("replication scheme", kind, SCHEMES)]
     if not text:
@@ -82,8 +86,8 @@ def _parsed(name: str) -> tuple[Scheme, float]:
     low, high = scheme.limits
     if not (text.replace(".", "", 1).isdecimal() and low <= float(text) < high):
         raise InputError(
-            f"--replication {name} has a setting that cannot be used. Write fay:K with K from 0 to below 1, "
-            "or jkn:N with N of 2 or more. The other schemes take none."
+            f'`replication="{name}"` has a setting that cannot be used. '
+            "Write fay:K with K from 0 to below 1, or jkn:N with N of 2 or more. The other schemes take none."
         )
     return scheme, float(text)
 

@@ -1,7 +1,7 @@
-"""A fitted model, and its saved form."""
+"""What a fit gives to users, and how the rest of the library gets at what lies behind it."""
 
 import os
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from html import escape
 from typing import Any
@@ -12,75 +12,66 @@ from nedelsky.classical.faults import faults
 from nedelsky.classical.figures import Classical
 from nedelsky.classical.findings import with_flags
 from nedelsky.classical.points import MarkScheme
-from nedelsky.data import Responses
+from nedelsky.data import Codes, Item, Responses
 from nedelsky.errors import InputError
 from nedelsky.fitting import saving
 from nedelsky.fitting.cluster import Distributed
 from nedelsky.fitting.eliminations import eliminations
 from nedelsky.fitting.fitted import FittedModel
+from nedelsky.fitting.outcome import Calibration, Outcome
 from nedelsky.fitting.scores import scores
-from nedelsky.fitting.settings import Settings
 from nedelsky.forks import fork_safe
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Fit(FittedModel):
-    """What `nedelsky.fit` found. In the tables, each estimate `x` has a neighbour `x_se`.
+@dataclass(frozen=True, eq=False)
+class Internals(Calibration):
+    """What the library keeps of a fit, and users do not see.
 
     Attributes:
-        priors: Whether priors were used.
-        loglik: The marginal log-likelihood, without the priors.
-        converged: Whether the estimates are a stationary point.
-        n_parameters: The number of free parameters in the likelihood.
-        figures: The estimates that belong to the whole test.
-        item_estimates: What `items` is made from.
-        options, groups: One row for each; `groups` is None if the data had none.
-        elements: For the signal model, one row for each content element.
-        caveats: What could not be estimated.
-        se: The form of the standard errors, or None if there are none.
-        replication, after_omit, estimator: As given to `nedelsky.fit`.
-        scheme: How `scores` gives points. See `marked`.
-        anchors: If the fit was put on an earlier one's scale, one row for each item that they share.
-        data, distributed, anchor: See `Internals`.
+        data, distributed, anchor: The fitted sheets, here or on a cluster, and the fit that set the scale.
+            None of these is saved.
     """
 
-    priors: bool
-    loglik: float
-    converged: bool
-    n_persons: int
-    n_parameters: int
-    figures: dict[str, float | None]
-    item_estimates: pl.DataFrame
-    options: pl.DataFrame
-    groups: pl.DataFrame | None
-    elements: pl.DataFrame | None
-    caveats: tuple[str, ...]
-    se: str | None = None
-    replication: str | None = None
-    after_omit: bool = True
-    estimator: str = "direct"
-    scheme: MarkScheme | None = None
-    anchors: pl.DataFrame | None = None
     data: Responses | None = None
     distributed: Distributed | None = None
     anchor: "Fit | None" = None
 
-    @cached_property
-    def _model(self) -> FittedModel:
-        return FittedModel(**{field.name: getattr(self, field.name) for field in fields(FittedModel)})
 
-    @cached_property
-    def classical(self) -> Classical:
-        return Classical.of(self.sheets())
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Outcome):
+    """What `nedelsky.fit` found. In the tables, each estimate `x` has a neighbour `x_se`.
+
+    Attributes:
+        loglik: The marginal log-likelihood, without the priors.
+        converged: Whether the estimates are a stationary point.
+        n_persons: The number of sheets that were fitted.
+        n_parameters: The number of free parameters in the likelihood.
+        options: One row for each option of each item, with its count and its estimates.
+        groups: Each group's size, and its mean and SD of ability. None if the sheets had no groups.
+        elements: For the signal model, one row for each content element. Otherwise None.
+        anchors: If the fit is on an earlier one's scale, one row for each item that they share.
+    """
+
+    _internals: Internals
+
+    @property
+    def model(self) -> str:
+        """The name of the item model."""
+        return self._internals.settings.model
+
+    @property
+    def missing(self) -> str:
+        """The name of the rule for blank cells."""
+        return self._internals.settings.missing
 
     @cached_property
     @fork_safe
     def items(self) -> pl.DataFrame:
         """Each item's estimates, its correlation with the rest score, and the flags that its counts raise."""
-        if self.data is None:
-            return self.item_estimates
-        table = self.item_estimates.with_columns(self.classical.item_rest)
-        return with_flags(table, list(faults(self.classical)))
+        if self._internals.data is None:
+            return self._internals.item_estimates
+        table = self._internals.item_estimates.with_columns(self._classical.item_rest)
+        return with_flags(table, list(faults(self._classical)))
 
     @property
     def reference_group(self) -> str | None:
@@ -96,70 +87,117 @@ class Fit(FittedModel):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """The caveats, after the notes on reading. Those can name people, so they are not saved."""
-        sheets = self.distributed or self.data
-        return (*(sheets.notes if sheets else ()), *self.caveats)
+        """The notes on reading, and then on fitting. The former can name people, so they are not saved."""
+        sheets = self._internals.distributed or self._internals.data
+        return (*(sheets.notes if sheets else ()), *self._internals.caveats)
 
     @property
     def summary(self) -> dict[str, Any]:
-        """The content of `summary.json`."""
-        names = ("model", "missing", "priors", "n_persons", "n_parameters", "loglik", "converged")
-        facts = {name: getattr(self, name) for name in (*names, "estimator", "se", "replication")}
-        return {**facts, "n_items": len(self.test), **self.figures, "notes": list(self.notes)}
+        """The settings, the outcome, and the estimates for the whole test, as in `summary.json`."""
+        settings = self._internals.settings
+        return {
+            "model": settings.model,
+            "missing": settings.missing,
+            "priors": settings.priors,
+            "n_persons": self.n_persons,
+            "n_parameters": self.n_parameters,
+            "loglik": self.loglik,
+            "converged": self.converged,
+            "estimator": settings.estimator,
+            "se": settings.se or None,
+            "replication": settings.replication,
+            "n_items": len(model_of(self).test),
+            **self._internals.figures,
+            "notes": list(self.notes),
+        }
 
     @fork_safe
     def scores(self, data: Responses | None = None, method: str = "eap") -> pl.DataFrame:
-        """Each person's ability, in input order, by "eap", "map", "ml" or "wle". The model's key is used."""
-        if data is None and self.distributed:
-            return self.distributed.rows(
-                partial(replace(self, data=None, distributed=None, anchor=None).scores, method=method)
-            )
-        sheets = self.sheets(data)
-        table = scores(self, sheets, method)
-        if self.scheme is None and all(item.points == 1 for item in self.test):
+        """Score answer sheets under this model and its key.
+
+        Args:
+            data: New sheets. The default is those that were fitted.
+            method: "eap" for the posterior mean, "map" for its mode, "ml" for maximum likelihood, or "wle"
+                for Warm's weighted likelihood.
+
+        Returns:
+            A row for each person, in input order, with `id`, `n_correct`, `theta`, `theta_se`, `loglik` and
+            `flags`. A joint rule for blanks adds `theta_inferred`, and `marked` adds points.
+        """
+        if data is None and (distributed := self._internals.distributed):
+            alone = with_internals(self, data=None, distributed=None, anchor=None)
+            return distributed.rows(partial(alone.scores, method=method))
+        model, scheme, sheets = model_of(self), self._internals.scheme, sheets_of(self, data)
+        table = scores(model, sheets, method)
+        if scheme is None and all(item.points == 1 for item in model.test):
             return table
-        return pl.concat(
-            [table[:, :2], (self.scheme or MarkScheme()).apply(sheets), table[:, 2:]], how="horizontal"
-        )
+        points = (scheme or MarkScheme()).apply(sheets)
+        return pl.concat([table[:, :2], points, table[:, 2:]], how="horizontal")
 
     def marked(self, *, negative_marking: float | str = 0.0, pass_mark: float | str | None = None) -> "Fit":
-        """The same fit, whose scores have `points` and, given a pass mark, `passed`. See `MarkScheme`."""
-        return replace(self, scheme=MarkScheme(negative_marking, pass_mark))
+        """Give the fit a `MarkScheme`, which is saved with it.
+
+        Args:
+            negative_marking: The share of an item's points that a wrong option loses, or "guessing".
+            pass_mark: The fewest points that pass, or a percentage such as "60%".
+
+        Returns:
+            The same fit, whose scores have `points`, `max_points` and, given a pass mark, `passed`.
+        """
+        return with_internals(self, scheme=MarkScheme(negative_marking, pass_mark))
 
     def eliminations(self, data: Responses | None = None) -> pl.DataFrame:
-        """For each person and distractor, the posterior chance that they had ruled it out."""
-        return eliminations(self, self.sheets(data))
+        """Find which distractors each person had probably ruled out, under one of the Nedelsky models.
+
+        Args:
+            data: New sheets. The default is those that were fitted.
+
+        Returns:
+            A row for each person and each distractor that they were shown, with `id`, `item`, `option` and
+            the posterior probability that it was `eliminated`.
+        """
+        return eliminations(model_of(self), sheets_of(self, data))
 
     def sampled(self, n_persons: int = 250_000) -> "Fit":
-        """A fit on a cluster, with up to about this many of its sheets fetched for reviews and reports."""
-        if self.distributed is None:
-            return self
-        data = self.distributed.sample(n_persons)
-        note = (
-            f"Flags, correlations, reliability, differential functioning and observed curves are from a "
-            f"random {data.n_persons:,} of the people. Estimates and scores are from everyone."
-        )
-        return replace(self, data=data, caveats=(*self.caveats, *[note] * (data.n_persons < self.n_persons)))
+        """Fetch some of the sheets from a cluster, which reviews and reports need.
 
-    def sheets(self, data: Responses | None = None) -> Responses:
-        """`data` in the terms of this model's items, or else the fitted sheets."""
-        if data is not None:
-            return data.as_test(self.test)
-        if self.data is None and self.distributed:
-            raise InputError("The sheets are on a cluster. Fetch some with `fit.sampled()`.")
-        if self.data is None:
-            raise InputError("A saved model holds no answer sheets. Pass the sheets to use as `data`.")
-        return self.data
+        Args:
+            n_persons: About how many to fetch, at most.
+
+        Returns:
+            The same fit, holding a random sample of its sheets. A fit on one machine is returned as it is.
+        """
+        if self._internals.distributed is None:
+            return self
+        data, caveats = self._internals.distributed.sample(n_persons), self._internals.caveats
+        if data.n_persons < self.n_persons:
+            caveats += (
+                "Flags, correlations, reliability, differential functioning and observed curves are from a "
+                f"random {data.n_persons:,} of the people. Estimates and scores are from everyone.",
+            )
+        return with_internals(self, data=data, caveats=caveats)
 
     @fork_safe
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write everything but the people to a JSON file, which `nedelsky.load` reads."""
-        saving.write(path, replace(self, item_estimates=self.items))
+        """Write everything but the people to a JSON file, which `nedelsky.load` reads.
+
+        Args:
+            path: The file, by custom `model.json`. It is replaced whole or not at all.
+        """
+        saving.write(path, self, replace(self._internals, item_estimates=self.items))
+
+    def _items_and_codes(self) -> tuple[tuple[Item, ...], Codes]:
+        """What lets a fit stand in for the key in `nedelsky.read`."""
+        return model_of(self).test, model_of(self).codes
+
+    @cached_property
+    def _classical(self) -> Classical:
+        return Classical.of(sheets_of(self))
 
     def __repr__(self) -> str:
         return (
             f"Fit(model={self.model!r}, missing={self.missing!r}, n_persons={self.n_persons}, "
-            f"n_items={len(self.test)}, loglik={self.loglik:.3f}, converged={self.converged})"
+            f"n_items={len(model_of(self).test)}, loglik={self.loglik:.3f}, converged={self.converged})"
         )
 
     def _repr_html_(self) -> str:
@@ -168,64 +206,52 @@ class Fit(FittedModel):
         tables = (table._repr_html_() for table in (self.groups, self.items) if table is not None)
         return (
             f"<p><code>{escape(self.model)}</code> with the blank rule <code>{escape(self.missing)}</code>: "
-            f"{self.n_persons:,} people, {len(self.test):,} items, log-likelihood {self.loglik:,.2f}, "
-            f"{outcome}.</p><ul>{notes}</ul>{''.join(tables)}"
+            f"{self.n_persons:,} people, {len(model_of(self).test):,} items, "
+            f"log-likelihood {self.loglik:,.2f}, {outcome}.</p><ul>{notes}</ul>{''.join(tables)}"
         )
-
-
-@dataclass(frozen=True, eq=False)
-class Internals:
-    """What the library keeps of a fit, and users do not see.
-
-    Attributes:
-        model: The estimates, as something to compute with.
-        settings: What the fit was asked for. `se` is the form that was used, or False.
-        figures: The estimates that belong to the whole test.
-        caveats: What could not be estimated.
-        scheme: How `Fit.scores` gives points.
-        data, distributed, anchor: The fitted sheets, here or on a cluster, and the fit that set the scale.
-            None of these is saved.
-    """
-
-    model: FittedModel
-    settings: Settings
-    figures: dict[str, float | None]
-    caveats: tuple[str, ...]
-    scheme: MarkScheme | None = None
-    data: Responses | None = None
-    distributed: Distributed | None = None
-    anchor: Fit | None = None
-
-
-def internals(fit: Fit) -> Internals:
-    settings = Settings(
-        fit.model, fit.missing, fit.priors, fit.se or False, fit.replication, fit.after_omit, fit.estimator
-    )
-    return Internals(
-        model_of(fit), settings, fit.figures, fit.caveats, fit.scheme, fit.data, fit.distributed, fit.anchor
-    )
-
-
-def with_internals(fit: Fit, **changes: Any) -> Fit:
-    """The same fit with some of its `Internals` replaced, such as `data` or `scheme`."""
-    return replace(fit, **changes)
-
-
-def model_of(fit: Fit) -> FittedModel:
-    return fit._model
-
-
-def sheets_of(fit: Fit, data: Responses | None = None) -> Responses:
-    """`data` in the terms of the fit's items, or else the fitted sheets."""
-    return fit.sheets(data)
-
-
-def classical_of(fit: Fit) -> Classical:
-    """The classical figures of the fitted sheets."""
-    return fit.classical
 
 
 @fork_safe
 def load(path: str | os.PathLike[str]) -> Fit:
-    """Open a model that `Fit.save` or `nedelsky analyze` wrote."""
-    return saving.read(path, Fit)
+    """Open a saved model.
+
+    Args:
+        path: A file that `Fit.save` or `nedelsky analyze` wrote, in this release or an earlier one.
+
+    Returns:
+        The fit, without its answer sheets.
+
+    Raises:
+        InputError: If the file is damaged, or comes from a later release.
+    """
+    outcome, calibration = saving.read(path)
+    return Fit(**vars(outcome), _internals=Internals(**vars(calibration)))
+
+
+def internals(fit: Fit) -> Internals:
+    return fit._internals
+
+
+def with_internals(fit: Fit, **changes: Any) -> Fit:
+    """The same fit with some of its `Internals` replaced, such as `data` or `scheme`."""
+    return replace(fit, _internals=replace(fit._internals, **changes))
+
+
+def model_of(fit: Fit) -> FittedModel:
+    return fit._internals.model
+
+
+def sheets_of(fit: Fit, data: Responses | None = None) -> Responses:
+    """`data` in the terms of the fit's items, or else the fitted sheets."""
+    if data is not None:
+        return data.as_test(model_of(fit).test)
+    if fit._internals.data is not None:
+        return fit._internals.data
+    if fit._internals.distributed:
+        raise InputError("The sheets are on a cluster. Fetch some with `fit.sampled()`.")
+    raise InputError("A saved model holds no answer sheets. Pass the sheets to use as `data`.")
+
+
+def classical_of(fit: Fit) -> Classical:
+    """The classical figures of the fitted sheets, which are computed once."""
+    return fit._classical

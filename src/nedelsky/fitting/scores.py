@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from nedelsky import progress
-from nedelsky.arrays import Floats, Ints, distinct_rows
+from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.engine.grid import Grid
 from nedelsky.errors import choose
@@ -40,8 +40,8 @@ def scores(fit: FittedModel, data: Responses, method: str) -> pl.DataFrame:
     marking = fit.marginal(data, marking=True) if fitted.rule.marking and not is_complete else fitted
     columns = inferred = _means(fitted, fit.grid, fit.pooled(data))
     loglik = inferred["loglik"]
-    if (own := group_numbers(data, fit.group_names)).min() < len(fit.group_names):
-        loglik = _means(fitted, fit.grid, own)["loglik"]
+    if (groups := group_numbers(data, fit.group_names)).min() < len(fit.group_names):
+        loglik = _means(fitted, fit.grid, groups)["loglik"]
     if method != "eap":
         columns = _modes(fit, marking, method)
     elif marking is not fitted:
@@ -117,14 +117,7 @@ def _information(fit: FittedModel) -> Floats:
 
 def item_sets(data: Responses, persons: slice, rows: Ints) -> tuple[Any, Ints]:
     """The different sets of items that count, as a matrix of those by items, and which each person has."""
-    counted = rows[:, : data.answers.shape[1]] > 0
-    if data.shown is None:
-        firsts, test = distinct_rows(counted)
-        return counted[firsts], test
-    from scipy.sparse import csr_array
-
-    places = np.nonzero(counted)[0], data.shown[persons][counted]
-    return csr_array((np.ones(counted.sum()), places), (len(rows), data.n_items)), np.arange(len(rows))
+    return data.matrix.take(persons).item_sets(rows[:, : data.answers.shape[1]] > 0, data.n_items)
 
 
 def _collect(chunks: Iterable[Columns], n_persons: int) -> Columns:

@@ -13,7 +13,17 @@ ESTIMATORS = ("direct", "em", "em-laplace")
 
 @dataclass(frozen=True)
 class Settings:
-    """The arguments of `nedelsky.fit` that have these names, checked."""
+    """The arguments of `nedelsky.fit`, checked. `help(nedelsky.fit)` lists their values.
+
+    Attributes:
+        model: The item model.
+        missing: The rule for blank cells.
+        priors: Whether to shrink each item towards the others.
+        se: Whether, or by which method, to find standard errors.
+        replication: How the replicate weights were made.
+        after_omit: Whether, in the joint model, an omit changes what happens next.
+        estimator: How the likelihood is maximised.
+    """
 
     model: str = DEFAULT_MODEL
     missing: str = DEFAULT_RULE

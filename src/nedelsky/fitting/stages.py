@@ -7,47 +7,48 @@ from nedelsky.engine.patterns import Patterns
 from nedelsky.fitting import hyperparameters
 from nedelsky.fitting.estimate import CLOSE, COARSE, CRUDE, FINE, ROUGH, Estimate
 from nedelsky.fitting.marginal import MarginalModel
+from nedelsky.fitting.settings import Settings
 from nedelsky.models.shrinkage import Means
 
 # The first sample gives a typical item this many answers. Each later one is this many times as large.
 FIRST_SAMPLE, GROWTH = 3000, 12
 
 
-def estimate(marginal: MarginalModel, patterns: Patterns, answers: float, *, shrink: bool) -> Estimate:
-    """The posterior mode or, without `shrink`, the maximum likelihood.
+def estimate(marginal: MarginalModel, patterns: Patterns, answers: float, settings: Settings) -> Estimate:
+    """The posterior mode or, without priors, the maximum likelihood.
 
     Args:
         marginal: The model, at its start values.
         patterns: The people.
         answers: The number of answers that a typical item has.
-        shrink: Whether to use the priors, whose hyperparameters are learnt on the way.
+        settings: Whether there are priors. Their hyperparameters are learnt on the way.
     """
     samples = _samples(patterns, answers)
-    found = Estimate.starting(marginal, next(samples), shrink=shrink)
+    found = Estimate.starting(marginal, next(samples), settings)
     is_marginal = marginal.means is Means.MARGINAL
 
-    for tolerance in hyperparameters.ROUNDS if is_marginal else ROUGH if shrink else ROUGH[:1]:
+    for tolerance in hyperparameters.ROUNDS if is_marginal else ROUGH if settings.priors else ROUGH[:1]:
         if is_marginal:
             found = hyperparameters.variational_round(found, tolerance)
         else:
             found = found.maximised(tolerance, COARSE)
-            found = found.with_learnt_widths() if shrink else found
+            found = found.with_learnt_widths() if settings.priors else found
         if simpler := marginal.simplified(found.x):
-            return estimate(simpler, patterns, answers, shrink=shrink)
+            return estimate(simpler, patterns, answers, settings)
     if is_marginal:
         found = hyperparameters.held(found)
     if second := next(samples, None):
         found = found.on(second).maximised(ROUGH[0], COARSE)
-    found = found.informed(CRUDE).maximised(CLOSE, COARSE)
+    found = found.preconditioned(CRUDE).maximised(CLOSE, COARSE)
     if simpler := marginal.simplified(found.x):
-        return estimate(simpler, patterns, answers, shrink=shrink)
+        return estimate(simpler, patterns, answers, settings)
     for sample in samples:
         found = found.on(sample)
-        # Here a better metric costs about two passes, and saves more.
+        # Here a better preconditioner costs about two passes, and saves more.
         if len(sample.weights) > THINNED_FROM:
-            found = found.informed(COARSE)
+            found = found.preconditioned(COARSE)
         found = found.maximised(CLOSE, COARSE)
-    found = found.maximised(CLOSE, FINE, afresh=True).finished(standardise=shrink)
+    found = found.maximised(CLOSE, FINE, afresh=True).finished()
     # The discounts push the class far from the origin, and its prior holds back a share of each step home.
     return found.standardised().standardised() if is_marginal else found
 

@@ -21,7 +21,7 @@ from nedelsky.fitting.groups import (
 from nedelsky.fitting.replication import Replicates
 from nedelsky.text import listed
 
-FORMS = OBSERVED, OUTER_PRODUCT, SANDWICH, CLUSTER, REPLICATES = (
+METHODS = OBSERVED, OUTER_PRODUCT, SANDWICH, CLUSTER, REPLICATES = (
     "observed",
     "outer-product",
     "sandwich",
@@ -37,7 +37,7 @@ class Survey:
     """The people, as a sample.
 
     Attributes:
-        form: One of `FORMS`, or None for no standard errors.
+        se_method: One of `METHODS`, or None for no standard errors.
         labels: The groups' names; empty if there are none.
         groups, weights: One for each person.
         present, enrolled: Whether each person marked anything, and was given anything.
@@ -46,7 +46,7 @@ class Survey:
         is_named: Whether the user named the form.
     """
 
-    form: str | None
+    se_method: str | None
     labels: list[str]
     groups: Ints
     weights: Floats
@@ -70,19 +70,25 @@ class Survey:
             CLUSTER: clusters is not None,
             SANDWICH: np.ptp(weights[weights > 0]) > 0,
         }
-        suited = next((form for form, is_called_for in calls_for.items() if is_called_for), OBSERVED)
-        form = choose("kind of standard error", suited if se is True else se, FORMS) if se else None
-        if form == REPLICATES and given is None:
+        suited = next(
+            (se_method for se_method, is_called_for in calls_for.items() if is_called_for), OBSERVED
+        )
+        se_method = choose("kind of standard error", suited if se is True else se, METHODS) if se else None
+        if se_method == REPLICATES and given is None:
             raise InputError(
-                "Replicate weights do not show how they were made. Name the scheme with --replication: fay "
+                "Replicate weights do not show how they were made. Name the scheme with `replication`: fay "
                 "(PISA), jkn (TIMSS, two columns a zone), jk2 (one column a zone), jk1, brr or clusters."
             )
-        if form == CLUSTER and clusters is None:
-            raise InputError("--se cluster needs each person's cluster. Name it with --cluster.")
-        units = clusters if clusters is not None and form in (CLUSTER, REPLICATES) else np.arange(len(groups))
-        replicates = given if form == REPLICATES else None
+        if se_method == CLUSTER and clusters is None:
+            raise InputError('`se="cluster"` needs each person\'s cluster. Name it with `cluster`.')
+        units = (
+            clusters
+            if clusters is not None and se_method in (CLUSTER, REPLICATES)
+            else np.arange(len(groups))
+        )
+        replicates = given if se_method == REPLICATES else None
         survey = cls(
-            form,
+            se_method,
             labels,
             groups,
             weights,
@@ -102,7 +108,7 @@ class Survey:
         if self.is_robust and len(np.unique(self.units[self.weights > 0])) < 2:
             raise InputError(
                 "The sample is one cluster or one person, so its sampling error is unknown. "
-                "Drop --cluster, or use --se observed."
+                'Drop `cluster`, or use `se="observed"`.'
             )
         for number, weights in enumerate(self.replicates or (), start=1):
             if names := self._named(np.bincount(self.groups, weights) == 0):
@@ -130,7 +136,7 @@ class Survey:
     @property
     def is_robust(self) -> bool:
         """Whether the errors come from the sample's own scatter, rather than from the model."""
-        return self.form in (SANDWICH, CLUSTER, REPLICATES)
+        return self.se_method in (SANDWICH, CLUSTER, REPLICATES)
 
     @cached_property
     def _shares(self) -> tuple[Ints, Ints, Floats]:
@@ -173,15 +179,15 @@ class Survey:
         """Which form was used, and where it is weak."""
         if self.replicates:
             yield f"Standard errors are from {self.replicates.count} replicates, by {self.replicates.title}."
-        elif self.form == CLUSTER:
+        elif self.se_method == CLUSTER:
             n_clusters = len(np.unique(self.units[self.weights > 0]))
             yield f"Standard errors are the cluster-robust sandwich, from {n_clusters:,} clusters."
-        elif self.form == SANDWICH:
+        elif self.se_method == SANDWICH:
             yield "Standard errors are the sandwich, which allows for weights but not for clusters."
-        elif self.form and not self.is_simple:
+        elif self.se_method and not self.is_simple:
             yield (
-                f"Standard errors are from the {self.form} information. They ignore how people were sampled, "
-                "and are probably too small."
+                f"Standard errors are from the {self.se_method} information. "
+                "They ignore how people were sampled, and are probably too small."
             )
         if not self.is_robust:
             return

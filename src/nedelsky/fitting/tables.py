@@ -11,6 +11,7 @@ import polars as pl
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Cell
 from nedelsky.data.items import MAX_OPTIONS
+from nedelsky.data.matrix import credit_table
 from nedelsky.engine.covariance import Covariance
 from nedelsky.engine.layout import Layout
 from nedelsky.fitting.survey import Survey
@@ -67,8 +68,9 @@ def item_tables(
         of_items |= _carried(lambda b, _: b, "omit", layout.positions[OMIT], layout, x, covariance)
 
     item, option = np.nonzero(measurement.option_codes >= 0)
-    slot = measurement.option_codes[item, option]
-    correct = (counts[:, :MAX_OPTIONS] * (measurement.option_codes == 0)).sum(1)
+    is_key = credit_table(measurement.items) == 1
+    code = measurement.option_codes[item, option]
+    correct = (counts * is_key).sum(1)
     reached = answered + counts[:, Cell.OMITTED] + counts[:, Cell.MULTIPLE]
     flags = {
         "unanswered": answered == 0,
@@ -80,9 +82,9 @@ def item_tables(
     options = {
         "item": names.gather(item),
         "option": [label for item in measurement.items for label in item.options],
-        "is_key": slot == 0,
+        "is_key": is_key[item, option],
         "count": counts[item, option],
-        **{name: np.where(slot, values[item, slot - 1], np.nan) for name, values in of_distractors.items()},
+        **{name: np.where(code, values[item, code - 1], np.nan) for name, values in of_distractors.items()},
     }
     elements = None
     if of_elements:

@@ -42,57 +42,59 @@ REFIT_ERROR = 0.01
 
 
 class Errors(NamedTuple):
-    """The estimates' covariance, its form, and notes on how it was found."""
+    """The estimates' covariance, its method, and notes on how it was found."""
 
     covariance: Covariance | None = None
-    form: str | None = None
+    se_method: str | None = None
     notes: Sequence[str] = ()
 
 
-def errors(estimate: Estimate, survey: Survey, *, shrink: bool) -> Errors:
-    if survey.form is None:
+def standard_errors(estimate: Estimate, survey: Survey) -> Errors:
+    """By the method that the `survey` names."""
+    if survey.se_method is None:
         return Errors()
     fitted, estimate = estimate, hyperparameters.for_errors(estimate)
-    coarse, pattern, notes = estimate.regridded(SPACING), estimate.marginal.pattern, list(survey.notes())
-    here, size, n_persons = coarse.evaluation, len(pattern.free), int((survey.weights > 0).sum())
-    if survey.form == OUTER_PRODUCT and size >= min(n_persons, DENSE_LIMIT):
+    coarse, sparsity, notes = estimate.regridded(SPACING), estimate.marginal.sparsity, list(survey.notes())
+    here, size, n_persons = coarse.evaluation, len(sparsity.free), int((survey.weights > 0).sum())
+    if survey.se_method == OUTER_PRODUCT and size >= min(n_persons, DENSE_LIMIT):
         raise InputError(
             f"Outer-product standard errors need more people than parameters, and under {DENSE_LIMIT:,} "
-            f"parameters. This fit has {n_persons:,} people and {size:,} parameters: use --se observed."
+            f'parameters. This fit has {n_persons:,} people and {size:,} parameters: use `se="observed"`.'
         )
     inverse: Corrected | Dense
-    form = OUTER_PRODUCT if survey.form == OUTER_PRODUCT else OBSERVED
+    se_method = OUTER_PRODUCT if survey.se_method == OUTER_PRODUCT else OBSERVED
     if size > DENSE_LIMIT:
         notes.append(
             f"With {size:,} parameters, standard errors use each item's own information, corrected for the "
             "uncertainty of the ability scale, in place of the whole matrix."
         )
-        inverse = Corrected(coarse.at, here, estimate.priors, pattern)
+        inverse = Corrected(coarse.at, here, estimate.priors, sparsity)
     else:
         if (
             not survey.is_named
             and n_persons * here.table.grid.size > OBSERVED_LIMIT
             and n_persons > 20 * size
         ):
-            form = OUTER_PRODUCT
+            se_method = OUTER_PRODUCT
             notes.append(
                 f"With {n_persons:,} people, standard errors take the information from the outer product of "
-                "their gradients, which is quicker. Name a form with --se to use the observed information."
+                "their gradients, which is quicker. Name a form with `se` to use the observed information."
             )
-        matrix = information(here, estimate.patterns, observed=form == OBSERVED)
+        matrix = information(here, estimate.patterns, observed=se_method == OBSERVED)
         precision = assemble((prior.blocks for prior in estimate.priors), len(matrix))
-        inverse = Dense.inverting(matrix + precision, pattern.free)
+        inverse = Dense.inverting(matrix + precision, sparsity.free)
         if survey.replicates:
-            optimiser = LBFGS.knowing(fitted.marginal.pattern, here, matrix, fitted.priors)
+            optimiser = LBFGS.from_information(fitted.marginal.sparsity, here, matrix, fitted.priors)
             fitted = replace(fitted, optimiser=optimiser)
     if not survey.is_robust:
-        return Errors(_on_reported_scale(inverse, estimate), form, notes)
+        return Errors(_on_reported_scale(inverse, estimate), se_method, notes)
 
-    priors = estimate.priors if shrink else [*estimate.priors, Prior.independent(pattern.free, 0.0, VAGUE)]
+    vague = [] if estimate.settings.priors else [Prior.independent(sparsity.free, 0.0, VAGUE)]
+    priors = [*estimate.priors, *vague]
     if survey.replicates:
-        departures, remarks = _refitted(fitted, survey.replicates, standardise=shrink)
+        departures, remarks = _refitted(fitted, survey.replicates)
         of_priors = _on_reported_scale(inverse.sandwich(0.0, priors), estimate)
-        return Errors(Widened(of_priors, departures), survey.form, notes + remarks)
+        return Errors(Widened(of_priors, departures), survey.se_method, notes + remarks)
     work = partial(_squares, here, survey.units, survey.leveraged, survey.weights.sum(), inverse)
     squares, simple = estimate.patterns.total(work)
     sandwich = (
@@ -100,7 +102,7 @@ def errors(estimate: Estimate, survey: Survey, *, shrink: bool) -> Errors:
         if isinstance(inverse, Corrected)
         else inverse.sandwich(squares, priors)
     )
-    return Errors(_on_reported_scale(sandwich, estimate), survey.form, notes)
+    return Errors(_on_reported_scale(sandwich, estimate), survey.se_method, notes)
 
 
 def _on_reported_scale(covariance: Covariance, estimate: Estimate) -> Covariance:
@@ -108,7 +110,7 @@ def _on_reported_scale(covariance: Covariance, estimate: Estimate) -> Covariance
     marginal, x = estimate.marginal, estimate.x
     if marginal.means is not Means.SET_SCALE or marginal.held:
         return covariance
-    moved = [marginal.reframed(x, STEP, 1.0), marginal.reframed(x, 0.0, np.exp(STEP))]
+    moved = [marginal.rescaled(x, STEP, 1.0), marginal.rescaled(x, 0.0, np.exp(STEP))]
     return Transformed(covariance, marginal.origin_and_unit, (np.array(moved) - x).T / STEP)
 
 
@@ -132,24 +134,24 @@ def _squares(
     patterns: PackedPatterns,
 ) -> tuple[Floats, Floats | float]:
     """The sandwich's meat; and, if its bread is approximate, the meat of independent people."""
-    own = slice(patterns.first, patterns.first + len(patterns.weights))
+    persons = slice(patterns.first, patterns.first + len(patterns.weights))
     # The people's gradients balance the priors' pull, so their mean is not 0.
     totals = gradient_totals(here, patterns, here.gradient / everyone)
     if isinstance(inverse, Dense):
-        return sum_squares(units[own], weights[own], totals, inverse.square), 0.0
-    real = sketched(units[own], weights[own])
+        return sum_squares(units[persons], weights[persons], totals, inverse.square), 0.0
+    real = sketched(units[persons], weights[persons])
     independent = sketched(np.arange(len(patterns.weights)), np.sqrt(patterns.weights))
     return sum_squares(*real, totals, inverse.square), sum_squares(*independent, totals, inverse.square)
 
 
-def _refitted(estimate: Estimate, replicates: Replicates, *, standardise: bool) -> tuple[Floats, list[str]]:
+def _refitted(estimate: Estimate, replicates: Replicates) -> tuple[Floats, list[str]]:
     """The replicates' departures. Each is refitted from the full estimate, with the same priors."""
     tolerance = REFIT_ERROR / (replicates.count * replicates.multiplier)
 
     def refit(weights: Floats) -> Estimate:
         with progress.listening(lambda _stage, _share: None):
             start = estimate.on(cast(PackedPatterns, estimate.patterns).reweighted(weights))
-            return start.maximised(tolerance, FINE).finished(standardise=standardise)
+            return start.maximised(tolerance, FINE).finished()
 
     others, failures = [], 0
     for found in map(refit, replicates):

@@ -35,15 +35,15 @@ def cluster_numbers(data: Responses) -> Ints | None:
 def _moved_together(shifts: Floats) -> Ints:
     """Every replicate treats the people of one sampling unit alike, but for small adjustments."""
     limit = MOVED * np.abs(shifts).max(1, keepdims=True)
-    firsts, pattern = distinct_rows(np.hstack([shifts > limit, shifts < -limit]))
+    firsts, sparsity = distinct_rows(np.hstack([shifts > limit, shifts < -limit]))
     if len(firsts) > MOST_COMPARED:
-        return pattern.astype(int)
+        return sparsity.astype(int)
     directions = ratio(shifts[firsts], np.linalg.norm(shifts[firsts], axis=1, keepdims=True))
     leader = np.arange(len(firsts))
     for number, direction in enumerate(directions):
         if leader[number] == number:
             leader[number:][directions[number:] @ direction > ALIKE] = number
-    return np.unique(leader, return_inverse=True)[1][pattern]
+    return np.unique(leader, return_inverse=True)[1][sparsity]
 
 
 def dealt(clusters: Ints) -> Ints:

@@ -16,6 +16,7 @@ from nedelsky.fitting.estimate import ROUGH
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.groups import group_numbers, person_weights
 from nedelsky.fitting.marginal import MarginalModel
+from nedelsky.fitting.settings import Settings
 from nedelsky.inference.answers import RAREST
 
 
@@ -37,13 +38,13 @@ def effective_parameters(model: FittedModel, data: Responses) -> float:
     """The trace of the hat matrix: a parameter counts for less the more its prior holds it in place."""
     marginal = model.marginal(data)
     evaluation = _evaluated(model, marginal)
-    precision = _posterior_precision(marginal, evaluation, priors=True)
+    precision = _posterior_precision(marginal, evaluation, Settings(priors=True))
     traces = (np.sum(precision.covariance(index) * blocks) for index, blocks in evaluation.information)
     return float(sum(traces))
 
 
 def hat_blocks(
-    model: FittedModel, data: Responses, people: Floats, cells: Floats, *, priors: bool
+    model: FittedModel, data: Responses, people: Floats, cells: Floats, settings: Settings
 ) -> list[HatBlocks]:
     """The hat matrix of each item's table of bands of people by categories.
 
@@ -51,10 +52,10 @@ def hat_blocks(
         model, data: The estimates, and the sheets from which they came.
         people: Items by bands by `model.abilities`: the weight of the people there.
         cells: Items by bands by cells by categories: what turns a band's shares into standardised cells.
-        priors: Whether the fit had priors.
+        settings: Those of the fit.
     """
     marginal = model.marginal(data)
-    precision = _posterior_precision(marginal, _evaluated(model, marginal), priors=priors)
+    precision = _posterior_precision(marginal, _evaluated(model, marginal), settings)
     scaled_people = people / np.sqrt(people.sum(2, keepdims=True) + RAREST)
     blocks = []
     for family in model.measurement.families:
@@ -72,9 +73,9 @@ def _evaluated(model: FittedModel, marginal: MarginalModel) -> Evaluation:
     return Evaluation.of(marginal.table(model.grid), patterns)
 
 
-def _posterior_precision(marginal: MarginalModel, at: Evaluation, *, priors: bool) -> Arrow:
+def _posterior_precision(marginal: MarginalModel, at: Evaluation, settings: Settings) -> Arrow:
     """The information plus the priors' precision. A fit does not keep their SDs, so they are learnt again."""
-    learnt = marginal.priors(optional=priors)
-    for _ in ROUGH if priors else ():
-        learnt = learn(learnt, at.table.x, at.gradient, at.information, marginal.pattern)
-    return Arrow(marginal.pattern, [*at.information, *(prior.blocks for prior in learnt)])
+    learnt = marginal.priors(settings)
+    for _ in ROUGH if settings.priors else ():
+        learnt = learn(learnt, at.table.x, at.gradient, at.information, marginal.sparsity)
+    return Arrow(marginal.sparsity, [*at.information, *(prior.blocks for prior in learnt)])

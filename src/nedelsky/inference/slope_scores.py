@@ -121,7 +121,7 @@ def _efficient(
     gradients = evaluation.gradient[:, None]
     if clusters is not None:
         gradients = np.hstack([gradients, _cluster_gradients(evaluation, patterns, clusters).T])
-    blocks, free = evaluation.information[1:], marginal.pattern.free
+    blocks, free = evaluation.information[1:], marginal.sparsity.free
     if len(free) <= DENSE_LIMIT:
         blocks = [
             (free[None], _expected_information(plain, marginal, groups, weights)[np.ix_(free, free)][None])
@@ -154,7 +154,7 @@ def _expected_information(
 
     The real sheets' own information is so noisy in a class that the test would reject far too often.
     """
-    rng, size = np.random.default_rng(0), len(marginal.pattern.free)
+    rng, size = np.random.default_rng(0), len(marginal.sparsity.free)
     n_sheets = SHEETS + SHEETS_A_PARAMETER * size
     who = np.searchsorted(weights.cumsum(), (np.arange(n_sheets) + 0.5) * weights.sum() / n_sheets)
     mean, log_sd = (plain.parameters[name][groups[who], 0] for name in (population.MEAN, population.LOG_SD))

@@ -62,7 +62,7 @@ class Decisions:
 
 
 class Endings:
-    """The rows of one passage's ways to end.
+    """The rows of one administration's ways to end.
 
     Args:
         decisions: Positions by (go on, stop) by `after`: the factor's rows. None if nobody abandons.

@@ -15,8 +15,8 @@ from nedelsky.engine.likelihood import Table
 from nedelsky.engine.priors import Prior
 from nedelsky.models.measurement import MeasurementModel
 
-Census: TypeAlias = tuple[Ints, ...]
-"""The counts that a rule starts from. They add across sets of people who have the same passages."""
+BlankCounts: TypeAlias = tuple[Ints, ...]
+"""The counts that a rule starts from. They add across sets of people who have the same administrations."""
 
 
 @dataclass(frozen=True)
@@ -49,16 +49,18 @@ class Encoding(ABC):
 
     @abstractmethod
     def rows(self, persons: slice) -> Ints:
-        """These people's table rows: one for each of their `CellMatrix`, and then any others."""
+        """These people's table rows: one for each column of their `CellMatrix`, and then any others."""
 
     @abstractmethod
     def explain(self, table: Table, indicators: Sequence[Indicators]) -> Iterator[tuple[int, Entries]]:
-        """For each row that tells of the families' traits, their means less the `unseen` ones."""
+        """For each row that tells of the families' indicators, their means less the `unseen` ones."""
 
 
 class Rule(ABC):
     """How blanks enter the likelihood."""
 
+    parameter_names: tuple[str, ...] = ()
+    """All the parameters that the rule can have."""
     owned: tuple[str, ...] = ()
     """The parameters whose first axis is the item."""
     marking: str | None = None
@@ -68,18 +70,24 @@ class Rule(ABC):
     imputes = False
     """Whether blanks get scores that depend on the item model, so that each model has different data."""
 
-    def census(self, measurement: MeasurementModel, data: Responses, counts: Ints) -> Census:
+    def blank_counts(self, measurement: MeasurementModel, data: Responses, counts: Ints) -> BlankCounts:
         return ()
 
-    def start(self, measurement: MeasurementModel, data: Responses, counts: Ints, census: Census) -> Start:
+    def start(
+        self, measurement: MeasurementModel, data: Responses, counts: Ints, blank_counts: BlankCounts
+    ) -> Start:
         """Only the `administrations` of `data` matter. Its people are known through the other two."""
         return Start()
 
     def fixed(self, parameters: Parameters) -> dict[str, Bools]:
         return {}
 
-    def priors(self, layout: Layout, *, optional: bool) -> Iterator[Prior]:
-        """Those without which the rule is not identified, and the `optional` ones if they are wanted."""
+    def identifying_priors(self, layout: Layout) -> Iterator[Prior]:
+        """Those without which the rule is not identified. Even a fit without priors has them."""
+        yield from ()
+
+    def shrinkage_priors(self, layout: Layout) -> Iterator[Prior]:
+        """Those that a fit with priors adds."""
         yield from ()
 
     def simplified(self, parameters: Parameters) -> Start | None:
@@ -92,8 +100,8 @@ class Rule(ABC):
         """New values for fixed parameters that follow from the estimates."""
         return {}
 
-    def reframed(self, parameters: Parameters, shift: float, stretch: float) -> Parameters:
-        """See `ItemModel.reframed`."""
+    def rescaled(self, parameters: Parameters, shift: float, stretch: float) -> Parameters:
+        """See `ItemModel.rescaled`."""
         return {}
 
     @abstractmethod

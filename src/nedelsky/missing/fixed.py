@@ -93,12 +93,12 @@ class Scored(Encoding):
         self.codes, categories = measurement.observe(data)
         self.lookup = np.zeros((len(measurement.items), categories.shape[1] + len(Cell)), np.uint32)
         for family in measurement.families:
-            own = scores[family.items] if kinds else None
-            self.factors.append(CategoryFactor(family, family.gather(layout.positions), own))
+            of_blanks = scores[family.items] if kinds else None
+            self.factors.append(CategoryFactor(family, family.gather(layout.positions), of_blanks))
             rows = circuit.claim(len(family.items), family.n_categories + bool(kinds))
             self._rows.append(rows[:, : family.n_categories])
-            own_categories = categories[family.items].clip(0, family.n_categories - 1)
-            self.lookup[family.items, : -len(Cell)] = np.take_along_axis(rows, own_categories, axis=1)
+            of_family = categories[family.items].clip(0, family.n_categories - 1)
+            self.lookup[family.items, : -len(Cell)] = np.take_along_axis(rows, of_family, axis=1)
             self.lookup[np.ix_(family.items, np.array(kinds, int))] = rows[:, -1:]
 
     def rows(self, persons: slice) -> Ints:

@@ -12,7 +12,7 @@ from nedelsky.data.administrations import Administration, marked, per_item, reac
 from nedelsky.engine.circuit import Circuit
 from nedelsky.engine.layout import Layout, Parameters
 from nedelsky.missing import sections
-from nedelsky.missing.base import Census, Encoding, Rule, Start
+from nedelsky.missing.base import BlankCounts, Encoding, Rule, Start
 from nedelsky.missing.fixed import Scored
 from nedelsky.models.base import logistic, logit
 from nedelsky.models.measurement import MeasurementModel
@@ -24,15 +24,18 @@ REMOTE = 1e-4
 
 
 class Impute(Rule):
+    parameter_names = (SCORE, OMIT_RATE, sections.HAZARD)
     owned = (SCORE, OMIT_RATE)
     imputes = True
 
-    def census(self, measurement: MeasurementModel, data: Responses, counts: Ints) -> Census:
+    def blank_counts(self, measurement: MeasurementModel, data: Responses, counts: Ints) -> BlankCounts:
         stops = ((sections.stops(data, each)[0], len(each.persons)) for each in data.administrations)
         return _omits(data), *(np.r_[began, everyone - began.sum()] for began, everyone in stops)
 
-    def start(self, measurement: MeasurementModel, data: Responses, counts: Ints, census: Census) -> Start:
-        (omits, people), *stops = census
+    def start(
+        self, measurement: MeasurementModel, data: Responses, counts: Ints, blank_counts: BlankCounts
+    ) -> Start:
+        (omits, people), *stops = blank_counts
         # The last item has nobody who answered a later one, and gets the test's rate.
         rates = (omits + (omits.sum() + 1e-3) / (people.sum() + 1)) / (people + 1)
         hazards = [logit(_hazards(*each, rates)) for each in zip(data.administrations, stops, strict=True)]

@@ -15,7 +15,7 @@ from nedelsky.engine.circuit import Circuit
 from nedelsky.engine.layout import Layout, Parameters
 from nedelsky.engine.priors import Prior
 from nedelsky.missing import sections
-from nedelsky.missing.base import Census, Encoding, Rule, Start
+from nedelsky.missing.base import BlankCounts, Encoding, Rule, Start
 from nedelsky.missing.fixed import Scored
 from nedelsky.missing.paths import ABSENT, OMIT, Paths
 from nedelsky.missing.sections import HAZARD
@@ -55,11 +55,12 @@ class Joint(Rule):
 
     delta: float | None
     after_omit: bool = True
+    parameter_names = (ABSENT, OMIT, HAZARD, *EFFECTS)
     owned = (OMIT,)
     marking = "wrong"
     is_joint = True
 
-    def census(self, measurement: MeasurementModel, data: Responses, counts: Ints) -> Census:
+    def blank_counts(self, measurement: MeasurementModel, data: Responses, counts: Ints) -> BlankCounts:
         """Empty if no cell is blank."""
         blanks = [Cell.OMITTED, Cell.NOT_REACHED, Cell.MULTIPLE]
         # To the subset model, a cell with crosses and no choice is an answer.
@@ -71,15 +72,17 @@ class Joint(Rule):
             np.array(sections.stops(data, each)) for each in data.administrations
         )
 
-    def start(self, measurement: MeasurementModel, data: Responses, counts: Ints, census: Census) -> Start:
+    def start(
+        self, measurement: MeasurementModel, data: Responses, counts: Ints, blank_counts: BlankCounts
+    ) -> Start:
         """Parts for which the sheets hold too few blanks are left out."""
-        if not census:
+        if not blank_counts:
             return Start(notes=("No cell is blank, so the fit is that of the rule 'ignore'.",))
-        (omits, habitual, *stops), answers = census, counts[:, :MAX_OPTIONS]
+        (omits, habitual, *stops), answers = blank_counts, counts[:, :MAX_OPTIONS]
         abandons = any(began.any() for began, _ in stops)
         propensity = bool(habitual >= HABITUAL and omits.sum() >= COMMON * answers.sum())
 
-        unsure = omits + 1.3 * (answers * (measurement.option_codes > 0)).sum(1)
+        unsure = omits + 1.3 * (answers * (data.credit[:, :MAX_OPTIONS] < 1)).sum(1)
         overall = (omits.sum() + 0.5) / (unsure.sum() + 1)
         # The last item of a block has no inner blanks, whatever its rate.
         rates = np.where(omits, (omits + 2 * overall) / (unsure + 2), overall)
@@ -132,7 +135,7 @@ class Joint(Rule):
             fixed |= {LOG_SD: np.array([False, True]), FISHER_Z: np.array(True)}
         return fixed
 
-    def priors(self, layout: Layout, *, optional: bool) -> Iterator[Prior]:
+    def identifying_priors(self, layout: Layout) -> Iterator[Prior]:
         at = layout.positions
         if HAZARD in at:
             # Without this, abandoning just before the last items cannot be told from omitting them.
@@ -141,7 +144,9 @@ class Joint(Rule):
             if len(neighbours):
                 yield Prior(neighbours, np.array([[[1.0, -1.0]]]), np.array([SMOOTHNESS]))
             yield Prior.independent(at[HAZARD][:, :2], -5.0, 4.0)
-        if optional and OMIT in at:
+
+    def shrinkage_priors(self, layout: Layout) -> Iterator[Prior]:
+        if OMIT in (at := layout.positions):
             around_mean = np.stack(np.broadcast_arrays(at[OMIT], at["omit_mean"]), axis=1)
             yield Prior(around_mean, np.array([[[1.0, -1.0]]]), np.ones(1), pool="omits")
             index, mean, sd = map(
@@ -149,7 +154,7 @@ class Joint(Rule):
             )
             yield Prior(index[None], np.eye(len(index))[None], sd, mean)
 
-    def reframed(self, parameters: Parameters, shift: float, stretch: float) -> Parameters:
+    def rescaled(self, parameters: Parameters, shift: float, stretch: float) -> Parameters:
         if HAZARD not in parameters:
             return {}
         slope = parameters["hazard_theta"]

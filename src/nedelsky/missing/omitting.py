@@ -24,7 +24,7 @@ from nedelsky.models.family import Family, states_of
 # What a person does. The rows of `Omitting.recipe` say which states and acts make each outcome.
 GUESSES, OMITS_UNSURE, ANSWERS, OMITS_KNOWING = ACTS = range(4)
 # After the item model's parameters: b, log s, logit(exp(delta)), and the effect of an omit just before.
-N_OWN = 4
+N_OMITTING = 4
 
 
 def recipe(n_categories: int, marks: Floats) -> Floats:
@@ -60,21 +60,21 @@ class Outcomes:
 
     def __init__(self, factor: Omitting, values: Floats, grid: Grid) -> None:
         self._factor, self._n_nodes = factor, grid.size
-        own, theta = values[:, :-N_OWN], grid.theta.nodes
-        self._curves = factor.family.curves(own, theta)
-        self._knowing = factor.family.knowing(own, theta)
+        part, theta = values[:, :-N_OMITTING], grid.theta.nodes
+        self._curves = factor.family.curves(part, theta)
+        self._knowing = factor.family.knowing(part, theta)
         self.states = states_of(self._curves.prob, self._knowing.prob)
 
-        b, log_s, kept, effect = values[:, -N_OWN:].T[..., None]
+        b, log_s, kept, effect = values[:, -N_OMITTING:].T[..., None]
         after, xi = np.repeat(factor.after, grid.xi.size), np.tile(grid.xi.nodes, len(factor.after))
-        sway, (share, rest) = np.exp(log_s) * xi, logistic(kept)
-        unsure = b + sway + effect * after
+        of_propensity, (share, rest) = np.exp(log_s) * xi, logistic(kept)
+        unsure = b + of_propensity + effect * after
         (o, not_o), (ok, not_ok) = logistic(unsure), logistic(unsure + np.log(share))
         self._acts = np.stack([not_o, o, not_ok, ok], axis=2)
 
         # The derivative of each act's log chance: items by own parameters by (`after` and `xi`) by acts.
         by_logit = np.stack([-o, not_o, -ok, not_ok], axis=2)
-        rates = np.stack(np.broadcast_arrays(1.0, sway, rest, after), axis=1)
+        rates = np.stack(np.broadcast_arrays(1.0, of_propensity, rest, after), axis=1)
         self._dlog_acts = rates[..., None] * by_logit[:, None]
         self._dlog_acts[:, 2, :, :ANSWERS] = 0.0
 
@@ -83,7 +83,7 @@ class Outcomes:
         self.prob = self._as_rows(self._prob)
 
     def expected(self, given: Floats) -> Floats:
-        """From a trait's mean in each state to its mean in each row: items by elements by rows by nodes."""
+        """From indicators' means in each state to those in each row: items by elements by rows by nodes."""
         means = np.empty((*given.shape[:2], *self.prob.shape[1:]))
         for mean, each in zip(means.swapaxes(0, 1), given.swapaxes(0, 1), strict=True):
             joint = self._acts[:, None] @ self._sorted(self.states * each)
@@ -114,8 +114,8 @@ class Outcomes:
         states = np.concatenate([knowing, slopes[:, :, :1] - knowing, slopes[:, :, 1:]], axis=2)
         sorted_slopes = self._flat_recipe[0, : n_outcomes * len(ACTS)] @ states
         items = acts[:, None, None] @ sorted_slopes.reshape(n_items, -1, *by_act.shape[1:])
-        own = (centre @ (self._dlog_acts * self._acts[:, None]))[:, :, None] @ by_act[:, None]
-        dlog = np.concatenate([items, own], axis=1) / prob[:, None]
+        part = (centre @ (self._dlog_acts * self._acts[:, None]))[:, :, None] @ by_act[:, None]
+        dlog = np.concatenate([items, part], axis=1) / prob[:, None]
         return Curves(prob, dlog).outer_product(prob * people[:, None])
 
     def _bins(self, n_xi: int) -> Floats:

@@ -33,7 +33,7 @@ ABSENT = "absent"
 
 @dataclass(frozen=True)
 class Route:
-    """A passage's rows. `cells` is positions by `after` by outcomes."""
+    """An administration's rows. `cells` is positions by `after` by outcomes."""
 
     administration: Administration
     cells: Ints
@@ -48,15 +48,17 @@ class Paths(Encoding):
         at = layout.positions
         after = np.arange(1.0 + ("omit_after" in at))
 
-        def with_effects(own: Ints, *names: str) -> Ints:
-            return np.hstack([own, np.tile([at.get(name, at[ABSENT]) for name in names], (len(own), 1))])
+        def with_effects(of_items: Ints, *names: str) -> Ints:
+            return np.hstack(
+                [of_items, np.tile([at.get(name, at[ABSENT]) for name in names], (len(of_items), 1))]
+            )
 
         marks = self._number_outcomes()
         # Items by `after` by outcomes. The last outcome, which has no row, is that of an item not given.
         self.item_rows = np.zeros((data.n_items, len(after), self.outcomes.max() + 1), np.uint32)
         for family in measurement.families:
-            own = np.column_stack([family.gather(at), at[OMIT][family.items]])
-            index = with_effects(own, "omit_log_slope", "omit_logit_kept", "omit_after")
+            of_items = np.column_stack([family.gather(at), at[OMIT][family.items]])
+            index = with_effects(of_items, "omit_log_slope", "omit_logit_kept", "omit_after")
             shares = marks[family.items, :, : family.n_categories]
             shares = shares[:, : max(len(self.masks[item]) for item in family.items)]
             self.factors.append(factor := Omitting(family, index, recipe(family.n_categories, shares), after))
@@ -128,30 +130,34 @@ class Paths(Encoding):
         markers = self.marks[recorded, 0] - persons.start
         outcomes[codes.column_of(markers, self.marks[recorded, 1]), markers] = self.recorded[recorded]
 
-        slots = np.zeros((len(outcomes) + len(data.blocks), outcomes.shape[1]), np.uint32)
+        person_rows = np.zeros((len(outcomes) + len(data.blocks), outcomes.shape[1]), np.uint32)
         for route in self.routes:
             administration, who = route.administration, route.administration.within(persons)
-            place = who - persons.start if len(who) < slots.shape[1] else slice(None)
+            place = who - persons.start if len(who) < person_rows.shape[1] else slice(None)
             cells, items = administration.met(data.matrix, who)
             counted = (np.arange(cells.shape[1])[:, None] < reach(cells)) & (
                 Cell.NOT_ADMINISTERED.value != cells.T
             )
             after = np.zeros(len(who), np.uint16)
-            for position, slot in enumerate(items[0] if data.shown is None else range(len(outcomes))):
-                outcome = outcomes[slot, place]
+            for position, column in enumerate(administration.columns(data.matrix)):
+                outcome = outcomes[column, place]
                 if administration.regular:
                     rows = route.cells[position]
-                    slots[slot, place] = rows.ravel()[after * rows.shape[1] + outcome] * counted[position]
-                    after = ((outcome == self.measurement.sizes[slot]) & (len(rows) > 1)).astype(np.uint16)
+                    person_rows[column, place] = (
+                        rows.ravel()[after * rows.shape[1] + outcome] * counted[position]
+                    )
+                    after = ((outcome == self.measurement.sizes[column]) & (len(rows) > 1)).astype(np.uint16)
                 else:
-                    slots[slot, place] += self.item_rows[items[:, position], 0, outcome] * counted[position]
+                    person_rows[column, place] += (
+                        self.item_rows[items[:, position], 0, outcome] * counted[position]
+                    )
             through, given = sections.lengths(data, administration, who)
             ending = np.where(through < given, route.endings.rows[through], route.endings.passed[given])
-            slots[len(outcomes) + data.blocks.index(administration.section.block), place] = ending
-        return slots.T
+            person_rows[len(outcomes) + data.blocks.index(administration.section.block), place] = ending
+        return person_rows.T
 
     def explain(self, table: Table, indicators: Sequence[Indicators]) -> Iterator[tuple[int, Entries]]:
-        news: dict[int, tuple[Ints, Floats]] = {}
+        changes: dict[int, tuple[Ints, Floats]] = {}
         for family, part, indicator in zip(
             self.measurement.families, table.parts[1:], indicators, strict=False
         ):
@@ -159,20 +165,20 @@ class Paths(Encoding):
             n_after = self.item_rows.shape[1]
             shape = (*indicator.columns.shape, part.prob.shape[1] // n_after, n_after, table.grid.size)
             change: Floats = (cast(Outcomes, part).expected(indicator.given) - unseen).reshape(shape)
-            news |= zip(family.items.tolist(), zip(indicator.columns, change, strict=True), strict=True)
+            changes |= zip(family.items.tolist(), zip(indicator.columns, change, strict=True), strict=True)
 
         for route in self.routes:
             items = route.administration.section.items
             for position, after, outcome in np.argwhere(route.cells):
-                columns, change = news[items[position]]
+                columns, change = changes[items[position]]
                 yield route.cells[position, after, outcome], Entries(columns, change[:, outcome, after])
             for through in (
                 np.flatnonzero(route.endings.rows[:-1]).tolist() if route.administration.regular else ()
             ):
                 reached, trailing = route.endings.reached(table.prob, through), items[through:]
                 values = [
-                    chance * news[item][1][:, self.measurement.sizes[item], -1 if position else 0]
+                    chance * changes[item][1][:, self.measurement.sizes[item], -1 if position else 0]
                     for position, (item, chance) in enumerate(zip(trailing, reached, strict=True))
                 ]
-                columns = np.concatenate([news[item][0] for item in trailing])
+                columns = np.concatenate([changes[item][0] for item in trailing])
                 yield route.endings.rows[through], Entries(columns, np.vstack(values))

@@ -10,11 +10,11 @@ from nedelsky.data.administrations import Administration, reach
 from nedelsky.data.items import Section
 
 HAZARD = "hazard"
-"""The logit of abandoning just before each position: passages by positions."""
+"""The logit of abandoning just before each position: administrations by positions."""
 
 
 def lengths(data: Responses, administration: Administration, persons: Ints) -> tuple[Ints, Ints]:
-    """How many of the passage's items each person got through, and how many they were given."""
+    """How many of the administration's items each person got through, and how many they were given."""
     cells, _ = administration.met(data.matrix, persons)
     through = reach(cells)
     if administration.regular:
@@ -39,7 +39,7 @@ def padded(rows: Sequence[Floats]) -> Floats:
 
 
 def carried_over(values: Floats, fitted: Sequence[Section], data: Responses) -> Floats:
-    """For each passage of new sheets, the values of the fitted section that is most like it."""
+    """For each administration of new sheets, the values of the fitted section that is most like it."""
     rows = []
     for administration in data.administrations:
         new = administration.section

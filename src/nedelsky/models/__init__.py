@@ -1,5 +1,7 @@
 """Item models, by the names that users give."""
 
+from nedelsky.data import Item
+from nedelsky.errors import choose
 from nedelsky.models.base import ItemModel
 from nedelsky.models.decide import Decide
 from nedelsky.models.logistic import Rasch, ThreeParameter, TwoParameter
@@ -18,3 +20,12 @@ MODELS: dict[str, ItemModel] = {
     )
 }
 DEFAULT_MODEL = "nedelsky-full"
+# For an item that comes already scored, when the test's model needs the options that were chosen.
+RIGHT_WRONG_MODEL = "2pl"
+
+
+def model_for(item: Item, of_test: ItemModel) -> ItemModel:
+    """The model that an item names; or else the test's, if the item's responses suit that."""
+    if item.model:
+        return MODELS[choose("model", item.model, MODELS)]
+    return MODELS[RIGHT_WRONG_MODEL] if item.scored and of_test.outcome != "right/wrong" else of_test

@@ -86,7 +86,7 @@ class ItemModel(ABC):
         """Probabilities, and derivatives in the order of `parameters`."""
 
     @abstractmethod
-    def reframed(self, values: Values, shift: float, stretch: float) -> Values:
+    def rescaled(self, values: Values, shift: float, stretch: float) -> Values:
         """The parameters that change when `shift + stretch * theta` is put for ability."""
 
     @abstractmethod
@@ -135,9 +135,11 @@ class ItemModel(ABC):
         """Anything else about an item that its curves depend on."""
         return {}
 
-    def observe(self, data: Responses, option_codes: Ints) -> tuple[CellMatrix, Ints]:
-        """Each cell's code, or its `Cell`; and for each item, the category of each code."""
-        return data.matrix, option_codes
+    def recoded(
+        self, data: Responses, items: Ints, matrix: CellMatrix, categories: Ints
+    ) -> tuple[CellMatrix, Ints]:
+        """Recode these `items`, if the outcome is not the option. See `MeasurementModel.observe`."""
+        return matrix, categories
 
 
 def logistic(logit: Floats) -> tuple[Floats, Floats]:

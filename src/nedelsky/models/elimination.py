@@ -53,9 +53,9 @@ class Mixture:
         self.subsets = subset_chances(insights.p, insights.q)
         self.prob: Floats = given @ self.subsets
 
-    def mean(self, traits: Floats) -> Floats:
-        """The mean of a subset's traits, given the outcome: items by traits by outcomes by nodes."""
-        joint = traits[..., None, :] * self.given[:, None]
+    def mean(self, functions: Floats) -> Floats:
+        """The mean of functions of the subset, given the outcome: items by functions by outcomes by nodes."""
+        joint = functions[..., None, :] * self.given[:, None]
         sums: Floats = joint.reshape(len(joint), -1, joint.shape[3]) @ self.subsets
         return sums.reshape(len(sums), -1, *self.prob.shape[1:]) / (self.prob[:, None] + SMALLEST)
 
@@ -71,7 +71,7 @@ class Logits(ItemModel):
         slope = np.exp(values[self.parameters[0].name])
         return Insights(slope, *logistic(slope[..., None] * theta - values["zeta"][..., None]))
 
-    def reframed(self, values: Values, shift: float, stretch: float) -> Values:
+    def rescaled(self, values: Values, shift: float, stretch: float) -> Values:
         name = self.parameters[0].name
         return {name: values[name] + np.log(stretch), "zeta": values["zeta"] - np.exp(values[name]) * shift}
 

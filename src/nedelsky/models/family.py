@@ -39,18 +39,18 @@ class Family:
         parts = []
         for name, columns in self.columns.items():
             array = named[self.prefix + name]
-            own = array[self.items] if array.ndim else np.full(len(self.items), array)
-            parts.append(own[:, : columns.stop - columns.start] if own.ndim > 1 else own[:, None])
+            part = array[self.items] if array.ndim else np.full(len(self.items), array)
+            parts.append(part[:, : columns.stop - columns.start] if part.ndim > 1 else part[:, None])
         return cast(Array, np.hstack(parts))
 
     def scatter(self, values: Values, named: Mapping[str, Floats]) -> None:
         """Write this family's `values` into the test's arrays."""
-        for name, own in values.items():
+        for name, part in values.items():
             array = named[self.prefix + name]
             if array.ndim > 1:
-                array[self.items, : self.columns[name].stop - self.columns[name].start] = own
+                array[self.items, : self.columns[name].stop - self.columns[name].start] = part
             else:
-                array[self.items if array.ndim else ()] = own[:, 0] if array.ndim else own[0, 0]
+                array[self.items if array.ndim else ()] = part[:, 0] if array.ndim else part[0, 0]
 
     def values(self, gathered: Floats) -> Values:
         return {**{name: gathered[:, columns] for name, columns in self.columns.items()}, **self.constants}

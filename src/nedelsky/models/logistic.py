@@ -26,7 +26,7 @@ class TwoParameter(ItemModel):
         by_logit = np.stack([wrong, -right], axis=1)
         return Curves(np.stack([right, wrong], axis=1), np.stack([by_logit * theta, by_logit], axis=1))
 
-    def reframed(self, values: Values, shift: float, stretch: float) -> Values:
+    def rescaled(self, values: Values, shift: float, stretch: float) -> Values:
         return {
             "slope": values["slope"] * stretch,
             "intercept": values["intercept"] + values["slope"] * shift,
@@ -80,7 +80,7 @@ class Rasch(TwoParameter):
         curves.dlog[:, 0] *= slope[..., None]
         return curves
 
-    def reframed(self, values: Values, shift: float, stretch: float) -> Values:
+    def rescaled(self, values: Values, shift: float, stretch: float) -> Values:
         intercept = values["intercept"] + np.exp(values[SCALE]) * shift
         return {SCALE: values[SCALE] + np.log(stretch), "intercept": intercept}
 

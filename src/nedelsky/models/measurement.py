@@ -1,4 +1,4 @@
-"""A test's items under an item model: their families and their parameters."""
+"""A test's items, each under its item model: their families and their parameters."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,18 +12,17 @@ from nedelsky.data import Item, Responses
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.data.matrix import CellMatrix
 from nedelsky.engine.layout import Parameters
+from nedelsky.models import model_for
 from nedelsky.models.base import ItemModel, Parameter, Shape
 from nedelsky.models.family import Family
-from nedelsky.models.logistic import TwoParameter
 
 # Families are cut to this many items times subsets of options, so that their arrays stay in cache.
 FAMILY_SIZE = 2**11
 MEANS = "item_means"
-SCORED = TwoParameter()
 
 
-class Part(NamedTuple):
-    """The families of one model."""
+class Submodel(NamedTuple):
+    """The families of one model. The `prefix` of their parameters' names is empty for the test's model."""
 
     model: ItemModel
     prefix: str
@@ -35,8 +34,9 @@ class Part(NamedTuple):
         return [kind for kind in self.model.parameters if kind.per not in ("test", "contrast")]
 
     @property
-    def n_items(self) -> int:
-        return sum(len(family.items) for family in self.families)
+    def items(self) -> Ints:
+        """Their positions in the test, in order."""
+        return np.sort(np.concatenate([family.items for family in self.families]))
 
     def averages(self, parameters: Parameters) -> Floats:
         """The average of each of those over the items."""
@@ -44,36 +44,37 @@ class Part(NamedTuple):
 
 
 class MeasurementModel:
-    """Items that come already scored have no options to model, so under an option model they are `2pl`.
+    """How the responses to all the items depend on ability, whatever the values of the parameters.
 
     Attributes:
+        model: The test's model, which sets the scale of ability.
+        models: Each item's model. See `model_for`.
         option_codes: Items by options: `ItemModel.option_codes`, and -1 past the item's last option.
         sizes: Each item's number of categories.
     """
 
     def __init__(self, model: ItemModel, items: Sequence[Item]) -> None:
         self.model, self.items = model, items
+        self.models = tuple(model_for(item, model) for item in items)
         self.option_codes = np.full((len(items), MAX_OPTIONS), -1)
         self.sizes = np.zeros(len(items), int)
         self.blind_chance = np.array([item.blind_chance for item in items])
         members: dict[ItemModel, dict[Shape, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for position, item in enumerate(items):
-            own = SCORED if item.scored and model.outcome != "right/wrong" else model
-            members[own][shape := own.shape(item)].append(position)
-            self.option_codes[position, : len(item.options)], self.sizes[position] = (
-                own.option_codes(item),
-                shape.categories,
-            )
-        self.parts = [self._part(own, shapes) for own, shapes in members.items()]
+        for position, (item, of_item) in enumerate(zip(items, self.models, strict=True)):
+            shape = of_item.shape(item)
+            members[of_item][shape].append(position)
+            self.option_codes[position, : len(item.options)] = of_item.option_codes(item)
+            self.sizes[position] = shape.categories
+        self.parts = [self._part(of_part, shapes) for of_part, shapes in members.items()]
         self.families = [family for part in self.parts for family in part.families]
 
-    def _part(self, model: ItemModel, shapes: dict[Shape, list[int]]) -> Part:
-        part = Part(model, "" if model is self.model else "scored_", [])
+    def _part(self, model: ItemModel, shapes: dict[Shape, list[int]]) -> Submodel:
+        part = Submodel(model, "" if model is self.model else f"{model.name}.", [])
         for shape, positions in sorted(shapes.items()):
             pieces = -(-len(positions) * 2 ** (1 + max(shape.distractors, shape.elements)) // FAMILY_SIZE)
             for piece in np.array_split(np.array(positions), min(pieces, len(positions))):
                 each = [model.constants(self.items[position]) for position in piece]
-                constants = {name: np.stack([own[name] for own in each]) for name in each[0]}
+                constants = {name: np.stack([of_item[name] for of_item in each]) for name in each[0]}
                 part.families.append(Family(model, part.prefix, piece, shape, constants))
         return part
 
@@ -94,7 +95,11 @@ class MeasurementModel:
         return self if families[0] is self.families[0] else self.with_families(families)
 
     def observe(self, data: Responses) -> tuple[CellMatrix, Ints]:
-        return self.model.observe(data, self.option_codes)
+        """Each cell's code, or its `Cell`; and items by codes, the category of each."""
+        matrix, categories = data.matrix, self.option_codes
+        for part in self.parts:
+            matrix, categories = part.model.recoded(data, part.items, matrix, categories)
+        return matrix, categories
 
     def chances(self, parameters: Parameters, theta: Floats) -> Floats:
         """Items by categories by abilities, with 0 past an item's last category."""
@@ -119,12 +124,12 @@ class MeasurementModel:
             start[part.prefix + MEANS] = part.averages(start)
         return start
 
-    def reframed(self, parameters: Parameters, shift: float, stretch: float) -> Parameters:
+    def rescaled(self, parameters: Parameters, shift: float, stretch: float) -> Parameters:
         """The same items, on a scale whose 0 and unit are `shift` and `stretch` on this one."""
         changed = {name: values.copy() for name, values in parameters.items()}
         for family in self.families:
             family.scatter(
-                family.model.reframed(family.values(family.gather(parameters)), shift, stretch), changed
+                family.model.rescaled(family.values(family.gather(parameters)), shift, stretch), changed
             )
         for part in self.parts:
             changed[part.prefix + MEANS] += part.averages(changed) - part.averages(parameters)

@@ -39,10 +39,10 @@ class Nested(ItemModel):
         known, n_choice = self.key.knowing(values, theta), 2 * values["choice_slope"].shape[1]
         return Curves(known.prob, np.pad(known.dlog, ((0, 0), (0, n_choice), (0, 0), (0, 0))))
 
-    def reframed(self, values: Values, shift: float, stretch: float) -> Values:
+    def rescaled(self, values: Values, shift: float, stretch: float) -> Values:
         slope, intercept = values["choice_slope"], values["choice_intercept"]
         choice = {"choice_slope": slope * stretch, "choice_intercept": intercept + slope * shift}
-        return {**self.key.reframed(values, shift, stretch), **choice}
+        return {**self.key.rescaled(values, shift, stretch), **choice}
 
     def describe(self, values: Values) -> Figures:
         contrasts = helmert(1 + values["choice_slope"].shape[1])

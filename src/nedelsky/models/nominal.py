@@ -31,7 +31,7 @@ class Nominal(ItemModel):
             values["slope"], values["intercept"], np.eye(1 + values["slope"].shape[1])[1:], theta
         )
 
-    def reframed(self, values: Values, shift: float, stretch: float) -> Values:
+    def rescaled(self, values: Values, shift: float, stretch: float) -> Values:
         return {
             "slope": values["slope"] * stretch,
             "intercept": values["intercept"] + values["slope"] * shift,

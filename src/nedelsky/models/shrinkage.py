@@ -13,7 +13,7 @@ from nedelsky.arrays import Bools, Floats
 from nedelsky.engine.layout import Layout
 from nedelsky.engine.priors import Prior
 from nedelsky.models.base import Parameter, helmert
-from nedelsky.models.measurement import MEANS, MeasurementModel, Part
+from nedelsky.models.measurement import MEANS, MeasurementModel, Submodel
 
 # A whole test's mean may lie this many between-item SDs from the typical value.
 DRIFT = 2.0
@@ -63,7 +63,7 @@ def restraint(measurement: MeasurementModel, layout: Layout, x: Floats) -> Itera
     """Priors that keep the items' means near their values in `x`, as firmly as `PINNING` does."""
     for part in measurement.parts:
         index = layout.positions[part.prefix + MEANS]
-        sds = np.full(len(index), (PINNING * part.n_items) ** -0.5)
+        sds = np.full(len(index), (PINNING * len(part.items)) ** -0.5)
         yield Prior(index[None], np.eye(len(index))[None], sds, x[index])
 
 
@@ -74,11 +74,11 @@ def _hyperprior(kind: Parameter, n_items: int) -> tuple[float, float]:
     return kind.pinned, (kind.between**-2 + PINNING * n_items) ** -0.5
 
 
-def _priors(part: Part, layout: Layout, adaptive: bool) -> Iterator[Prior]:
+def _priors(part: Submodel, layout: Layout, adaptive: bool) -> Iterator[Prior]:
     means, kinds = layout.positions[part.prefix + MEANS], part.model.parameters
     of_test = [kind for kind in kinds if kind.per == "test"]
-    index = np.array([[*means, *(layout.positions[kind.name] for kind in of_test)]])
-    centres, sds = np.array([_hyperprior(kind, part.n_items) for kind in part.varying + of_test]).T
+    index = np.array([[*means, *(layout.positions[part.prefix + kind.name] for kind in of_test)]])
+    centres, sds = np.array([_hyperprior(kind, len(part.items)) for kind in part.varying + of_test]).T
     yield Prior(index, np.eye(index.size)[None], sds, centres)
 
     several = [kind for kind in kinds if kind.within]

@@ -24,7 +24,7 @@ class Signal(Elimination):
         if not item.lacks:
             raise InputError(
                 f"The signal model needs the content elements that each distractor lacks, and item "
-                f"{item.name} has none. Give a table with the columns item,option,element as --elements."
+                f"{item.name} has none. Give a table with the columns item,option,element as `elements`."
             )
         return super().shape(item)._replace(elements=len(item.elements))
 

@@ -34,20 +34,22 @@ class Subset(Plain):
     def shape(self, item: Item) -> Shape:
         return Shape(2 ** (len(item.distractors) + 1), len(item.distractors))
 
-    def observe(self, data: Responses, option_codes: Ints) -> tuple[CellMatrix, Ints]:
+    def recoded(
+        self, data: Responses, items: Ints, matrix: CellMatrix, categories: Ints
+    ) -> tuple[CellMatrix, Ints]:
         if data.crossed is None:
-            raise InputError("The subset model needs the options that people crossed out: give --crossed.")
-        codes = data.cells.astype(np.int16)
-        for code, crossed, item in zip(codes.T, data.crossed.T, data.items, strict=True):
-            if not item.scored:
-                keys = sum(1 << key for key in item.keys)
-                slips = sum((~crossed >> option & 1) << bit for bit, option in enumerate(item.distractors))
-                slips = slips + ((crossed & keys == keys).astype(np.int16) << len(item.distractors))
-                code[:] = np.where((code >= 0) | (crossed > 0), slips, code)
-        categories = np.tile(np.arange(2 ** (option_codes.max() + 1)), (data.n_items, 1))
-        scored = [item.scored for item in data.items]
-        categories[scored, :2] = option_codes[scored, :2]
-        return CellMatrix(codes, None), categories
+            raise InputError("The subset model needs the options that people crossed out: give `crossed`.")
+        codes = matrix.answers.astype(np.int16)
+        for position in items.tolist():
+            item, code, crossed = data.items[position], codes[:, position], data.crossed[:, position]
+            keys = sum(1 << key for key in item.keys)
+            slips = sum((~crossed >> option & 1) << bit for bit, option in enumerate(item.distractors))
+            slips = slips + ((crossed & keys == keys).astype(np.int16) << len(item.distractors))
+            code[:] = np.where((code >= 0) | (crossed > 0), slips, code)
+        n_sets = 2 ** (categories.max() + 1)
+        categories = np.pad(categories, ((0, 0), (0, max(n_sets - categories.shape[1], 0))))
+        categories[items] = np.arange(categories.shape[1])
+        return matrix._replace(answers=codes), categories
 
     def curves(self, values: Values, theta: Floats) -> Curves:
         slope, p, q = self._successes(values, theta)
@@ -68,9 +70,9 @@ class Subset(Plain):
         given = np.hstack([gone[:, :1], gone])[None, :, :, None]
         return np.broadcast_to(given, (len(p), *given.shape[1:3], len(theta))), p
 
-    def reframed(self, values: Values, shift: float, stretch: float) -> Values:
+    def rescaled(self, values: Values, shift: float, stretch: float) -> Values:
         key_zeta = values["key_zeta"] + np.exp(values[SIGMA.name]) * shift
-        return {**super().reframed(values, shift, stretch), "key_zeta": key_zeta}
+        return {**super().rescaled(values, shift, stretch), "key_zeta": key_zeta}
 
     def describe(self, values: Values) -> Figures:
         plain = super().describe(values)

@@ -14,7 +14,7 @@ from nedelsky.models.base import logistic
 
 
 @dataclass(frozen=True)
-class Patterns:
+class Candidates:
     """`knows` is persons by items. The `second` group is the more prone to blanks."""
 
     theta: Floats
@@ -34,21 +34,21 @@ def _happens(logits: Floats, rng: np.random.Generator) -> Bools:
     return rng.random(logits.shape) < logistic(logits)[0]
 
 
-def _by_propensity(people: Patterns, rng: np.random.Generator, *, level: float, delta: float) -> Bools:
+def _by_propensity(people: Candidates, rng: np.random.Generator, *, level: float, delta: float) -> Bools:
     xi, n_items = people.trait(rng, -0.3), people.knows.shape[1]
     omits = _happens(rng.normal(level, 0.5, n_items) + 1.2 * xi + np.where(people.knows, delta, 0.0), rng)
     hazard = np.linspace(-3.0, -0.5, n_items) - np.log(n_items) - 0.3 * people.theta[:, None] + 0.7 * xi
     return omits | np.logical_or.accumulate(_happens(hazard, rng), axis=1)
 
 
-def _at_random(people: Patterns, rng: np.random.Generator) -> Bools:
+def _at_random(people: Candidates, rng: np.random.Generator) -> Bools:
     """Only the group matters."""
     n_items, second = people.knows.shape[1], 0.7 * people.second[:, None]
     stops = _happens(np.linspace(-3.0, -0.5, n_items) - np.log(n_items) + second, rng)
     return _happens(rng.normal(-1.5, 0.5, n_items) + second, rng) | np.logical_or.accumulate(stops, axis=1)
 
 
-def _out_of_time(people: Patterns, rng: np.random.Generator) -> Bools:
+def _out_of_time(people: Candidates, rng: np.random.Generator) -> Bools:
     """Items take longer when not known. Someone behind the clock skips such items, until time is up."""
     slowness, n_items = np.exp(0.35 * people.trait(rng, 0.2)[:, 0]), people.knows.shape[1]
     used, blank = np.zeros(len(slowness)), np.zeros_like(people.knows)
@@ -59,7 +59,7 @@ def _out_of_time(people: Patterns, rng: np.random.Generator) -> Bools:
     return blank
 
 
-BLANKS: dict[str, Callable[[Patterns, np.random.Generator], Bools]] = {
+BLANKS: dict[str, Callable[[Candidates, np.random.Generator], Bools]] = {
     "unsure": partial(_by_propensity, level=-0.6, delta=-np.inf),
     "anyone": partial(_by_propensity, level=-1.9, delta=0.0),
     "random": _at_random,

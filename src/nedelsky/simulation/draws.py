@@ -16,7 +16,7 @@ EVENNESS = 0.6
 BATCH = 2**19
 
 
-class Answers(NamedTuple):
+class DrawnAnswers(NamedTuple):
     """Persons by items: the option chosen, whether it was known and, for `subset`, the crosses."""
 
     cells: Cells
@@ -47,16 +47,16 @@ def draw_parameters(measurement: MeasurementModel, rng: np.random.Generator) -> 
 
 def draw_answers(
     measurement: MeasurementModel, parameters: Parameters, theta: Floats, rng: np.random.Generator
-) -> Answers:
+) -> DrawnAnswers:
     shape = (len(theta), len(measurement.items))
     cells, knows = np.empty(shape, np.int8), np.empty(shape, bool)
     crossed = np.zeros(shape, np.uint16) if measurement.model.outcome == "subset" else None
     for family in measurement.families:
-        values, slots = (
+        values, codes = (
             family.values(family.gather(parameters)),
             measurement.option_codes[family.items][:, None],
         )
-        step = max(BATCH // (len(slots) * 2 ** (1 + family.shape.distractors)), 1)
+        step = max(BATCH // (len(codes) * 2 ** (1 + family.shape.distractors)), 1)
         for first in range(0, len(theta), step):
             batch = slice(first, first + step)
             prob = family.model.chances(values, theta[batch])
@@ -66,14 +66,14 @@ def draw_answers(
                 < family.model.knowing(values, theta[batch]).prob[:, 0]
             )
             knows[batch, family.items] = (known & (category[..., 0] == 0)).T
-            candidates = slots == category
+            candidates = codes == category
             if crossed is not None and family.model.outcome == "subset":
-                slip = category >> np.where(slots > 0, slots - 1, family.shape.distractors) & 1
-                out = (slots >= 0) & (slip == (slots == 0))
-                crossed[batch, family.items] = (out << np.arange(slots.shape[2])).sum(2).T
-                candidates = (slots >= 0) & (~out | (out == (slots >= 0)).all(2, keepdims=True))
+                slip = category >> np.where(codes > 0, codes - 1, family.shape.distractors) & 1
+                out = (codes >= 0) & (slip == (codes == 0))
+                crossed[batch, family.items] = (out << np.arange(codes.shape[2])).sum(2).T
+                candidates = (codes >= 0) & (~out | (out == (codes >= 0)).all(2, keepdims=True))
             cells[batch, family.items] = _pick(candidates, rng).T
-    return Answers(cells, knows, crossed)
+    return DrawnAnswers(cells, knows, crossed)
 
 
 def _pick(weights: Floats | Bools, rng: np.random.Generator) -> Ints:

@@ -19,7 +19,7 @@ from nedelsky.forks import fork_safe
 from nedelsky.models import MODELS
 from nedelsky.models.base import SCALE
 from nedelsky.models.measurement import MeasurementModel
-from nedelsky.simulation.blanks import BLANKS, Patterns
+from nedelsky.simulation.blanks import BLANKS, Candidates
 from nedelsky.simulation.draws import draw_answers, draw_parameters, with_elements
 
 
@@ -28,6 +28,7 @@ class Simulation:
     """Simulated sheets and the truth behind them.
 
     Attributes:
+        responses: The sheets, ready to fit.
         items, options, persons: The true values, under the names that a fit gives its estimates.
         elements: For the signal model, those of the content elements.
         parameters: The same, on the scales on which they are estimated.
@@ -96,9 +97,16 @@ def simulate(
     """Draw items, normal abilities and answers. The same seed gives the same exam.
 
     Args:
+        persons, items: How many of each.
+        seed: Where the random numbers start.
+        model: The item model that gives the answers. See `nedelsky.fit`.
+        n_options: How many options each item has.
         gap: Make two groups, A and B, with B this many SDs abler.
         blanks: Who leaves cells blank: the "unsure", "anyone" prone to it, people at "random", or those
             short of "time". Group B leaves more.
+
+    Returns:
+        The sheets, and the true values behind them.
     """
     if persons < 1 or items < 1 or seed < 0 or not 2 <= n_options <= MAX_OPTIONS:
         raise InputError(
@@ -116,7 +124,7 @@ def simulate(
         theta, people = theta + gap * second, people.with_columns(group=np.where(second, "B", "A"))
     cells, knows, crossed = draw_answers(measurement, parameters, theta, rng)
     if blanks is not None:
-        empty = BLANKS[choose("way of leaving blanks", blanks, BLANKS)](Patterns(theta, second, knows), rng)
+        empty = BLANKS[choose("way of leaving blanks", blanks, BLANKS)](Candidates(theta, second, knows), rng)
         cells[empty] = Cell.OMITTED
         classify_blanks(cells, empty, test, None)
     data = Responses(test, cells, people, crossed=None if crossed is None else crossed * (cells >= 0))

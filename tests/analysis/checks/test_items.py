@@ -31,9 +31,9 @@ def test_expected_shares_are_orlando_and_thissens_on_exact_frequencies():
     prob, sheets = curves(fit), np.array(list(product(range(4), repeat=4)))
     chances = prob[np.arange(4), model_of(fit).categories[np.arange(4), sheets]].prod(1) @ PRIOR
     everyone = nd.Responses(
-        fit.test, sheets.astype(np.int8), pl.DataFrame({"id": range(256), "weight": chances})
+        model_of(fit).test, sheets.astype(np.int8), pl.DataFrame({"id": range(256), "weight": chances})
     )
-    shares = nd.item_fit(with_internals(fit, data=everyone)).shares.filter(item=fit.test[0].name)
+    shares = nd.item_fit(with_internals(fit, data=everyone)).shares.filter(item=model_of(fit).test[0].name)
     rest = np.ones((1, len(THETA)))
     for right in prob[1:, 0]:
         rest = np.pad(rest * (1 - right), ((0, 1), (0, 0))) + np.pad(rest * right, ((1, 0), (0, 0)))

@@ -9,7 +9,7 @@ from nedelsky.fitting.result import model_of, sheets_of
 
 
 def categories(fit):
-    return model_of(fit).categories[np.arange(len(fit.test)), sheets_of(fit).cells]
+    return model_of(fit).categories[np.arange(len(model_of(fit).test)), sheets_of(fit).cells]
 
 
 def test_q3_is_the_posterior_mean_of_the_residuals_product():

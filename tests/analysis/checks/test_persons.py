@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 import nedelsky as nd
-from nedelsky.fitting.result import sheets_of
+from nedelsky.fitting.result import model_of, sheets_of
 
 
 def test_person_fit_is_snijders_statistic():
@@ -34,7 +34,8 @@ def test_a_saved_model_finds_an_aberrant_new_sheet(tmp_path):
     fit.save(tmp_path / "model.json")
     is_hard = fit.items["p_correct"].to_numpy() < fit.items["p_correct"].median()
     odd = [
-        item.keys[0] if hard else item.distractors[0] for item, hard in zip(fit.test, is_hard, strict=True)
+        item.keys[0] if hard else item.distractors[0]
+        for item, hard in zip(model_of(fit).test, is_hard, strict=True)
     ]
     sheets = edited(sheets_of(fit).take([0, 1, 2]), np.array([sheets_of(fit).cells[0], odd, [-1] * 30]))
     saved = nd.load(tmp_path / "model.json")

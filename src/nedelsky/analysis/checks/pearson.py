@@ -54,7 +54,7 @@ class Pearson:
         self.df = (self.n_cells - 1.0).clip(0).sum(1)
         # This turns a band's shares into standardised cells.
         self.cells = pools * np.sqrt(self.reciprocals)[..., None]
-        self.hats = hat_blocks(refit.model, refit.data, bands.people, self.cells, priors=refit.priors)
+        self.hats = hat_blocks(refit.model, refit.data, bands.people, self.cells, refit.settings)
 
     def statistic(self) -> tuple[Floats, Floats]:
         """The statistic, scaled to the chi-square that has its mean and variance, and that one's df."""

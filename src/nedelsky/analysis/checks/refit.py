@@ -7,15 +7,16 @@ from nedelsky.errors import InputError
 from nedelsky.fitting.fit import fit as fit_model
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.result import Fit, internals, model_of, sheets_of
+from nedelsky.fitting.settings import Settings
 from nedelsky.inference.sampling import counted_sheets
 
 
 class Refit(NamedTuple):
-    """A model that ignores blanks, the sheets to which it was fitted, and whether priors were used."""
+    """A model that ignores blanks, the sheets to which it was fitted, and the settings of that fit."""
 
     model: FittedModel
     data: Responses
-    priors: bool
+    settings: Settings
 
 
 def sheets_to_test(source: Responses | Fit) -> Responses:
@@ -33,12 +34,12 @@ def refitted(fit: Fit) -> Refit:
     The other blank rules shift the curves to suit the blanks, so an item that is often skipped would seem to
     misfit the answers that it did get.
     """
-    everyone, priors = sheets_to_test(fit), internals(fit).settings.priors
+    everyone, settings = sheets_to_test(fit), internals(fit).settings
     data, model = counted_sheets(everyone), model_of(fit).answers_only()
     is_same = data is everyone and model.model == fit.model
     if not is_same or (fit.missing != "ignore" and _has_blanks(data)):
-        model = model_of(fit_model(data, model.model, "ignore", priors=priors, se=False))
-    return Refit(model, data, priors)
+        model = model_of(fit_model(data, model.model, "ignore", priors=settings.priors, se=False))
+    return Refit(model, data, settings)
 
 
 def _has_blanks(data: Responses) -> bool:

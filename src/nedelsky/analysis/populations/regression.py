@@ -85,9 +85,9 @@ def regress(
     draws = effective_draws(estimands) if survey.is_robust else np.full(len(estimands.confounded), np.inf)
     # The survey itself says which groups have few draws.
     draws[1 : len(estimands.groups)] = np.inf
-    table = _table(estimands, standard_errors(fit, fitted, estimands) if survey.form else None, draws)
+    table = _table(estimands, standard_errors(fit, fitted, estimands) if survey.se_method else None, draws)
     notes = tuple(_notes(estimands, draws))
-    return Regression(table, point.converged, survey.form, notes, fit, data, replication, point, linkage)
+    return Regression(table, point.converged, survey.se_method, notes, fit, data, replication, point, linkage)
 
 
 def _is_among(data: Responses, fitted: Responses | None) -> bool:

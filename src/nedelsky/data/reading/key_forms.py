@@ -26,18 +26,15 @@ KeySource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Sequence[Ite
 class Fitted(Protocol):
     """What reading needs of a fit."""
 
-    @property
-    def test(self) -> Sequence[Item]: ...
-
-    @property
-    def codes(self) -> Codes: ...
+    def _items_and_codes(self) -> tuple[tuple[Item, ...], Codes]: ...
 
 
 def read_key(source: KeySource | None) -> Key:
     if source is None:
         return Key(named=False, given=False)
     if isinstance(source, Fitted):
-        return replace(_from_items(source.test), order=source.codes.positions, saved=source.codes)
+        items, codes = source._items_and_codes()
+        return replace(_from_items(items), order=codes.positions, saved=codes)
     if isinstance(source, str) and _is_key_string(source):
         return _from_string(source)
     if isinstance(source, str | os.PathLike):

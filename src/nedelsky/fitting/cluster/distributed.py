@@ -24,28 +24,32 @@ from nedelsky.fitting.cluster.workers import Recipe, Workers
 from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.fitting.survey import CLUSTER, Survey
-from nedelsky.missing.base import Census, Rule
+from nedelsky.missing.base import BlankCounts, Rule
 from nedelsky.models.measurement import MeasurementModel
 
 MOST_NOTES = 20
 
 
 @dataclass(frozen=True)
-class Part:
+class FileSheets:
     """One file's sheets under the common items, and how many people come before them."""
 
     data: Responses
     first: int
 
     @classmethod
-    def of(cls, items: tuple[Item, ...], firsts: Ints, number: int, read: tuple[Responses, bool]) -> "Part":
+    def of(
+        cls, items: tuple[Item, ...], firsts: Ints, number: int, read: tuple[Responses, bool]
+    ) -> "FileSheets":
         (data, has_ids), first = read, int(firsts[number])
         ids = pl.col("id") if has_ids else (pl.int_range(pl.len()) + first + 1).cast(pl.String)
         return cls(replace(data, persons=data.persons.with_columns(id=ids)).as_test(items), first)
 
-    def census(self, rule: Rule, measurement: MeasurementModel, counts: Ints, outline: Responses) -> Census:
+    def blank_counts(
+        self, rule: Rule, measurement: MeasurementModel, counts: Ints, outline: Responses
+    ) -> BlankCounts:
         both, spare = (
-            rule.census(measurement, each, counts)
+            rule.blank_counts(measurement, each, counts)
             for each in (Responses.joined([self.data, outline]), outline)
         )
         return tuple(map(np.subtract, both, spare))
@@ -56,11 +60,11 @@ class Part:
         `factors` turn each group's weights in the file into those of the fit.
         """
         weights = self.data.persons.get_column("weight", default=pl.ones(self.data.n_persons, eager=True))
-        own = replace(marginal, data=Responses.joined([self.data, marginal.data]))
+        joined = replace(marginal, data=Responses.joined([self.data, marginal.data]))
         groups = group_numbers(self.data, labels)
-        sheets = own.patterns(groups, weights.to_numpy() * factors[groups] * ~self.data.declared_absent)
-        sheets.first = self.first
-        return sheets
+        patterns = joined.patterns(groups, weights.to_numpy() * factors[groups] * ~self.data.declared_absent)
+        patterns.first = self.first
+        return patterns
 
     def sample(self, share: float) -> Responses:
         return self.data.take(chosen(share, self.data.n_persons, self.first))
@@ -78,7 +82,7 @@ class Remote:
         return self.workers.total(self.recipe, work)
 
     def sample(self, share: float) -> "Remote":
-        recipe = Recipe(lambda _, sheets: sheets.sample(share), self.recipe)
+        recipe = Recipe(lambda _, patterns: patterns.sample(share), self.recipe)
         return Remote(self.workers, recipe, self.weights[chosen(share, len(self.weights))])
 
 
@@ -91,7 +95,7 @@ class Distributed:
         self._persons = pl.concat(summary.persons for summary in summaries).cast({pl.Categorical: pl.String})
         self._attendance = np.concatenate([summary.attendance for summary in summaries])
         items = common_items(summaries, files)
-        self._parts = Recipe(partial(Part.of, items, self._firsts), read)
+        self._parts = Recipe(partial(FileSheets.of, items, self._firsts), read)
 
         self._counts, outlines = zip(
             *self._workers.each(self._parts, lambda part: (part.data.counts(), outline(part.data))),
@@ -108,8 +112,8 @@ class Distributed:
     def survey(self, se: bool | str, replication: str | None) -> Survey:
         survey = Survey.of(Responses((), self._attendance[:, None], self._persons), se, replication)
         in_files = (len(np.unique(units)) for units in np.split(survey.units, self._firsts[1:-1]))
-        if survey.form == CLUSTER and sum(in_files) > survey.units.max() + 1:
-            raise InputError("With --scheduler, all the people of a --cluster must be in one Parquet file.")
+        if survey.se_method == CLUSTER and sum(in_files) > survey.units.max() + 1:
+            raise InputError("With `scheduler`, all the people of a `cluster` must be in one Parquet file.")
         return survey
 
     def counts(self) -> Ints:
@@ -119,17 +123,23 @@ class Distributed:
         """The sum of `count` over the files."""
         return self._workers.total(self._parts, lambda part: (count(part.data),))[0]
 
-    def census(self, rule: Rule, measurement: MeasurementModel, counts: Ints) -> Census:
+    def blank_counts(self, rule: Rule, measurement: MeasurementModel, counts: Ints) -> BlankCounts:
         return self._workers.total(
             self._parts,
-            partial(Part.census, rule=rule, measurement=measurement, counts=counts, outline=self.outline),
+            partial(
+                FileSheets.blank_counts,
+                rule=rule,
+                measurement=measurement,
+                counts=counts,
+                outline=self.outline,
+            ),
         )
 
     def patterns(self, marginal: MarginalModel, survey: Survey) -> Patterns:
         written = self._persons["weight"].to_numpy() if "weight" in self._persons else 1.0
         fitted, totals = (np.bincount(survey.groups, w * survey.enrolled) for w in (survey.weights, written))
         factors = fitted / np.where(totals > 0, totals, 1.0)
-        # A copy has none of what the structure has cached, which would be sent with every task.
+        # A copy has none of what the model has cached, which would be sent with every task.
         settings = replace(marginal), survey.labels, factors
         return Remote(
             self._workers, Recipe(lambda _, part: part.patterns(*settings), self._parts), survey.weights
@@ -141,7 +151,7 @@ class Distributed:
 
     def sample(self, n_persons: int) -> Responses:
         return Responses.joined(
-            self._workers.each(self._parts, partial(Part.sample, share=n_persons / self._firsts[-1]))
+            self._workers.each(self._parts, partial(FileSheets.sample, share=n_persons / self._firsts[-1]))
         )
 
     def describe(self) -> str:

@@ -51,9 +51,15 @@ class Partitions:
 def scan(
     path: str | os.PathLike[str], key: KeySource | None = None, **options: Unpack[ReadingOptions]
 ) -> Partitions:
-    """Name a folder of Parquet files to fit on a cluster. The arguments are those of `read`.
+    """Name a folder of Parquet files to fit on a cluster.
 
-    Every worker must see the folder at the same path.
+    Args:
+        path: The folder. Every worker must see it at the same path.
+        key: As for `nedelsky.read`.
+        **options: As for `nedelsky.read`, except `covariates`, `replicates` and `crossed`.
+
+    Returns:
+        What to pass to `nedelsky.fit` with a `scheduler`. No sheet has been read yet.
     """
     check_names(options)
     folder = Path(path).absolute()
@@ -122,7 +128,7 @@ def refuse_booklets(
     for file, item in np.argwhere((answered == 0) & (blank >= _MANY) & answered.any(0))[:1]:
         raise InputError(
             f"Nobody in {files[file]} has anything in column {items[item].name}, as if people were given "
-            "different booklets. Say --blank not-administered or --blank unanswered, or give a --design."
+            'different booklets. Say `blank="not-administered"` or `blank="unanswered"`, or give a `design`.'
         )
 
 
@@ -140,7 +146,7 @@ def refuse_twins(persons: pl.DataFrame, outline: Responses) -> None:
 
 
 def outline(data: Responses) -> Responses:
-    """A few of the sheets, without their ids, with every passage, ending and multiple mark that any has.
+    """A few sheets, without their ids, that have every administration, ending and multiple mark of any.
 
     Sheets that are joined to the same outline get the same table rows.
     """
@@ -148,7 +154,7 @@ def outline(data: Responses) -> Responses:
     persons = [is_multiple.argmax(0)[is_multiple.any(0)]]
     persons.append(data.marks[np.unique(data.marks[:, 1:], axis=0, return_index=True)[1], 0])
     for column in {"booklet", "group"}.intersection(data.persons.columns):
-        persons.append(np.array([own[0] for own in members(data.persons[column]).values()]))
+        persons.append(np.array([rows[0] for rows in members(data.persons[column]).values()]))
     for administration in data.administrations:
         through, given = lengths(data, administration, administration.persons)
         variants = distinct_rows(administration.cells(data.cells) != Cell.NOT_ADMINISTERED.value)[0]

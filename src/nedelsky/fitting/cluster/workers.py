@@ -71,8 +71,8 @@ class Workers:
         # A job may hold an array of counts, which is large and is meant to be sent.
         with configured({"distributed.admin.large-graph-warning-threshold": "1 GB"}):
             futures = [
-                self._client.submit(job, own, workers=[home], allow_other_workers=True, key=uuid4().hex)
-                for home, own in shares.items()
+                self._client.submit(job, share, workers=[home], allow_other_workers=True, key=uuid4().hex)
+                for home, share in shares.items()
             ]
         results: list[Result] = self._client.gather(futures)
         return results

@@ -6,6 +6,7 @@ from nedelsky.arrays import Floats
 from nedelsky.engine.arrow import Arrow
 from nedelsky.engine.likelihood import Evaluation
 from nedelsky.fitting.result import Fit, internals, model_of
+from nedelsky.fitting.settings import Settings
 from nedelsky.fitting.survey import CLUSTER, REPLICATES, SANDWICH, Survey
 from nedelsky.inference.regression.estimation import Point
 from nedelsky.inference.regression.predictors import means_by
@@ -30,7 +31,9 @@ def approximate_variances(
     marginal, growth = point.problem.marginal, fit.n_persons / survey.weights.sum()
     # The first factor is the population, on which the figures do not depend.
     of_items = [(index, growth * block) for index, block in evaluation.information[1:]]
-    blocks = Arrow(marginal.pattern, [*of_items, *(p.blocks for p in marginal.priors(optional=True))])
+    blocks = Arrow(
+        marginal.sparsity, [*of_items, *(p.blocks for p in marginal.priors(Settings(priors=True)))]
+    )
     variances = np.array([row @ blocks.solve(row) for row in jacobian])
     if fit.anchors is not None:
         return variances

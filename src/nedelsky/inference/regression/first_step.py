@@ -25,6 +25,7 @@ from nedelsky.fitting import uncertainty
 from nedelsky.fitting.linking import Linking, count_answers
 from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.fitting.result import Fit, internals, model_of
+from nedelsky.fitting.settings import Settings
 from nedelsky.fitting.survey import Survey
 from nedelsky.inference.regression.sensitivity import coarser, scale_directions
 from nedelsky.missing import RULES
@@ -39,7 +40,7 @@ MOST_PASSES, UNSOLVED = 80, 1e-4
 class FirstStep:
     """The likelihood of the fit itself, and its `evaluation` at the estimates."""
 
-    has_priors: bool
+    settings: Settings
     survey: Survey
     marginal: MarginalModel
     patterns: PackedPatterns
@@ -66,7 +67,7 @@ class FirstStep:
         )
         patterns = marginal.patterns(survey.groups, survey.weights)
         return cls(
-            internals(fit).settings.priors,
+            internals(fit).settings,
             survey,
             marginal,
             patterns,
@@ -86,7 +87,7 @@ class FirstStep:
                 right[at[shared]] = jacobian.T[other_at[shared]]
         right *= fitted_layout.free[:, None]
         through_scale, right = self._split_off_scale(right)
-        is_small = len(self.marginal.pattern.free) <= uncertainty.DENSE_LIMIT
+        is_small = len(self.marginal.sparsity.free) <= uncertainty.DENSE_LIMIT
         steps = self._solved_whole(right) if is_small else self._solved_in_subspace(right)
         of_priors = (steps * (self._precision @ steps)).sum(0)
         steps += through_scale
@@ -114,8 +115,8 @@ class FirstStep:
 
     @cached_property
     def _priors(self) -> list[Prior]:
-        vague = Prior.independent(self.marginal.pattern.free, 0.0, uncertainty.VAGUE)
-        return [*self.marginal.priors(optional=self.has_priors), vague]
+        vague = Prior.independent(self.marginal.sparsity.free, 0.0, uncertainty.VAGUE)
+        return [*self.marginal.priors(self.settings), vague]
 
     @cached_property
     def _precision(self) -> csr_array:
@@ -129,7 +130,7 @@ class FirstStep:
 
     def _solved_whole(self, right: Floats) -> Floats:
         """Solve for `right` with the whole information matrix."""
-        free, n_persons = self.marginal.pattern.free, len(self.survey.weights)
+        free, n_persons = self.marginal.sparsity.free, len(self.survey.weights)
         is_huge = n_persons * self.evaluation.table.grid.size > uncertainty.OBSERVED_LIMIT
         matrix = information(
             self.evaluation, self.patterns, observed=not is_huge or n_persons <= 20 * len(free)
@@ -142,7 +143,7 @@ class FirstStep:
         Each direction costs a pass over the people, and is chosen for the column with the largest residual.
         """
         terms = [*self.evaluation.information, *(prior.blocks for prior in self._priors)]
-        blocks = Arrow(self.marginal.pattern, terms)
+        blocks = Arrow(self.marginal.sparsity, terms)
         solutions, residuals = np.zeros_like(right), right.copy()
         guesses = np.column_stack([blocks.solve(column) for column in right.T])
         sizes = (guesses * residuals).sum(0) + 1e-300

@@ -63,4 +63,4 @@ def sensitivities(point: Point, evaluation: Evaluation, gain: Floats) -> Floats:
 def scale_directions(marginal: MarginalModel) -> Floats:
     """Two rows: how the parameters change with the origin of the scale, and with the log of its unit."""
     x = marginal.layout.vector(marginal.parameters)
-    return np.array([(marginal.reframed(x, *frame) - x) / STEP for frame in ((STEP, 1.0), (0.0, 1 + STEP))])
+    return np.array([(marginal.rescaled(x, *frame) - x) / STEP for frame in ((STEP, 1.0), (0.0, 1 + STEP))])

@@ -98,7 +98,7 @@ def effective_draws(estimands: Estimands) -> Floats:
 
 
 def _inverse_information(point: Point, survey: Survey) -> Floats:
-    if survey.form != OUTER_PRODUCT:
+    if survey.se_method != OUTER_PRODUCT:
         return point.newton_system[1].matrix
     model, products = point.model, np.einsum("n,ni,nj->nij", survey.weights, point.gradients, point.gradients)
     return Dense.inverting(model.information(products) + model.prior(point.x)[2], model.free).matrix

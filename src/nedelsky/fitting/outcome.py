@@ -1,0 +1,44 @@
+"""The two parts of a fit that are saved: what users read, and what the library computes with."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from nedelsky.classical.points import MarkScheme
+from nedelsky.fitting.fitted import FittedModel
+from nedelsky.fitting.settings import Settings
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Outcome:
+    """The public attributes of a `Fit`, which describes them."""
+
+    loglik: float
+    converged: bool
+    n_persons: int
+    n_parameters: int
+    options: pl.DataFrame
+    groups: pl.DataFrame | None
+    elements: pl.DataFrame | None
+    anchors: pl.DataFrame | None
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """The rest, which users do not see.
+
+    Attributes:
+        model: The estimates, as something to compute with.
+        settings: What the fit was asked for. `se` is the method that was used, or False.
+        item_estimates: `Fit.items`, before any classical figures and their flags are added.
+        figures: The estimates that belong to the whole test.
+        caveats: What could not be estimated.
+        scheme: How `Fit.scores` gives points.
+    """
+
+    model: FittedModel
+    settings: Settings
+    item_estimates: pl.DataFrame
+    figures: dict[str, float | None]
+    caveats: tuple[str, ...]
+    scheme: MarkScheme | None = None

@@ -1,0 +1,157 @@
+"""Turns a fit into a `ModelFile` and writes it, and the other way round."""
+
+import json
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from nedelsky.arrays import Floats
+from nedelsky.classical.points import MarkScheme
+from nedelsky.data import Codes, Item
+from nedelsky.data.items import Placement, Section
+from nedelsky.engine.grid import Axis, Grid
+from nedelsky.errors import InputError
+from nedelsky.fitting.fitted import FittedModel
+from nedelsky.fitting.item_error import ItemError
+from nedelsky.fitting.outcome import Calibration, Outcome
+from nedelsky.fitting.saving import consistency, schema
+from nedelsky.fitting.saving.migrations import migrated
+from nedelsky.fitting.settings import Settings
+from nedelsky.output import write_file
+
+_TYPES = {str(kind): kind for kind in (pl.String(), pl.Boolean(), pl.Int64(), pl.Float64())}
+_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, pl.exceptions.PolarsError)
+
+
+def write(path: str | os.PathLike[str], outcome: Outcome, calibration: Calibration) -> None:
+    """Write the file, with a line for each field."""
+    record = msgspec.to_builtins(_encoded(outcome, calibration))
+    lines = (f"  {json.dumps(name)}: {json.dumps(value, allow_nan=False)}" for name, value in record.items())
+    write_file(path, "{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def read(path: str | os.PathLike[str]) -> tuple[Outcome, Calibration]:
+    """Read a file of this format or an earlier one. Any damage raises one `InputError`."""
+    content = Path(path).read_bytes()
+    try:
+        record = msgspec.json.decode(content.decode("utf-8-sig"), type=dict[str, Any])
+        if (version := record["format_version"]) <= schema.FORMAT_VERSION:
+            parts = _decoded(msgspec.convert(migrated(record), schema.ModelFile))
+            consistency.check(*parts)
+            return parts
+    except (msgspec.MsgspecError, *_DAMAGE) as error:
+        cause = (
+            f"{error} is missing" if isinstance(error, KeyError) else str(error).splitlines()[0].rstrip(".")
+        )
+        raise InputError(
+            f"{path} is not a saved model, or is damaged: {cause}. "
+            "Use the model.json that `nedelsky analyze` wrote."
+        ) from error
+    raise InputError(
+        f"{path} has format version {version}, but this nedelsky reads up to {schema.FORMAT_VERSION}. "
+        "Upgrade it."
+    )
+
+
+def _encoded(outcome: Outcome, calibration: Calibration) -> schema.ModelFile:
+    model, settings, error = calibration.model, calibration.settings, calibration.model.item_error
+    fields = {
+        "format_version": schema.FORMAT_VERSION,
+        "model": settings.model,
+        "missing": settings.missing,
+        "test": model.test,
+        "codes": model.codes,
+        "parameters": {name: _listed(values) for name, values in model.parameters.items()},
+        "group_names": model.group_names,
+        "group_shares": _listed(model.group_shares),
+        "grid": model.grid,
+        "sections": model.sections,
+        "item_error": error,
+        "priors": bool(settings.priors),
+        "loglik": outcome.loglik,
+        "converged": outcome.converged,
+        "n_persons": outcome.n_persons,
+        "n_parameters": outcome.n_parameters,
+        "figures": calibration.figures,
+        "item_estimates": _columns(calibration.item_estimates),
+        "options": _columns(outcome.options),
+        "groups": _columns(outcome.groups),
+        "elements": _columns(outcome.elements),
+        "caveats": calibration.caveats,
+        "se": settings.se or None,
+        "replication": settings.replication,
+        "after_omit": bool(settings.after_omit),
+        "estimator": settings.estimator,
+        "scheme": calibration.scheme,
+        "anchors": _columns(outcome.anchors),
+    }
+    # Checking on the way out means that no file is written that could not be read.
+    return msgspec.convert(
+        msgspec.to_builtins(fields, enc_hook=lambda array: array.tolist()), schema.ModelFile
+    )
+
+
+def _decoded(file: schema.ModelFile) -> tuple[Outcome, Calibration]:
+    if file.format_version != schema.FORMAT_VERSION:
+        raise ValueError(f"there is no format version {file.format_version}")
+    fields, error = msgspec.structs.asdict, file.item_error
+    settings = Settings(
+        file.model,
+        file.missing,
+        file.priors,
+        file.se or False,
+        file.replication,
+        file.after_omit,
+        file.estimator,
+    )
+    model = FittedModel(
+        model=file.model,
+        missing=file.missing,
+        test=tuple(Item(**fields(item)) for item in file.test),
+        codes=replace(Codes(**fields(file.codes)), versions=tuple(map(Placement._make, file.codes.versions))),
+        parameters={name: np.array(values, float) for name, values in file.parameters.items()},
+        group_names=file.group_names,
+        group_shares=np.array(file.group_shares),
+        grid=Grid(Axis(**fields(file.grid.theta)), Axis(**fields(file.grid.xi))),
+        sections=tuple(map(Section._make, file.sections)),
+        item_error=None
+        if error is None
+        else ItemError(np.array(error.inflation), np.array(error.distortion)),
+    )
+    groups, elements, anchors = (
+        None if t is None else _table(t) for t in (file.groups, file.elements, file.anchors)
+    )
+    outcome = Outcome(
+        file.loglik,
+        file.converged,
+        file.n_persons,
+        file.n_parameters,
+        _table(file.options),
+        groups,
+        elements,
+        anchors,
+    )
+    scheme = None if file.scheme is None else MarkScheme(**fields(file.scheme))
+    return outcome, Calibration(
+        model, settings, _table(file.item_estimates), file.figures, file.caveats, scheme
+    )
+
+
+def _listed(array: Floats) -> Any:
+    """JSON has no NaN, so an empty place is null."""
+    return np.where(np.isnan(array), np.array(None), array).tolist()
+
+
+def _columns(table: pl.DataFrame | None) -> list[dict[str, Any]] | None:
+    if table is None:
+        return None
+    return [{"name": column.name, "type": str(column.dtype), "values": column.to_list()} for column in table]
+
+
+def _table(columns: list[schema.Column]) -> pl.DataFrame:
+    return pl.DataFrame([pl.Series(column.name, column.values, _TYPES[column.type]) for column in columns])

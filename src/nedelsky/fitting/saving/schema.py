@@ -1,0 +1,118 @@
+"""The format of `model.json`. Every field is required, and no other is allowed.
+
+These records belong to the file, not to the code: renaming an attribute of a fit does not change them. A
+change here takes a new `FORMAT_VERSION`, a step in `migrations`, and a file in `tests/saved`.
+"""
+
+from typing import Annotated, Literal, TypeAlias
+
+from msgspec import Meta, Struct
+
+FORMAT_VERSION = 2
+
+Count: TypeAlias = Annotated[int, Meta(ge=0)]
+NonNegative: TypeAlias = Annotated[float, Meta(ge=0)]
+Texts: TypeAlias = tuple[str, ...]
+Array: TypeAlias = float | list[float | list[float | None] | None]
+"""Up to two dimensions. Null is a place with no parameter, such as a three-option item's third distractor."""
+
+
+class Record(Struct, frozen=True, forbid_unknown_fields=True):
+    """An object with exactly the declared fields."""
+
+
+class Item(Record, frozen=True):
+    """A question. `keys` are positions in `options`."""
+
+    name: str
+    options: Annotated[Texts, Meta(min_length=2)]
+    keys: Annotated[tuple[Count, ...], Meta(min_length=1)]
+    block: str
+    points: NonNegative
+    scored: bool
+    lacks: tuple[Texts, ...]
+    n_options: Annotated[int, Meta(ge=2)] | None
+    model: str | None
+
+
+class Codes(Record, frozen=True):
+    """How the sheets were read. Each of `versions` is a version, a question, an item and its options."""
+
+    omitted: Texts
+    not_reached: Texts
+    multiple: Texts
+    not_administered: Texts
+    blank: Literal["unanswered", "not-administered"] | None
+    preset: str | None
+    positions: Texts
+    versions: tuple[tuple[str, str, str, Texts], ...]
+
+
+class Axis(Record, frozen=True):
+    """Equally spaced nodes."""
+
+    low: float
+    high: float
+    size: Annotated[int, Meta(ge=1, le=100_000)]
+
+
+class Grid(Record, frozen=True):
+    """The nodes of ability and of the propensity to leave blanks."""
+
+    theta: Axis
+    xi: Axis
+
+
+class ItemError(Record, frozen=True):
+    """What the items' uncertainty adds to the errors of scores."""
+
+    inflation: list[NonNegative]
+    distortion: list[NonNegative]
+
+
+class MarkScheme(Record, frozen=True):
+    """How points are given."""
+
+    negative_marking: int | float | str
+    pass_mark: int | float | str | None
+
+
+class Column(Record, frozen=True):
+    """A table is a list of these."""
+
+    name: str
+    type: Literal["String", "Boolean", "Int64", "Float64"]
+    values: list[str | bool | int | float | None]
+
+
+class ModelFile(Record, frozen=True):
+    """The whole file. Each of `sections` is a booklet, a block and the positions of its items."""
+
+    format_version: int
+    model: str
+    missing: str
+    test: Annotated[tuple[Item, ...], Meta(min_length=1)]
+    codes: Codes
+    parameters: dict[str, Array]
+    group_names: Texts
+    group_shares: list[NonNegative]
+    grid: Grid
+    sections: tuple[tuple[str, str, tuple[Count, ...]], ...]
+    item_error: ItemError | None
+    priors: bool
+    loglik: Annotated[float, Meta(le=1e-6)]
+    converged: bool
+    n_persons: Count
+    n_parameters: Count
+    figures: dict[str, float | None]
+    item_estimates: list[Column]
+    options: list[Column]
+    groups: list[Column] | None
+    elements: list[Column] | None
+    caveats: Texts
+    se: Literal["observed", "outer-product", "sandwich", "cluster", "replicates"] | None
+    replication: str | None
+    after_omit: bool
+    estimator: str
+    scheme: MarkScheme | None
+    anchors: list[Column] | None

@@ -1,0 +1,153 @@
+"""Solves a `Problem` by the estimator that it names, and turns the estimates into a `Fit`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from nedelsky.arrays import Ints
+from nedelsky.classical.figures import counted
+from nedelsky.data import Responses
+from nedelsky.fitting import tables
+from nedelsky.fitting.cluster import Distributed
+from nedelsky.fitting.estimate import Estimate
+from nedelsky.fitting.fitted import FittedModel
+from nedelsky.fitting.item_error import ItemError
+from nedelsky.fitting.linking import Linking
+from nedelsky.fitting.local import Local
+from nedelsky.fitting.notes import caveats, substitutions
+from nedelsky.fitting.problem import Problem
+from nedelsky.fitting.result import Fit, Internals
+from nedelsky.fitting.stages import estimate
+from nedelsky.fitting.uncertainty import standard_errors, with_link_error
+from nedelsky.missing.sections import HAZARD
+from nedelsky.models.shrinkage import Means
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The estimates, and the scale that they are on.
+
+    Attributes:
+        anchor, anchors, link_error: For an anchored fit, the earlier fit, the table of the items that the two
+            share, and the error in the scale's origin.
+    """
+
+    problem: Problem
+    found: Estimate
+    linking: Linking
+    anchor: Fit | None = None
+    anchors: pl.DataFrame | None = None
+    link_error: float | None = None
+
+    # The modules that SciPy makes slow to import wait until they are wanted.
+    @classmethod
+    def of(cls, problem: Problem) -> "Solution":
+        """On the scale of the reference group."""
+        linking, settings = problem.linking(), problem.settings
+        marginal = problem.starting_model(linking)
+        if settings.estimator == "direct":
+            found = estimate(marginal, problem.patterns(marginal), problem.typical_answers, settings)
+        else:
+            from nedelsky.fitting.paper_estimate import by_paper_em
+
+            found = by_paper_em(marginal, problem.survey, settings)
+        return cls(problem, found, linking)
+
+    @classmethod
+    def anchored(cls, problem: Problem, anchor: Fit, names: Iterable[str] | None) -> "Solution":
+        """On the scale of an earlier fit, through the items with these names or else all that they share."""
+        from nedelsky.fitting.anchoring import Anchors, anchored
+
+        items = problem.source.outline.items
+        common = Anchors.of(anchor, problem.settings.model, items, names)
+        free = cls.of(problem).found
+        marginal, anchors, link_error = anchored(common, free.exact(), problem.counts)
+        is_anchor = np.isin([item.name for item in items], anchors.filter(status="anchor")["item"])
+        linking = problem.linking(is_anchor)
+        marginal = replace(marginal, references=linking.references, means=problem.means)
+        found = estimate(marginal, free.patterns, problem.typical_answers, problem.settings)
+        return cls(problem, found, linking, anchor, anchors, link_error)
+
+    def reported(self) -> Fit:
+        """Find the standard errors, and make the tables and the notes."""
+        problem, survey, source = self.problem, self.problem.survey, self.problem.source
+        exact = self.found.exact()
+        # However the means of the items' population were found, they are reported as estimates.
+        marginal = replace(exact.marginal, means=Means.JOINT)
+        measurement, layout, x = marginal.measurement, marginal.layout, exact.x
+
+        covariance, se_method, on_errors = standard_errors(self.found, survey)
+        counts = problem.counts - source.total(_uncounted)
+        items, options, elements = tables.item_tables(measurement, counts, layout, x, covariance)
+        link = {}
+        if self.link_error is not None:
+            covariance = with_link_error(covariance, layout, x, self.link_error)
+            link = {"link_error": self.link_error}
+        groups = (
+            tables.group_table(survey, self.linking.unlinked, layout, x, covariance)
+            if survey.labels
+            else None
+        )
+
+        notes = (
+            *substitutions(measurement),
+            *on_errors,
+            *caveats(items, options, int(survey.present.sum()), problem.settings, converged=exact.converged),
+            *self.linking.notes(survey.labels, problem.answers_by_group, anchored=self.anchor is not None),
+            *marginal.notes,
+        )
+        return Fit(
+            loglik=self._loglik(exact),
+            converged=exact.converged,
+            n_persons=len(survey.weights),
+            n_parameters=marginal.n_parameters,
+            options=options,
+            groups=groups,
+            elements=elements,
+            anchors=self.anchors,
+            _internals=Internals(
+                model=self._fitted_model(),
+                settings=replace(problem.settings, se=se_method or False),
+                item_estimates=items,
+                figures=tables.test_figures(layout, x, covariance) | link,
+                caveats=notes,
+                data=source.outline if isinstance(source, Local) else None,
+                distributed=source if isinstance(source, Distributed) else None,
+                anchor=self.anchor,
+            ),
+        )
+
+    def _loglik(self, exact: Estimate) -> float:
+        """Under the weights as given, which need one more pass if the fit used others."""
+        sampled = self.problem.sampled
+        if np.allclose(self.problem.survey.weights, sampled.weights * sampled.enrolled, rtol=1e-12, atol=0):
+            return exact.evaluation.loglik
+        return exact.on(self.problem.source.patterns(exact.marginal, sampled)).evaluation.loglik
+
+    def _fitted_model(self) -> FittedModel:
+        problem, sampled, outline = self.problem, self.problem.sampled, self.problem.source.outline
+        parameters = self.found.marginal.layout.named(self.found.x)
+        # People of whom nothing is known have no say in the prior that everyone is scored against.
+        weights = np.bincount(
+            sampled.groups, sampled.weights * sampled.enrolled
+        ) * problem.answers_by_group.any(1)
+        are_items_uncertain = problem.means is Means.MARGINAL
+        return FittedModel(
+            model=problem.settings.model,
+            missing=problem.settings.missing,
+            test=outline.items,
+            codes=outline.codes,
+            parameters=parameters,
+            group_names=tuple(sampled.labels),
+            group_shares=weights / weights.sum(),
+            grid=self.found.grid,
+            sections=tuple(each.section for each in outline.administrations) if HAZARD in parameters else (),
+            item_error=ItemError.of(self.found, problem.effective_answers) if are_items_uncertain else None,
+        )
+
+
+def _uncounted(data: Responses) -> Ints:
+    """The counts of absentees and of people without weight."""
+    return data.take(~counted(data)).counts()
