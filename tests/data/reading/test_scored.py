@@ -1,6 +1,6 @@
 """A scored item that was multiple-choice keeps its chance of a blind guess."""
 
-import json
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -60,11 +60,8 @@ def test_a_saved_model_keeps_it_and_an_earlier_one_opens(marks, data, tmp_path):
     again = nd.Responses.from_frame(pl.DataFrame(marks, NAMES), loaded := nd.load(path))
     assert chances(again) == CHANCES
     assert loaded.scores(again).equals(fit.scores())
-    record = json.loads(path.read_text())
-    for item in record["test"]:
-        del item["n_options"]
-    path.write_text(json.dumps(record))
-    assert [item.blind_chance for item in model_of(nd.load(path)).test] == [0] * 6
+    earlier = model_of(nd.load(Path(__file__).parents[2] / "saved" / "model_1_scored.json"))
+    assert {item.blind_chance for item in earlier.test if item.scored} == {0}
 
 
 def test_every_form_of_key_gives_it(marks, tmp_path):

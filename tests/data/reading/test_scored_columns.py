@@ -47,7 +47,7 @@ def test_scored_items_fit_beside_an_option_model(n_scored, missing, tmp_path):
     assert any("took the 2pl" in note for note in fit.notes)
     fit.save(tmp_path / "model.json")
     saved = nd.load(tmp_path / "model.json")
-    again = nd.Responses.from_frame(sheet, saved.test, blank="unanswered")
+    again = nd.Responses.from_frame(sheet, saved, blank="unanswered")
     assert again.items == data.items
     assert saved.scores(again).equals(fit.scores())
     if n_scored < data.n_items:
