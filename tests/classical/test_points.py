@@ -44,7 +44,7 @@ def test_a_senseless_scheme_is_refused(data, settings):
 def test_a_saved_model_keeps_its_scheme(tmp_path):
     data = nd.simulate(200, 8, seed=1).responses
     fit = nd.fit(data, "2pl")
-    assert "points" not in fit.scores().columns
+    assert (fit.scores()["points"] == fit.scores()["n_correct"]).all()
     fit.marked(negative_marking=0.5, pass_mark=4).save(tmp_path / "model.json")
     scores = nd.load(tmp_path / "model.json").scores(data)
     assert scores["points"].equals(1.5 * scores["n_correct"] - 4)

@@ -109,7 +109,8 @@ def test_a_damaged_file_is_refused(version, damage, message, tmp_path):
 def test_an_earlier_model_gives_its_scores(name):
     fit = nd.load(SAVED / f"model_{name}.json")
     scores = fit.scores(nd.read(SAVED / ("scored.csv" if "scored" in name else "sheets.csv"), fit))
-    assert_frame_equal(scores, pl.read_csv(SAVED / f"scores_{name}.csv", schema=scores.schema))
+    stored = pl.read_csv(SAVED / f"scores_{name}.csv", schema_overrides=scores.schema)
+    assert_frame_equal(scores.select(stored.columns), stored)
 
 
 def test_a_fit_shows_only_its_documented_names(saved):

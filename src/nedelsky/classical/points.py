@@ -63,7 +63,7 @@ class MarkScheme:
             For each option, its `Item.credit` in points or, if it has none, minus the `penalty`.
         """
         credit = np.array(item.credit)
-        return np.where(credit > 0, item.points * credit, -self.penalty(item))
+        return np.where(credit > 0, item.points * credit, 0.0 if item.scores else -self.penalty(item))
 
     def needed(self, available: float | Floats) -> Floats:
         """The pass mark in points.
@@ -99,7 +99,10 @@ class MarkScheme:
             return np.stack([worth.take(at).sum(1), available.take(at).sum(1)])
 
         # Adding 0 turns the -0.0 that rounding can leave into 0.0.
-        points, most = np.hstack(list(data.matrix.each_chunk(add_up))).round(DECIMALS) + 0.0
+        totals = np.hstack(list(data.matrix.each_chunk(add_up)))
+        for position, corrections in data.credit_corrections().items():
+            totals[0] += data.items[position].points * corrections
+        points, most = totals.round(DECIMALS) + 0.0
         table = pl.DataFrame({"points": points, "max_points": most})
         if self.pass_mark is None:
             return table

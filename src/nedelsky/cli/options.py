@@ -135,6 +135,12 @@ class Fitting:
             "nominal, nested-2pl, nested-3pl, rasch, 2pl or 3pl.",
         ),
     ] = "nedelsky-full"
+    scored_model: Annotated[
+        str | None,
+        _fitting(
+            "NAME", "For items with several marks: gpcm, pcm or graded. Unless given, gpcm; pcm for rasch."
+        ),
+    ] = None
     missing: Annotated[
         str,
         _fitting("RULE", "How blanks count: model, longford, independent, impute, naep, wrong or ignore."),
@@ -190,6 +196,7 @@ class Fitting:
             replication=self.replication,
             after_omit=self.after_omit,
             estimator=self.estimator,
+            scored_model=self.scored_model,
         )
 
 

@@ -24,9 +24,23 @@ def simulate(
     blanks: Annotated[
         str | None, typer.Option(metavar="HOW", help="Who leaves blanks: unsure, anyone, random or time.")
     ] = None,
+    scored: Annotated[int, typer.Option(metavar="I", help="How many of the items a marker scores.")] = 0,
+    max_score: Annotated[int, typer.Option(metavar="M", help="Their highest score.")] = 3,
+    scored_model: Annotated[str | None, typer.Option(metavar="NAME", help="Their true item model.")] = None,
 ) -> None:
     """Write a simulated exam: its sheets, its key and the true values."""
-    exam = nd.simulate(persons, items, seed=seed, model=model, n_options=n_options, gap=gap, blanks=blanks)
+    exam = nd.simulate(
+        persons,
+        items,
+        seed=seed,
+        model=model,
+        n_options=n_options,
+        gap=gap,
+        blanks=blanks,
+        scored=scored,
+        max_score=max_score,
+        scored_model=scored_model,
+    )
     summary.show_written(out, write_exam(out, exam))
 
 

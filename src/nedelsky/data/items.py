@@ -1,12 +1,12 @@
 """What a test is made of: items, and the kinds of cell that hold no single option."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 MAX_OPTIONS, MAX_ITEMS = 10, 20_000
 SCORED = "scored"
-"""What a key says of an item whose cells are already 0 and 1."""
+"""What a key says of an item whose cells hold a marker's scores, rather than options."""
 
 
 class Cell(IntEnum):
@@ -16,6 +16,27 @@ class Cell(IntEnum):
     NOT_REACHED = -2
     MULTIPLE = -3
     NOT_ADMINISTERED = -4
+
+
+class SelectAll(NamedTuple):
+    """A question on which people mark every option that applies. Reading turns each set into a score.
+
+    Attributes:
+        options: The user's labels.
+        keys: The labels of the options that apply.
+        rule: The name of the rule by which a set is scored.
+    """
+
+    options: tuple[str, ...]
+    keys: tuple[str, ...]
+    rule: str
+
+
+class Credited(NamedTuple):
+    """An item that everyone who was given it earns. It tells nothing of ability, so it is no `Item`."""
+
+    name: str
+    points: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -28,10 +49,17 @@ class Item:
         keys: Positions in `options`.
         block: The separately timed section that it is in.
         points: What full credit is worth.
-        scored: Whether its cells come already scored, so that its options are just 0 and 1.
+        scored: Whether its cells hold a marker's scores, so that its options are levels of score.
         lacks: For each option, the content elements that it lacks, if those were given.
         n_options: Of a scored item, how many options the question offered. None is a constructed response.
         model: The name of its item model. None leaves that to the fit.
+        scores: For an item with several marks, the score of each option, from 0 up to the maximum. Empty for
+            a choice, and for an item scored 0 or 1.
+        status: A "bonus" item adds to a person's points and not to those available. A "pretest" item gets
+            statistics, and adds to nobody's points or ability.
+        select_all: For a scored item whose sheets hold sets of options, how those are scored.
+        modelled_as: In a fitted model, the option that stands for each of the `scores`, where rare ones are
+            pooled with a neighbour. It changes nobody's points.
     """
 
     name: str
@@ -43,6 +71,20 @@ class Item:
     lacks: tuple[tuple[str, ...], ...] = ()
     n_options: int | None = None
     model: str | None = None
+    scores: tuple[float, ...] = ()
+    status: Literal["counted", "bonus", "pretest"] = "counted"
+    select_all: SelectAll | None = None
+    modelled_as: tuple[int, ...] = field(default=(), compare=False)
+
+    @property
+    def levels(self) -> tuple[float, ...]:
+        """For a scored item, the score of each option."""
+        return self.scores or (0.0, 1.0)
+
+    @property
+    def max_score(self) -> float:
+        """The highest score that a marker can give. It is 1 for a choice."""
+        return self.levels[-1]
 
     @property
     def elements(self) -> tuple[str, ...]:
@@ -51,6 +93,8 @@ class Item:
     @property
     def credit(self) -> tuple[float, ...]:
         """The share of the item's points that each option earns. All marking follows from this."""
+        if self.scores:
+            return tuple(score / self.max_score for score in self.scores)
         return tuple(float(option in self.keys) for option in range(len(self.options)))
 
     @property
@@ -62,7 +106,7 @@ class Item:
     def blind_chance(self) -> float:
         """The chance that an option picked at random is right. A constructed response has none to pick."""
         if self.scored:
-            return 1 / self.n_options if self.n_options else 0.0
+            return 1 / self.n_options if self.n_options and not self.scores else 0.0
         return sum(self.credit) / len(self.options)
 
 
@@ -85,6 +129,8 @@ class Codes:
         preset: The survey whose codes it has.
         positions: The items of a file that does not name them, in order, with any that are annulled.
         versions: Where each version has its items.
+        credited: The items that everyone earns.
+        id_column: The name of the column that had the ids.
     """
 
     omitted: tuple[str, ...] = ()
@@ -95,6 +141,8 @@ class Codes:
     preset: str | None = None
     positions: tuple[str, ...] = ()
     versions: tuple[Placement, ...] = ()
+    credited: tuple[Credited, ...] = ()
+    id_column: str | None = None
 
 
 class Section(NamedTuple):

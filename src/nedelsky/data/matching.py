@@ -1,12 +1,13 @@
 """Puts sheets in the terms of another copy of the test, such as a fitted model's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from nedelsky.arrays import Ints
+from nedelsky.arrays import Floats, Ints
 from nedelsky.data.items import MAX_OPTIONS, Cell, Item, Section
+from nedelsky.data.levels import are_levels, nearest_levels
 from nedelsky.data.matrix import CellMatrix
 from nedelsky.errors import InputError
 from nedelsky.text import fold, listed
@@ -42,6 +43,10 @@ class Match:
                     f"{test[places[column]].name} and {item.name}."
                 )
             places[column] = place
+            if item.scored and items[column].scored:
+                # `rescored` settles these by their values.
+                options[column, : len(items[column].options)] = np.arange(len(items[column].options))
+                continue
             labels = {spell(label): at for spell in (fold, str) for at, label in enumerate(item.options)}
             for option, label in enumerate(items[column].options):
                 options[column, option] = labels.get(label, labels.get(fold(label), _LACKING))
@@ -67,6 +72,37 @@ class Match:
         return CellMatrix(
             *(np.take_along_axis(each, order, 1) for each in (answers, shown.clip(0).astype(np.uint16)))
         )
+
+    def rescored(
+        self, matrix: CellMatrix, scores_on: Callable[[int], Floats], inexact: Collection[int]
+    ) -> tuple[CellMatrix, dict[int, Floats]]:
+        """Put the scored items of a matched `matrix`, in place, on the levels that they have in the test.
+
+        Args:
+            matrix: The result of `matrix`.
+            scores_on, inexact: The sheets' `Responses.scores_on`, and the positions of their `exact_scores`.
+
+        Returns:
+            The matrix, and its exact scores.
+        """
+        exact_scores = {}
+        for column in np.flatnonzero(self.places != _LACKING).tolist():
+            place = int(self.places[column])
+            old, new = self.items[column], self.test[place]
+            if not (old.scored and new.scored) or (old.levels == new.levels and column not in inexact):
+                continue
+            scores = scores_on(column)
+            if (highest := np.nanmax(scores, initial=0.0)) > new.max_score:
+                raise InputError(
+                    f"Someone scored {highest:g} on item {new.name}, "
+                    f"but its maximum in the model is {new.max_score:g}."
+                )
+            matrix.set_column(
+                place, np.where(np.isnan(scores), matrix.column(place), nearest_levels(new, scores))
+            )
+            if not are_levels(new, scores):
+                exact_scores[place] = scores
+        return matrix, exact_scores
 
     def crossed(self, crossed: Ints) -> Ints:
         result = np.zeros((len(crossed), len(self.test)), np.uint16)

@@ -76,6 +76,19 @@ class CellMatrix(NamedTuple):
         """Whether each cell is of an item that the person was given."""
         return np.asarray(self.answers != _NOT_GIVEN)
 
+    def column(self, item: int) -> Ints:
+        """Everyone's cell for one item."""
+        if self.shown is None:
+            return self.answers[:, item]
+        return np.asarray(np.where(self.shown == item, self.answers, _NOT_GIVEN).max(1))
+
+    def set_column(self, item: int, cells: Ints) -> None:
+        """Overwrite one item's cells, for the people who were given it, from everyone's `cells`."""
+        if self.shown is None:
+            self.answers[:, item] = cells
+        else:
+            np.copyto(self.answers, cells[:, None], where=(self.shown == item) & self.administered)
+
     def item_at(self, persons: Ints, columns: Ints) -> Ints:
         """The item of each of these cells."""
         return columns if self.shown is None else self.shown[persons, columns]

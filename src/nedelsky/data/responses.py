@@ -1,6 +1,6 @@
 """Answer sheets, at one byte a cell."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Unpack
@@ -31,7 +31,7 @@ class Responses:
         items: The scored items, in test order. Each has a key and at least one distractor.
         answers: The `cells`; or, with `shown`, only those of the items that each person was given.
         persons: One row a person, in input order: `id` and, where given, `group`, `booklet`, `cluster` and
-            `weight`.
+            `weight`. A column `flags` has any doubts about a person's row, joined by `;`.
         codes: The codes that were declared when reading.
         notes: What was left out or repaired when reading.
         covariates: One row a person, if any were named: numbers as Float64, and anything else as text.
@@ -41,6 +41,9 @@ class Responses:
         marks: The multiple marks whose options are known, by person: (person, item, a bit for each option).
         crossed: Persons by items, if it was given: a bit for each option that was crossed out.
         shown: For sheets from a large bank, the item of each of the `answers`. See `CellMatrix`.
+        exact_scores: By position, for each item with finer scores than levels: everyone's score, or NaN.
+        credited: Persons by `codes.credited`: whether they were given the item. None if everyone was.
+        unkeyed: The columns of the sheet that look like items, and that the key lacks.
     """
 
     items: tuple[Item, ...]
@@ -54,6 +57,9 @@ class Responses:
     marks: Ints = field(default_factory=lambda: np.zeros((0, 3), int))
     crossed: Ints | None = None
     shown: Ints | None = None
+    exact_scores: Mapping[int, Floats] = field(default_factory=dict)
+    credited: Bools | None = None
+    unkeyed: tuple[str, ...] = ()
 
     @classmethod
     @fork_safe
@@ -189,6 +195,35 @@ class Responses:
             keyed |= matrix.answers == keys[matrix.items]
         return keyed
 
+    @property
+    def n_correct(self) -> Ints:
+        """How many items each person has full credit for. Pretest items are not counted."""
+        sheets = self.without_pretest()
+        return np.asarray(sheets.keyed(sheets.matrix).sum(1))
+
+    def without_pretest(self) -> "Responses":
+        """The same sheets, as if the pretest items had not been given."""
+        if not (is_pretest := np.array([item.status == "pretest" for item in self.items])).any():
+            return self
+        answers = np.where(is_pretest[self.matrix.items], np.int8(Cell.NOT_ADMINISTERED), self.answers)
+        return replace(self, answers=answers, marks=self.marks[~is_pretest[self.marks[:, 1]]])
+
+    def scores_on(self, position: int) -> Floats:
+        """Everyone's exact score on the scored item at this position, or NaN where the cell holds none."""
+        cells = self.matrix.column(position)
+        exact = self.exact_scores.get(position)
+        scores = np.take(self.items[position].levels, cells, mode="clip") if exact is None else exact
+        return np.where(cells >= 0, scores, np.nan)
+
+    def credit_corrections(self) -> dict[int, Floats]:
+        """By position, for items with `exact_scores`: what to add to each person's `credit` to be exact."""
+        return {
+            at: np.nan_to_num(
+                self.scores_on(at) / self.items[at].max_score - self.credit[at, self.matrix.column(at)]
+            )
+            for at in self.exact_scores
+        }
+
     def with_answers(self, answers: Ints) -> "Responses":
         """The same people and items, with other cells in the shape of `matrix.answers`."""
         return replace(self, answers=answers)
@@ -236,6 +271,7 @@ class Responses:
             replicates=None if self.replicates is None else self.replicates[indices],
             crossed=None if self.crossed is None else self.crossed[indices],
             marks=_marks_of(self.marks, indices),
+            exact_scores={at: scores[indices] for at, scores in self.exact_scores.items()},
         )
 
     @classmethod
@@ -246,6 +282,10 @@ class Responses:
             parts[0],
             answers=np.vstack([part.cells for part in parts]),
             shown=None,
+            exact_scores={
+                at: np.concatenate([part.scores_on(at) for part in parts])
+                for at in {at for part in parts for at in part.exact_scores}
+            },
             persons=pl.concat(part.persons for part in parts),
             marks=np.vstack(
                 [part.marks + np.array([first, 0, 0]) for part, first in zip(parts, firsts, strict=False)]
@@ -257,10 +297,12 @@ class Responses:
         if test == self.items:
             return self
         match = Match.of(self.items, test)
+        matrix, exact_scores = match.rescored(match.matrix(self.matrix), self.scores_on, self.exact_scores)
         return replace(
             self,
             items=test,
-            **match.matrix(self.matrix)._asdict(),
+            **matrix._asdict(),
+            exact_scores=exact_scores,
             design=match.design(self.design),
             marks=match.marks(self.marks),
             crossed=None if self.crossed is None else match.crossed(self.crossed),

@@ -22,6 +22,8 @@ from nedelsky.errors import InputError
 from nedelsky.fitting.estimate import Estimate
 from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.fitting.result import Fit, model_of
+from nedelsky.fitting.settings import Settings
+from nedelsky.models import default_scored_model
 from nedelsky.models.base import SCALE
 from nedelsky.significance import LEVEL, holm
 from nedelsky.text import fold, listed
@@ -44,9 +46,15 @@ class Anchors:
     new: Ints
 
     @classmethod
-    def of(cls, earlier: Fit, model: str, items: Sequence[Item], names: Iterable[str] | None) -> "Anchors":
-        if model != earlier.model:
+    def of(
+        cls, earlier: Fit, settings: Settings, items: Sequence[Item], names: Iterable[str] | None
+    ) -> "Anchors":
+        if settings.model != earlier.model:
             raise InputError(f'The anchor was fitted as {earlier.model}, so say `model="{earlier.model}"`.')
+        of_earlier, default = model_of(earlier).scored_model, default_scored_model(earlier.model)
+        are_comparable = all(any(item.scores for item in test) for test in (model_of(earlier).test, items))
+        if are_comparable and (settings.scored_model or default) != (name := of_earlier or default):
+            raise InputError(f'The anchor was fitted with {name}, so say `scored_model="{name}"`.')
         old, new = (
             {fold(item.name): at for at, item in enumerate(test)} for test in (model_of(earlier).test, items)
         )
@@ -64,6 +72,14 @@ class Anchors:
         anchors.require(len(same), "have the same options and key")
         return anchors
 
+    def pooled_alike(self, items: Sequence[Item]) -> tuple[Item, ...]:
+        """The new exam's items, with the anchors' rare scores pooled as they were in the earlier one."""
+        test, old = model_of(self.earlier).test, dict(zip(self.new.tolist(), self.old.tolist(), strict=True))
+        return tuple(
+            replace(item, modelled_as=test[old[at]].modelled_as) if at in old else item
+            for at, item in enumerate(items)
+        )
+
     def require(self, number: int, what: str) -> None:
         if number < max(FEWEST, CREDIBLE * len(self.names)):
             raise InputError(
@@ -73,7 +89,7 @@ class Anchors:
 
 
 def _content(item: Item) -> tuple[object, ...]:
-    return tuple(map(fold, item.options)), item.keys, item.scored, item.lacks
+    return tuple(map(fold, item.options)), item.keys, item.scored, item.lacks, item.model
 
 
 @dataclass(frozen=True)
@@ -157,7 +173,8 @@ class Link:
         shares = both / both.sum(1, keepdims=True).clip(1e-9)
         rmsd = np.sqrt(np.einsum("icq,iq->ic", gaps**2, shares).max(1))
         p = holm(chdtrc(df[self.anchors.new], chi_square))
-        easier = (gaps[:, 0] * shares).sum(1)
+        credit = model_of(self.anchors.earlier).credit[self.anchors.old, : gaps.shape[1]]
+        easier = np.einsum("ic,icq,iq->i", credit, gaps, shares)
         return {
             "easier_by": easier,
             "rmsd": rmsd,

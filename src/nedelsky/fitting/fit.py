@@ -25,6 +25,7 @@ def fit(
     model: str = DEFAULT_MODEL,
     missing: str = DEFAULT_RULE,
     *,
+    scored_model: str | None = None,
     priors: bool = True,
     se: bool | str = True,
     replication: str | None = None,
@@ -60,6 +61,8 @@ def fit(
             - "wrong": every blank is wrong.
             - "ignore": every blank is left out.
 
+        scored_model: The model for items with several marks: "gpcm" for generalised partial credit, "pcm" for
+            partial credit, or "graded". The default is "pcm" under "rasch", and otherwise "gpcm".
         priors: Shrink each item towards the others. False is plain marginal maximum likelihood.
         se: True for the standard errors that suit how people were sampled, or False for none. Or a method:
             "observed", "outer-product", "sandwich", "cluster" or "replicates".
@@ -83,7 +86,7 @@ def fit(
         >>> nd.fit(nd.simulate(500, 20, seed=1).responses).converged
         True
     """
-    settings = Settings(model, missing, priors, se, replication, after_omit, estimator)
+    settings = Settings(model, missing, priors, se, replication, after_omit, estimator, scored_model)
     problem = Problem.of(_source(data, scheduler, settings), settings)
     if anchor is not None:
         choose("estimator", estimator, ["direct"])

@@ -54,6 +54,7 @@ class FittedModel:
         grid: The nodes.
         sections: The blocks of the booklets to which the hazards of abandoning belong.
         item_error: What the items' uncertainty adds to the errors of scores. None where that is negligible.
+        scored_model: The name of the model for items with several marks, or None for the default.
     """
 
     model: str
@@ -66,10 +67,11 @@ class FittedModel:
     grid: Grid
     sections: tuple[Section, ...]
     item_error: ItemError | None = field(default=None, kw_only=True)
+    scored_model: str | None = field(default=None, kw_only=True)
 
     @cached_property
     def measurement(self) -> MeasurementModel:
-        return MeasurementModel(MODELS[self.model], self.test)
+        return MeasurementModel(MODELS[self.model], self.test, self.scored_model)
 
     @property
     def scale(self) -> float:
@@ -123,6 +125,11 @@ class FittedModel:
     def categories(self) -> Ints:
         """Items by options: the category that each option counts as, and -1 past the item's last option."""
         return self.measurement.option_codes
+
+    @property
+    def credit(self) -> Floats:
+        """Items by categories: the share of the item's points that each earns. The last earns the least."""
+        return self.measurement.credit
 
     def posteriors(
         self, data: Responses, use: Callable[[Posteriors], Result], *, by_group: bool = False

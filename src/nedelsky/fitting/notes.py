@@ -30,13 +30,14 @@ def caveats(
         )
     if n_persons < FEWEST_PERSONS:
         # An item with one wrong answer, such as one already scored, has no distractors to tell apart.
-        has_distractors = options.filter(~pl.col("is_key"))["item"].is_duplicated().any()
+        is_choice = pl.col("threshold").is_null().all().over("item") if "threshold" in options else True
+        has_distractors = options.filter(~pl.col("is_key"), is_choice)["item"].is_duplicated().any()
         yield (
             f"Fewer than {FEWEST_PERSONS} people cannot show how each "
             f"{'distractor' if has_distractors else 'item'} depends on ability: "
             f"those estimates {source}. Counts and shares correct are exact."
         )
-    yield from _uninformative(options, source)
+    yield from _uninformative(items, options, source)
     if not priors and (names := _undetermined(items, options)):
         yield (
             f"The data do not determine every parameter of {listed(names)}: see the standard errors. "
@@ -48,14 +49,16 @@ def substitutions(measurement: MeasurementModel) -> Iterator[str]:
     """Name the items that could not take the test's model, and did not ask for another."""
     for part in measurement.parts:
         items = (measurement.items[position] for position in part.items)
-        if part.model is not measurement.model and (names := [item.name for item in items if not item.model]):
+        if part.model is not measurement.model and (
+            names := [item.name for item in items if not (item.model or item.scores)]
+        ):
             yield (
                 f"Items already scored have no options for {measurement.model.name} to model, "
                 f"so they took the {part.model.name}: {listed(names)}."
             )
 
 
-def _uninformative(options: pl.DataFrame, source: str) -> Iterator[str]:
+def _uninformative(items: pl.DataFrame, options: pl.DataFrame, source: str) -> Iterator[str]:
     """Name the items that nobody answered, or whose answers are all right or all wrong."""
     counts = options.group_by("item", maintain_order=True).agg(
         answered=pl.col("count").sum(), right=pl.col("count").filter("is_key").sum()
@@ -63,7 +66,7 @@ def _uninformative(options: pl.DataFrame, source: str) -> Iterator[str]:
     answered, right = pl.col("answered"), pl.col("right")
     if names := counts.filter(answered == 0)["item"].to_list():
         yield f"Nobody answered {listed(names)}."
-    alike = counts.filter(answered > 0, (right == 0) | (right == answered))
+    alike = counts.filter(items["flags"].str.contains("all_correct|none_correct"))
     is_enough = answered >= FEWEST_RIGHT_OR_WRONG
     statements = {
         f"Fewer than {FEWEST_RIGHT_OR_WRONG} people answered": ~is_enough,

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from nedelsky.arrays import Bools, Floats, Ints
-from nedelsky.data import Responses
+from nedelsky.data import Cell, Item, Responses
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.engine.patterns import Patterns
 from nedelsky.errors import InputError
@@ -20,6 +20,7 @@ from nedelsky.fitting.settings import Settings
 from nedelsky.fitting.survey import Survey
 from nedelsky.models import MODELS
 from nedelsky.models.measurement import MeasurementModel
+from nedelsky.models.pooling import pooled
 from nedelsky.models.shrinkage import Means
 
 
@@ -51,9 +52,20 @@ class Problem:
         return self.sampled.against_priors() if self.settings.priors else self.sampled
 
     @cached_property
+    def items(self) -> tuple[Item, ...]:
+        """The test, with the rare scores of its items pooled."""
+        counts = self.counts.copy()
+        if self.settings.rule.scores_omits:
+            counts[:, 0] += counts[:, Cell.OMITTED]
+        return tuple(map(pooled, self.source.outline.items, counts))
+
+    @cached_property
     def answers(self) -> Ints:
-        """The number of answers to each item."""
-        return np.asarray(self.counts[:, :MAX_OPTIONS].sum(1))
+        """The number of answers to each item. To the subset model, crosses without a choice are one."""
+        choices = np.asarray(self.counts[:, :MAX_OPTIONS].sum(1))
+        if MODELS[self.settings.model].outcome != "subset":
+            return choices
+        return np.asarray(choices + self.source.total(_count_crosses_alone))
 
     @cached_property
     def answers_by_group(self) -> Floats:
@@ -83,10 +95,12 @@ class Problem:
         """Which groups share a scale, given which items are `anchors`."""
         return Linking.of(self.answers_by_group, self.survey.sizes, anchors)
 
-    def starting_model(self, linking: Linking) -> MarginalModel:
-        """The model to fit, at its start values."""
+    def starting_model(self, linking: Linking, items: tuple[Item, ...] = ()) -> MarginalModel:
+        """The model to fit, at its start values. `items` may be pooled otherwise than this problem's."""
         outline, rule = self.source.outline, self.settings.rule
-        measurement = MeasurementModel(MODELS[self.settings.model], outline.items)
+        measurement = MeasurementModel(
+            MODELS[self.settings.model], items or self.items, self.settings.scored_model
+        )
         blank_counts = self.source.blank_counts(rule, measurement, self.counts)
         n_groups = len(self.survey.labels) or 1
         return replace(
@@ -98,6 +112,12 @@ class Problem:
 
     def patterns(self, marginal: MarginalModel) -> Patterns:
         return self.source.patterns(marginal, self.survey)
+
+
+def _count_crosses_alone(data: Responses) -> Ints:
+    if data.crossed is None:
+        return np.zeros(data.n_items, int)
+    return np.asarray(((data.crossed > 0) & (data.cells < 0)).sum(0))
 
 
 def _count_adaptive(data: Responses) -> Ints:

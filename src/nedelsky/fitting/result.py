@@ -21,6 +21,7 @@ from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.outcome import Calibration, Outcome
 from nedelsky.fitting.scores import scores
 from nedelsky.forks import fork_safe
+from nedelsky.models import default_scored_model
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,10 +95,15 @@ class Fit(Outcome):
     @property
     def summary(self) -> dict[str, Any]:
         """The settings, the outcome, and the estimates for the whole test, as in `summary.json`."""
-        settings = self._internals.settings
+        settings, has_marks = self._internals.settings, any(item.scores for item in model_of(self).test)
         return {
             "model": settings.model,
             "missing": settings.missing,
+            **(
+                {"scored_model": settings.scored_model or default_scored_model(settings.model)}
+                if has_marks
+                else {}
+            ),
             "priors": settings.priors,
             "n_persons": self.n_persons,
             "n_parameters": self.n_parameters,
@@ -121,16 +127,15 @@ class Fit(Outcome):
                 for Warm's weighted likelihood.
 
         Returns:
-            A row for each person, in input order, with `id`, `n_correct`, `theta`, `theta_se`, `loglik` and
-            `flags`. A joint rule for blanks adds `theta_inferred`, and `marked` adds points.
+            A row for each person, in input order, with `id`, `n_correct`, `points`, `max_points`, `theta`,
+            `theta_se`, `loglik` and `flags`. A joint rule for blanks adds `theta_inferred`, and a pass mark
+            adds `passed`.
         """
         if data is None and (distributed := self._internals.distributed):
             alone = with_internals(self, data=None, distributed=None, anchor=None)
             return distributed.rows(partial(alone.scores, method=method))
         model, scheme, sheets = model_of(self), self._internals.scheme, sheets_of(self, data)
         table = scores(model, sheets, method)
-        if scheme is None and all(item.points == 1 for item in model.test):
-            return table
         points = (scheme or MarkScheme()).apply(sheets)
         return pl.concat([table[:, :2], points, table[:, 2:]], how="horizontal")
 
@@ -142,7 +147,7 @@ class Fit(Outcome):
             pass_mark: The fewest points that pass, or a percentage such as "60%".
 
         Returns:
-            The same fit, whose scores have `points`, `max_points` and, given a pass mark, `passed`.
+            The same fit, whose scores have these `points` and, given a pass mark, `passed`.
         """
         return with_internals(self, scheme=MarkScheme(negative_marking, pass_mark))
 

@@ -37,7 +37,9 @@ def scores(fit: FittedModel, data: Responses, method: str) -> pl.DataFrame:
     fitted = fit.marginal(data)
     # With no blanks in the model or on the sheets, counting them wrong would change nothing.
     is_complete = OMIT not in fit.parameters and data.answers.min() >= 0
-    marking = fit.marginal(data, marking=True) if fitted.rule.marking and not is_complete else fitted
+    counted = data.without_pretest()
+    is_as_fitted = counted is data and (is_complete or not fitted.rule.marking)
+    marking = fitted if is_as_fitted else fit.marginal(counted, marking=True)
     columns = inferred = _means(fitted, fit.grid, fit.pooled(data))
     loglik = inferred["loglik"]
     if (groups := group_numbers(data, fit.group_names)).min() < len(fit.group_names):
@@ -51,7 +53,7 @@ def scores(fit: FittedModel, data: Responses, method: str) -> pl.DataFrame:
     if fitted.rule.marking:
         abilities |= _abilities(fit, "theta_inferred", inferred, prior_sd)
 
-    blank = data.answers.max(1) < 0
+    blank = counted.answers.max(1) < 0
     flags = {
         "no_answers": blank,
         "infinite": np.isinf(columns["theta"]) & ~blank,
@@ -60,13 +62,20 @@ def scores(fit: FittedModel, data: Responses, method: str) -> pl.DataFrame:
     return pl.DataFrame(
         {
             "id": data.persons["id"],
-            "n_correct": data.keyed(data.matrix).sum(1),
+            "n_correct": data.n_correct,
             **{name: np.where(blank, np.nan, fit.scale * values) for name, values in abilities.items()},
             "loglik": loglik,
-            "flags": joined(flags),
+            "flags": _with_doubts(joined(flags), data),
         },
         nan_to_null=True,
     )
+
+
+def _with_doubts(flags: pl.Series, data: Responses) -> pl.Series:
+    """Add the flags that reading raised about each person's row."""
+    if "flags" not in data.persons.columns:
+        return flags
+    return (flags + ";" + data.persons["flags"].fill_null("")).str.strip_chars(";")
 
 
 def _abilities(fit: FittedModel, name: str, columns: Columns, prior_sd: float) -> Columns:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from nedelsky.arrays import Ints
+from nedelsky.arrays import Floats, Ints
 from nedelsky.classical.figures import counted
-from nedelsky.data import Responses
+from nedelsky.data import Item, Responses
 from nedelsky.fitting import tables
 from nedelsky.fitting.cluster import Distributed
 from nedelsky.fitting.estimate import Estimate
@@ -43,10 +43,10 @@ class Solution:
 
     # The modules that SciPy makes slow to import wait until they are wanted.
     @classmethod
-    def of(cls, problem: Problem) -> "Solution":
-        """On the scale of the reference group."""
+    def of(cls, problem: Problem, items: tuple[Item, ...] = ()) -> "Solution":
+        """On the scale of the reference group. See `Problem.starting_model` for `items`."""
         linking, settings = problem.linking(), problem.settings
-        marginal = problem.starting_model(linking)
+        marginal = problem.starting_model(linking, items)
         if settings.estimator == "direct":
             found = estimate(marginal, problem.patterns(marginal), problem.typical_answers, settings)
         else:
@@ -60,9 +60,9 @@ class Solution:
         """On the scale of an earlier fit, through the items with these names or else all that they share."""
         from nedelsky.fitting.anchoring import Anchors, anchored
 
-        items = problem.source.outline.items
-        common = Anchors.of(anchor, problem.settings.model, items, names)
-        free = cls.of(problem).found
+        items = problem.items
+        common = Anchors.of(anchor, problem.settings, items, names)
+        free = cls.of(problem, common.pooled_alike(items)).found
         marginal, anchors, link_error = anchored(common, free.exact(), problem.counts)
         is_anchor = np.isin([item.name for item in items], anchors.filter(status="anchor")["item"])
         linking = problem.linking(is_anchor)
@@ -80,7 +80,8 @@ class Solution:
 
         covariance, se_method, on_errors = standard_errors(self.found, survey)
         counts = problem.counts - source.total(_uncounted)
-        items, options, elements = tables.item_tables(measurement, counts, layout, x, covariance)
+        tallies = tables.Tallies(counts, problem.answers > 0, source.total(_credit_corrections))
+        items, options, elements = tables.item_tables(measurement, tallies, layout, x, covariance)
         link = {}
         if self.link_error is not None:
             covariance = with_link_error(covariance, layout, x, self.link_error)
@@ -137,8 +138,9 @@ class Solution:
         return FittedModel(
             model=problem.settings.model,
             missing=problem.settings.missing,
-            test=outline.items,
+            test=tuple(self.found.marginal.measurement.items),
             codes=outline.codes,
+            scored_model=problem.settings.scored_model,
             parameters=parameters,
             group_names=tuple(sampled.labels),
             group_shares=weights / weights.sum(),
@@ -146,6 +148,14 @@ class Solution:
             sections=tuple(each.section for each in outline.administrations) if HAZARD in parameters else (),
             item_error=ItemError.of(self.found, problem.effective_answers) if are_items_uncertain else None,
         )
+
+
+def _credit_corrections(data: Responses) -> Floats:
+    """For each item, the total of `Responses.credit_corrections` over the people who count."""
+    totals = np.zeros(data.n_items)
+    for position, corrections in data.credit_corrections().items():
+        totals[position] = corrections @ counted(data)
+    return totals
 
 
 def _uncounted(data: Responses) -> Ints:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -52,40 +52,69 @@ class ItemTables(NamedTuple):
     elements: pl.DataFrame | None
 
 
+class Tallies(NamedTuple):
+    """What those who sat the exam did on each item.
+
+    Attributes:
+        counts: Their `Responses.counts`.
+        is_answered: Whether the model had any response to go on.
+        credit_corrections: The total of their `Responses.credit_corrections`.
+    """
+
+    counts: Ints
+    is_answered: Bools
+    credit_corrections: Floats | float = 0.0
+
+
 def item_tables(
-    measurement: MeasurementModel, counts: Ints, layout: Layout, x: Floats, covariance: Covariance | None
+    measurement: MeasurementModel, tallies: Tallies, layout: Layout, x: Floats, covariance: Covariance | None
 ) -> ItemTables:
-    """`counts` is `Responses.counts()` of those who sat the exam. Unanswered items get no estimates."""
+    """The estimates, beside what people did. An item that nobody answered gets none."""
+    counts, is_answered, credit_corrections = tallies
     answered = counts[:, :MAX_OPTIONS].sum(1)
-    of_items, of_distractors, of_elements = (
+    of_items, of_distractors, of_elements, of_categories = (
         _figures(measurement, level, layout, x, covariance) for level in Figures._fields
     )
     has_element = ~np.isnan(next(iter(of_elements.values()), np.nan))
-    for values in (*of_items.values(), *of_distractors.values(), *of_elements.values()):
-        values[answered == 0] = np.nan
+    for values in (
+        *of_items.values(),
+        *of_distractors.values(),
+        *of_elements.values(),
+        *of_categories.values(),
+    ):
+        values[~is_answered] = np.nan
     of_items = {name: values[:, 0] for name, values in of_items.items()}
     if OMIT in layout.positions:
         of_items |= _carried(lambda b, _: b, "omit", layout.positions[OMIT], layout, x, covariance)
 
     item, option = np.nonzero(measurement.option_codes >= 0)
-    is_key = credit_table(measurement.items) == 1
+    credit = credit_table(measurement.items)
     code = measurement.option_codes[item, option]
-    correct = (counts * is_key).sum(1)
+    correct = (counts * credit).sum(1) + credit_corrections
     reached = answered + counts[:, Cell.OMITTED] + counts[:, Cell.MULTIPLE]
     flags = {
-        "unanswered": answered == 0,
+        "unanswered": ~is_answered,
         "all_correct": (answered > 0) & (correct == answered),
         "none_correct": (answered > 0) & (correct == 0),
     }
     names = pl.Series([item.name for item in measurement.items])
     items = {"item": names, "p_correct": correct / np.where(reached, reached, np.nan), **of_items}
-    options = {
+    options: dict[str, Any] = {
         "item": names.gather(item),
         "option": [label for item in measurement.items for label in item.options],
-        "is_key": is_key[item, option],
+        "is_key": credit[item, option] == 1,
         "count": counts[item, option],
         **{name: np.where(code, values[item, code - 1], np.nan) for name, values in of_distractors.items()},
     }
+    # Of scores that are pooled, the one that stands for the rest has the estimates.
+    stands = [
+        at == place
+        for each in measurement.items
+        for place, at in enumerate(each.modelled_as or range(len(each.options)))
+    ]
+    for name, values in of_categories.items():
+        of_scores = np.where(stands, values[item, code], np.nan)
+        options[name] = np.where(np.isnan(of_scores), options.get(name, np.nan), of_scores)
     elements = None
     if of_elements:
         item, element = np.nonzero(has_element)

@@ -70,6 +70,11 @@ class Rule(ABC):
     imputes = False
     """Whether blanks get scores that depend on the item model, so that each model has different data."""
 
+    @property
+    def scores_omits(self) -> bool:
+        """Whether an omit counts as a response with a fixed score."""
+        return self.imputes
+
     def blank_counts(self, measurement: MeasurementModel, data: Responses, counts: Ints) -> BlankCounts:
         return ()
 

@@ -1,6 +1,7 @@
 """Rules that give a blank a fixed score, or none.
 
-A score w is the row `P_0^w (1 - P_0)^(1 - w)`, whatever the item model.
+A score w is the row `P_0^w (1 - P_0)^(1 - w)`, whatever the item model. On an item with several marks, a
+scored blank is 0 marks.
 """
 
 from collections.abc import Iterator, Sequence
@@ -31,6 +32,10 @@ class Fixed(Rule):
     omitted: Score
     not_reached: Score
 
+    @property
+    def scores_omits(self) -> bool:
+        return self.omitted is not None
+
     def encoding(
         self,
         measurement: MeasurementModel,
@@ -56,6 +61,15 @@ class WithScore(Curves):
         return self.outer_product(weights)
 
 
+class WithLowestScore(Curves):
+    """The last row is the blank's, which repeats the lowest score's and so tells as much as any score."""
+
+    def information(self, counts: Floats) -> Floats:
+        weights = self.prob * counts.sum(1, keepdims=True)
+        weights[:, -1] = 0.0
+        return self.outer_product(weights)
+
+
 @dataclass(frozen=True)
 class CategoryFactor:
     """The factor for one family: a row for each category and, given `scores`, one for a blank."""
@@ -69,11 +83,13 @@ class CategoryFactor:
         if self.scores is None:
             return curves
         prob, dlog, score = curves.prob, curves.dlog, self.scores[:, None, None]
-        wrong = prob[:, 1:].sum(1, keepdims=True) + SMALLEST
-        dlog_wrong = (dlog[:, :, 1:] * (prob[:, 1:] / wrong)[:, None]).sum(2, keepdims=True)
+        zero = self.family.model.no_credit
+        wrong = prob[:, zero].sum(1, keepdims=True) + SMALLEST
+        dlog_wrong = (dlog[:, :, zero] * (prob[:, zero] / wrong)[:, None]).sum(2, keepdims=True)
         blank = prob[:, :1] ** score * wrong ** (1 - score)
         dlog_blank = score[..., None] * dlog[:, :, :1] + (1 - score[..., None]) * dlog_wrong
-        return WithScore(np.concatenate([prob, blank], axis=1), np.concatenate([dlog, dlog_blank], axis=2))
+        rows = WithScore if zero.start == 1 else WithLowestScore
+        return rows(np.concatenate([prob, blank], axis=1), np.concatenate([dlog, dlog_blank], axis=2))
 
 
 class Scored(Encoding):

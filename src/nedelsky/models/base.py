@@ -33,6 +33,7 @@ class Parameter:
         locates: Whether it says where on the scale of ability the item lies.
         pinned: Set if its mean over the items would fit noise at the joint mode, where it therefore stays at
             `typical`. This is the centre of its prior where the items' parameters are integrated out.
+        is_shared: Whether it is the very parameter that the test's model has under this name.
     """
 
     name: str
@@ -42,6 +43,11 @@ class Parameter:
     within: float = 0.0
     locates: bool = False
     pinned: float | None = None
+    is_shared: bool = False
+
+    def qualified(self, prefix: str) -> str:
+        """Its name among a whole test's parameters, in which its model has this `prefix`."""
+        return self.name if self.is_shared else prefix + self.name
 
 
 class Shape(NamedTuple):
@@ -57,11 +63,12 @@ class Shape(NamedTuple):
 
 
 class Figures(NamedTuple):
-    """What users see: for each item, items by distractors, and items by elements."""
+    """What users see: of items, and items by distractors, by elements, or by all but the last category."""
 
     items: Values
     distractors: Values = MappingProxyType({})
     elements: Values = MappingProxyType({})
+    categories: Values = MappingProxyType({})
 
 
 class ItemModel(ABC):
@@ -70,12 +77,14 @@ class ItemModel(ABC):
     Attributes:
         guesses: Whether someone who does not know can still choose the key.
         outcome: What the categories record. Only models with the same outcome have comparable likelihoods.
+        no_credit: The categories that earn nothing, which is what a blank scored wrong stands for.
     """
 
     name: str
     parameters: tuple[Parameter, ...]
     guesses = False
-    outcome: Literal["right/wrong", "option", "subset"] = "option"
+    outcome: Literal["right/wrong", "option", "subset", "score"] = "option"
+    no_credit = slice(1, None)
 
     @abstractmethod
     def start(self, shares: Floats) -> Values:

@@ -34,11 +34,15 @@ class Family:
         ends = np.cumsum([0, *map(self.shape.width, self.model.parameters)]).tolist()
         return {kind.name: slice(*ends[k : k + 2]) for k, kind in enumerate(self.model.parameters)}
 
+    @cached_property
+    def _qualified(self) -> dict[str, str]:
+        return {kind.name: kind.qualified(self.prefix) for kind in self.model.parameters}
+
     def gather(self, named: Mapping[str, Array]) -> Array:
         """This family's part of named arrays, be they values or positions: items by parameters."""
         parts = []
         for name, columns in self.columns.items():
-            array = named[self.prefix + name]
+            array = named[self._qualified[name]]
             part = array[self.items] if array.ndim else np.full(len(self.items), array)
             parts.append(part[:, : columns.stop - columns.start] if part.ndim > 1 else part[:, None])
         return cast(Array, np.hstack(parts))
@@ -46,7 +50,7 @@ class Family:
     def scatter(self, values: Values, named: Mapping[str, Floats]) -> None:
         """Write this family's `values` into the test's arrays."""
         for name, part in values.items():
-            array = named[self.prefix + name]
+            array = named[self._qualified[name]]
             if array.ndim > 1:
                 array[self.items, : self.columns[name].stop - self.columns[name].start] = part
             else:

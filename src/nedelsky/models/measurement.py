@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from copy import copy
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -53,9 +54,9 @@ class MeasurementModel:
         sizes: Each item's number of categories.
     """
 
-    def __init__(self, model: ItemModel, items: Sequence[Item]) -> None:
+    def __init__(self, model: ItemModel, items: Sequence[Item], scored_model: str | None = None) -> None:
         self.model, self.items = model, items
-        self.models = tuple(model_for(item, model) for item in items)
+        self.models = tuple(model_for(item, model, scored_model) for item in items)
         self.option_codes = np.full((len(items), MAX_OPTIONS), -1)
         self.sizes = np.zeros(len(items), int)
         self.blind_chance = np.array([item.blind_chance for item in items])
@@ -82,6 +83,16 @@ class MeasurementModel:
     def owned(self) -> list[str]:
         """The names of the parameters whose first axis is the item."""
         return [p.prefix + kind.name for p in self.parts for kind in p.model.parameters if kind.per != "test"]
+
+    @cached_property
+    def credit(self) -> Floats:
+        """Items by categories: the share of the item's points that each earns, and 0 past the last."""
+        credit = np.zeros((len(self.items), self.sizes.max()))
+        for row, item, codes in zip(credit, self.items, self.option_codes, strict=True):
+            row[codes[: len(item.options)]] = np.take(
+                item.credit, item.modelled_as or range(len(item.options))
+            )
+        return credit
 
     def with_families(self, families: Sequence[Family]) -> "MeasurementModel":
         """The same items, whose curves these families compute."""
@@ -115,7 +126,7 @@ class MeasurementModel:
             for kind in part.model.parameters:
                 widest = max(family.shape.width(kind) for family in part.families)
                 shape = {"test": (), "item": (len(self.items),)}.get(kind.per, (len(self.items), widest))
-                start[part.prefix + kind.name] = np.full(shape, np.nan)
+                start[kind.qualified(part.prefix)] = np.full(shape, np.nan)
             for family in part.families:
                 members = self.option_codes[family.items, :, None] == np.arange(1 + family.shape.distractors)
                 shares = np.einsum("io,ios->is", counts[family.items], members) + 0.5

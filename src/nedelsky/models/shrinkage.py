@@ -77,7 +77,7 @@ def _hyperprior(kind: Parameter, n_items: int) -> tuple[float, float]:
 def _priors(part: Submodel, layout: Layout, adaptive: bool) -> Iterator[Prior]:
     means, kinds = layout.positions[part.prefix + MEANS], part.model.parameters
     of_test = [kind for kind in kinds if kind.per == "test"]
-    index = np.array([[*means, *(layout.positions[part.prefix + kind.name] for kind in of_test)]])
+    index = np.array([[*means, *(layout.positions[kind.qualified(part.prefix)] for kind in of_test)]])
     centres, sds = np.array([_hyperprior(kind, len(part.items)) for kind in part.varying + of_test]).T
     yield Prior(index, np.eye(index.size)[None], sds, centres)
 
@@ -100,4 +100,4 @@ def _priors(part: Submodel, layout: Layout, adaptive: bool) -> Iterator[Prior]:
         ]
         if departures and len(departures[0]):
             within = np.array([kind.within for kind in several])
-            yield Prior(index, np.stack(departures, axis=1), within, pool="distractors")
+            yield Prior(index, np.stack(departures, axis=1), within, pool=part.prefix + "distractors")

@@ -1,6 +1,6 @@
 """Draws items, people and their answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from string import ascii_uppercase
 
@@ -9,14 +9,15 @@ import polars as pl
 
 from nedelsky.arrays import Bools
 from nedelsky.data import Cell, Item, Responses
-from nedelsky.data.items import MAX_OPTIONS
+from nedelsky.data.items import MAX_OPTIONS, SCORED
+from nedelsky.data.levels import with_levels
 from nedelsky.data.reading.blanks import classify_blanks
 from nedelsky.data.reading.persons import row_numbers
 from nedelsky.engine.layout import Layout, Parameters
 from nedelsky.errors import InputError, choose
-from nedelsky.fitting.tables import item_tables
+from nedelsky.fitting.tables import Tallies, item_tables
 from nedelsky.forks import fork_safe
-from nedelsky.models import MODELS
+from nedelsky.models import MODELS, SCORED_MODELS
 from nedelsky.models.base import SCALE
 from nedelsky.models.measurement import MeasurementModel
 from nedelsky.simulation.blanks import BLANKS, Candidates
@@ -54,8 +55,16 @@ class Simulation:
 
     @cached_property
     def key(self) -> pl.DataFrame:
-        rows = [(item.name, item.options[item.keys[0]], len(item.options)) for item in self.responses.items]
-        return pl.DataFrame(rows, ["item", "key", "n_options"], orient="row")
+        """The key as a file would hold it."""
+        rows = [
+            (item.name, SCORED, None, int(item.max_score))
+            if item.scored
+            else (item.name, item.options[item.keys[0]], len(item.options), None)
+            for item in self.responses.items
+        ]
+        columns = {"item": pl.String, "key": pl.String, "n_options": pl.Int64, "max_score": pl.Int64}
+        key = pl.DataFrame(rows, columns, orient="row")
+        return key if key["max_score"].is_not_null().any() else key.drop("max_score")
 
     @cached_property
     def lacks(self) -> pl.DataFrame | None:
@@ -93,6 +102,9 @@ def simulate(
     n_options: int = 4,
     gap: float | None = None,
     blanks: str | None = None,
+    scored: int = 0,
+    max_score: int = 3,
+    scored_model: str | None = None,
 ) -> Simulation:
     """Draw items, normal abilities and answers. The same seed gives the same exam.
 
@@ -104,6 +116,9 @@ def simulate(
         gap: Make two groups, A and B, with B this many SDs abler.
         blanks: Who leaves cells blank: the "unsure", "anyone" prone to it, people at "random", or those
             short of "time". Group B leaves more.
+        scored: How many of the items, the last ones, a marker scores from 0 to `max_score`.
+        max_score: From 1 to 9.
+        scored_model: Their item model. See `nedelsky.fit`.
 
     Returns:
         The sheets, and the true values behind them.
@@ -112,12 +127,20 @@ def simulate(
         raise InputError(
             f"A simulation needs a person, an item, 2 to {MAX_OPTIONS} options and a seed of 0 or more."
         )
+    if not (0 <= scored <= items and 1 <= max_score < MAX_OPTIONS):
+        raise InputError(
+            f"`scored` must be from 0 to the number of items, and `max_score` from 1 to {MAX_OPTIONS - 1}."
+        )
+    if scored_model is not None:
+        choose("model for several marks", scored_model, SCORED_MODELS)
     rng = np.random.default_rng(seed)
     labels, digits = tuple(ascii_uppercase[:n_options]), len(str(items))
     keys = rng.integers(n_options, size=items).tolist()
     test = tuple(Item(f"q{i + 1:0{digits}}", labels, (key,)) for i, key in enumerate(keys))
     test = tuple(with_elements(item, rng) for item in test) if model == "signal" else test
-    measurement = MeasurementModel(MODELS[choose("model", model, MODELS)], test)
+    written = (replace(item, points=float(max_score), lacks=()) for item in test[items - scored :])
+    test = (*test[: items - scored], *(with_levels(item, float(max_score), np.zeros(0)) for item in written))
+    measurement = MeasurementModel(MODELS[choose("model", model, MODELS)], test, scored_model)
     parameters, theta = draw_parameters(measurement, rng), rng.standard_normal(persons)
     second, people = np.arange(persons) % 2 * (gap is not None) > 0, row_numbers(persons).to_frame()
     if gap is not None:
@@ -131,7 +154,7 @@ def simulate(
 
     layout = Layout(parameters, (), {})
     true_items, true_options, elements = item_tables(
-        measurement, data.counts(), layout, layout.vector(parameters), None
+        measurement, Tallies(data.counts(), np.ones(items, bool)), layout, layout.vector(parameters), None
     )
     return Simulation(
         data,

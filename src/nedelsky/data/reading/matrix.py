@@ -14,11 +14,11 @@ from nedelsky.data.reading.booklets import find_booklets
 from nedelsky.data.reading.crosses import choose_survivors, masks_of_array
 from nedelsky.data.reading.design import apply_design, read_design
 from nedelsky.data.reading.elements import read_elements
+from nedelsky.data.reading.fields import ResponseFields
 from nedelsky.data.reading.options import MissingCodes, TableSource
 from nedelsky.data.reading.persons import PersonColumns, equal_weights, read_people
 from nedelsky.data.reading.roles import Roles
 from nedelsky.data.reading.scored import taken_as_scored
-from nedelsky.data.reading.sheet import ResponseFields
 from nedelsky.errors import InputError
 from nedelsky.readers import Table, is_frame, number_text, read_frame
 
@@ -72,7 +72,18 @@ def interpret_matrix(
     if is_inferred:
         notes += (taken_as_scored([item.name for item in items]),)
     return ResponseFields(
-        items, cells, people.persons, codes, notes, people.covariates, weights, sections, marks, masks, None
+        items,
+        cells,
+        people.persons,
+        codes,
+        notes,
+        people.covariates,
+        weights,
+        sections,
+        marks,
+        masks,
+        None,
+        exact_scores={},
     )
 
 

@@ -1,18 +1,15 @@
 """The one path from a table of text, wherever it came from, to the parts of `Responses`."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
-import polars as pl
-
-from nedelsky.arrays import Floats, Ints
-from nedelsky.data.items import MAX_ITEMS, Codes, Item, Section
+from nedelsky.data.items import MAX_ITEMS, Codes, Item
 from nedelsky.data.reading.blanks import classify_blanks
 from nedelsky.data.reading.booklets import find_booklets
 from nedelsky.data.reading.codes import declare, item_codes, meanings, with_preset
 from nedelsky.data.reading.crosses import Crosses, choose_survivors
 from nedelsky.data.reading.design import apply_design, read_design
 from nedelsky.data.reading.elements import read_elements
+from nedelsky.data.reading.fields import ResponseFields
 from nedelsky.data.reading.key import Key, is_annulled
 from nedelsky.data.reading.labels import KeyEntry, settle_items, with_texts_as_options
 from nedelsky.data.reading.layouts import RawSheet, plain_sheet
@@ -25,22 +22,6 @@ from nedelsky.errors import InputError
 from nedelsky.readers import Table
 from nedelsky.text import listed
 from nedelsky.threads import in_parallel
-
-
-class ResponseFields(NamedTuple):
-    """The fields of `Responses`."""
-
-    items: tuple[Item, ...]
-    answers: Ints
-    persons: pl.DataFrame
-    codes: Codes
-    notes: tuple[str, ...]
-    covariates: pl.DataFrame | None
-    replicates: Floats | None
-    design: tuple[Section, ...]
-    marks: Ints
-    crossed: Ints | None
-    shown: Ints | None
 
 
 def interpret(table: Table, key: Key, options: ReadingOptions) -> ResponseFields:
@@ -102,7 +83,7 @@ def interpret(table: Table, key: Key, options: ReadingOptions) -> ResponseFields
         *([f"{table.source}: {pattern.note}"] if pattern else ()),
         *people.notes,
     )
-    return ResponseFields(
+    fields = ResponseFields(
         tuple(items),
         cells,
         people.persons,
@@ -114,7 +95,11 @@ def interpret(table: Table, key: Key, options: ReadingOptions) -> ResponseFields
         marks,
         crossed,
         shown,
+        exact_scores={},
     )
+    for check in sheet.checks:
+        check(table, fields)
+    return fields
 
 
 def _item_columns(table: Table, entries: Sequence[KeyEntry], roles: Roles, codes: Codes) -> list[ItemColumn]:

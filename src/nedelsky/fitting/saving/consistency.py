@@ -44,6 +44,13 @@ def _check_item(item: Item) -> None:
     size = len(item.options)
     _require(len(set(item.options)) == size <= MAX_OPTIONS, f"item {item.name} has impossible options")
     _require(max(item.keys) < size and bool(item.distractors), f"item {item.name} has an impossible key")
+    if item.scores:
+        is_ascending = item.scores[0] == 0 and bool((np.diff(item.scores) > 0).all())
+        is_pooled_within = len(item.modelled_as) in (0, size) and max(item.modelled_as, default=0) < size
+        _require(
+            len(item.scores) == size and is_ascending and is_pooled_within,
+            f"item {item.name} has impossible scores",
+        )
 
 
 def _check_parameters(model: FittedModel) -> None:

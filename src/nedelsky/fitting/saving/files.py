@@ -13,7 +13,7 @@ import polars as pl
 from nedelsky.arrays import Floats
 from nedelsky.classical.points import MarkScheme
 from nedelsky.data import Codes, Item
-from nedelsky.data.items import Placement, Section
+from nedelsky.data.items import Credited, Placement, Section, SelectAll
 from nedelsky.engine.grid import Axis, Grid
 from nedelsky.errors import InputError
 from nedelsky.fitting.fitted import FittedModel
@@ -63,6 +63,7 @@ def _encoded(outcome: Outcome, calibration: Calibration) -> schema.ModelFile:
     fields = {
         "format_version": schema.FORMAT_VERSION,
         "model": settings.model,
+        "scored_model": settings.scored_model,
         "missing": settings.missing,
         "test": model.test,
         "codes": model.codes,
@@ -108,12 +109,14 @@ def _decoded(file: schema.ModelFile) -> tuple[Outcome, Calibration]:
         file.replication,
         file.after_omit,
         file.estimator,
+        file.scored_model,
     )
     model = FittedModel(
         model=file.model,
+        scored_model=file.scored_model,
         missing=file.missing,
-        test=tuple(Item(**fields(item)) for item in file.test),
-        codes=replace(Codes(**fields(file.codes)), versions=tuple(map(Placement._make, file.codes.versions))),
+        test=tuple(map(_item, file.test)),
+        codes=_codes(file.codes),
         parameters={name: np.array(values, float) for name, values in file.parameters.items()},
         group_names=file.group_names,
         group_shares=np.array(file.group_shares),
@@ -139,6 +142,19 @@ def _decoded(file: schema.ModelFile) -> tuple[Outcome, Calibration]:
     scheme = None if file.scheme is None else MarkScheme(**fields(file.scheme))
     return outcome, Calibration(
         model, settings, _table(file.item_estimates), file.figures, file.caveats, scheme
+    )
+
+
+def _item(record: schema.Item) -> Item:
+    select_all = None if record.select_all is None else SelectAll(*record.select_all)
+    return replace(Item(**msgspec.structs.asdict(record)), select_all=select_all)
+
+
+def _codes(record: schema.Codes) -> Codes:
+    return replace(
+        Codes(**msgspec.structs.asdict(record)),
+        versions=tuple(map(Placement._make, record.versions)),
+        credited=tuple(map(Credited._make, record.credited)),
     )
 
 

@@ -7,13 +7,23 @@ Json: TypeAlias = dict[str, Any]
 
 
 def _from_1(record: Json) -> Json:
-    """Format 1 had no error from the items, and its one second model was the 2PL of items already scored."""
+    """Format 1 had items of one mark, no error from them, and one second model: the scored items' 2PL."""
+    new_in_items: Json = {
+        "n_options": None,
+        "model": None,
+        "scores": [],
+        "status": "counted",
+        "select_all": None,
+        "modelled_as": [],
+    }
     return record | {
-        "test": [{"n_options": None, "model": None} | item for item in record["test"]],
+        "test": [new_in_items | item for item in record["test"]],
         "parameters": {
             name.replace("scored_", "2pl."): values for name, values in record["parameters"].items()
         },
+        "codes": {"credited": [], "id_column": None} | record["codes"],
         "item_error": None,
+        "scored_model": None,
     }
 
 

@@ -22,7 +22,7 @@ class Record(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Item(Record, frozen=True):
-    """A question. `keys` are positions in `options`."""
+    """A question. `keys` are positions in `options`, and `select_all` has options, keys and a rule."""
 
     name: str
     options: Annotated[Texts, Meta(min_length=2)]
@@ -33,6 +33,10 @@ class Item(Record, frozen=True):
     lacks: tuple[Texts, ...]
     n_options: Annotated[int, Meta(ge=2)] | None
     model: str | None
+    scores: tuple[NonNegative, ...]
+    status: Literal["counted", "bonus", "pretest"]
+    select_all: tuple[Texts, Texts, str] | None
+    modelled_as: tuple[Count, ...]
 
 
 class Codes(Record, frozen=True):
@@ -46,6 +50,8 @@ class Codes(Record, frozen=True):
     preset: str | None
     positions: Texts
     versions: tuple[tuple[str, str, str, Texts], ...]
+    credited: tuple[tuple[str, NonNegative], ...]
+    id_column: str | None
 
 
 class Axis(Record, frozen=True):
@@ -90,6 +96,7 @@ class ModelFile(Record, frozen=True):
 
     format_version: int
     model: str
+    scored_model: str | None
     missing: str
     test: Annotated[tuple[Item, ...], Meta(min_length=1)]
     codes: Codes

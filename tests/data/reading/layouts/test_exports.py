@@ -42,7 +42,7 @@ def test_gradescopes_absentees_stay_in_place_and_out_of_the_fit(read_lines):
     absent = "Student,999,,Missing," + ",,--," * 6
     data = read_lines(lines[0], absent, *lines[1:], version_map=SAMPLES / "version_map.csv")
     fit = nd.fit(data)
-    assert fit.scores().row(0)[:3] == ("999", 0, None)
+    assert fit.scores()["id", "n_correct", "theta"].row(0) == ("999", 0, None)
     assert fit.loglik == pytest.approx(nd.fit(sample("gradescope.csv", **MAPPED)).loglik, abs=0.02)
     assert "out of 6" in nd.report(fit).html
 

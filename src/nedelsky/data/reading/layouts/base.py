@@ -1,11 +1,12 @@
 """What a layout takes and gives."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Unpack
 
 from nedelsky.data.items import Codes
+from nedelsky.data.reading.fields import ResponseFields
 from nedelsky.data.reading.key import Key
 from nedelsky.data.reading.options import ReadingOptions
 from nedelsky.data.reading.roles import find_roles
@@ -24,6 +25,7 @@ class RawSheet:
         embedded_key: The key that the file itself holds.
         aliases: Other names, folded, by which a key may know a column.
         version: The name of the column of versions, if the layout has its own.
+        checks: Each is given the final table and what was read from it, and raises if they disagree.
     """
 
     table: Table
@@ -33,6 +35,7 @@ class RawSheet:
     embedded_key: Key = field(default_factory=Key)
     aliases: Mapping[str, str] = field(default_factory=dict)
     version: str | None = None
+    checks: tuple[Callable[[Table, ResponseFields], None], ...] = ()
 
     @property
     def version_column(self) -> int | None:
