@@ -58,6 +58,7 @@ class Item:
         status: A "bonus" item adds to a person's points and not to those available. A "pretest" item gets
             statistics, and adds to nobody's points or ability.
         select_all: For a scored item whose sheets hold sets of options, how those are scored.
+        options_known: False where the `options` were inferred, and their number is in doubt.
         modelled_as: In a fitted model, the option that stands for each of the `scores`, where rare ones are
             pooled with a neighbour. It changes nobody's points.
     """
@@ -74,6 +75,7 @@ class Item:
     scores: tuple[float, ...] = ()
     status: Literal["counted", "bonus", "pretest"] = "counted"
     select_all: SelectAll | None = None
+    options_known: bool = True
     modelled_as: tuple[int, ...] = field(default=(), compare=False)
 
     @property

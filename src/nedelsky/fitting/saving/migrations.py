@@ -14,6 +14,7 @@ def _from_1(record: Json) -> Json:
         "scores": [],
         "status": "counted",
         "select_all": None,
+        "options_known": True,
         "modelled_as": [],
     }
     return record | {

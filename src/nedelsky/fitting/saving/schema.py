@@ -36,6 +36,7 @@ class Item(Record, frozen=True):
     scores: tuple[NonNegative, ...]
     status: Literal["counted", "bonus", "pretest"]
     select_all: tuple[Texts, Texts, str] | None
+    options_known: bool
     modelled_as: tuple[Count, ...]
 
 
