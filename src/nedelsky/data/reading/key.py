@@ -14,7 +14,18 @@ from nedelsky.errors import InputError
 from nedelsky.readers import Table
 from nedelsky.text import fold, listed
 
-COLUMNS = ("item", "key", "n_options", "options", "block", "position", "points", "version")
+COLUMNS = (
+    "item",
+    "key",
+    "n_options",
+    "options",
+    "block",
+    "position",
+    "points",
+    "version",
+    "max_score",
+    "model",
+)
 ANNULLED = {"X", "ANNULLED"}
 
 
@@ -76,7 +87,12 @@ def key_of_table(table: Table) -> Key:
     numbers = {
         name: read_numbers(table, found[name], nothing) if name in found else np.full(len(table), np.nan)
         # R writes NA where a constructed response has no number of options.
-        for name, nothing in (("n_options", EMPTY_TEXTS), ("position", {""}), ("points", {""}))
+        for name, nothing in (
+            ("n_options", EMPTY_TEXTS),
+            ("max_score", EMPTY_TEXTS),
+            ("position", {""}),
+            ("points", {""}),
+        )
     }
     entries = [
         _entry(
@@ -84,6 +100,7 @@ def key_of_table(table: Table) -> Key:
             {name: cells[row] for name, cells in text.items()},
             float(numbers["n_options"][row]),
             float(numbers["points"][row]),
+            float(numbers["max_score"][row]),
         )
         for row in range(len(table))
     ]
@@ -108,10 +125,12 @@ def key_of_table(table: Table) -> Key:
 
 def keyed(place: str, name: str, key: str, version: str = "") -> KeyEntry:
     """The entry of an item of which only the key is known."""
-    return _entry(place, {"item": name, "key": key, "version": version}, np.nan, np.nan)
+    return _entry(place, {"item": name, "key": key, "version": version}, np.nan, np.nan, np.nan)
 
 
-def _entry(place: str, cells: Mapping[str, str], n_options: float, points: float) -> KeyEntry:
+def _entry(
+    place: str, cells: Mapping[str, str], n_options: float, points: float, max_score: float
+) -> KeyEntry:
     name = cells["item"]
     if not name:
         raise InputError(f"{place}, column item: the item has no name. Give its column in the responses.")
@@ -133,6 +152,9 @@ def _entry(place: str, cells: Mapping[str, str], n_options: float, points: float
             f"{place}, column n_options: item {name} has {n_options:g} options, "
             f"but must have a whole number from 2 to {MAX_OPTIONS}."
         )
+    if max_score == 0:
+        raise InputError(f"{place}, column max_score: item {name} needs a maximum above 0.")
+    most = None if np.isnan(max_score) else max_score
     entry = KeyEntry(
         place,
         name,
@@ -140,15 +162,16 @@ def _entry(place: str, cells: Mapping[str, str], n_options: float, points: float
         options,
         n_options=None if np.isnan(n_options) else int(n_options),
         block=cells.get("block", ""),
-        points=1.0 if np.isnan(points) else points,
+        points=(most or 1.0) if np.isnan(points) else points,
         text=cells["key"],
         version=canonical(cells.get("version", "")),
+        model=fold(cells.get("model", "")) or None,
     )
     if fold(cells["key"]) != SCORED or is_listed:
         return entry
     # The options 0/1 describe the cells, and any others the question.
     n_listed = None if set(map(canonical, options)) <= {"0", "1"} else len(options)
-    return entry.as_scored(entry.n_options or n_listed)
+    return entry.as_scored(entry.n_options or n_listed, most)
 
 
 def _refuse_repeats(entries: Sequence[KeyEntry]) -> None:

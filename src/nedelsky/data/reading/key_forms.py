@@ -74,6 +74,9 @@ def _from_items(items: Sequence[Item]) -> Key:
             points=item.points,
             scored=item.scored,
             lacks=item.lacks,
+            max_score=item.max_score if item.scored else None,
+            model=item.model,
+            status=item.status,
         )
         for item in items
     )

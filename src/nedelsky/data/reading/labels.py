@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Literal
 
 from nedelsky.data.items import MAX_OPTIONS, Item
 from nedelsky.errors import InputError
@@ -15,6 +16,9 @@ _FROM_ONE = tuple(str(number + 1) for number in range(MAX_OPTIONS))
 _PAIRS = (("T", "F"), ("TRUE", "FALSE"), ("Y", "N"), ("YES", "NO"))
 USUAL_LABELS = frozenset((*_LETTERS, *_FROM_ZERO, *_FROM_ONE, *(label for pair in _PAIRS for label in pair)))
 
+ALL_OR_NOTHING = "all-or-nothing"
+"""The rule for a select-all item whose key states none."""
+
 
 @dataclass(frozen=True)
 class KeyEntry:
@@ -23,6 +27,11 @@ class KeyEntry:
     Attributes:
         text: The key as it was written, before it was split into labels.
         version: The version of the exam that this key is for, if each has its own.
+        max_score: Of a scored item, the highest score. With None, its cells may only be 0 or 1.
+        select_all: If people mark every option that applies, the name of the rule that scores their sets.
+            The `keys` are then the options that apply.
+        credited: Whether everyone who was given the item earns its points, whatever its `keys`.
+        model, status: As in `Item`.
     """
 
     place: str
@@ -36,10 +45,23 @@ class KeyEntry:
     lacks: tuple[tuple[str, ...], ...] = ()
     text: str = ""
     version: str = ""
+    max_score: float | None = None
+    select_all: str | None = None
+    credited: bool = False
+    model: str | None = None
+    status: Literal["counted", "bonus", "pretest"] = "counted"
 
-    def as_scored(self, n_options: int | None = None) -> "KeyEntry":
-        """With cells of 0 and 1. `n_options` is how many the question offered, if it was multiple-choice."""
-        return replace(self, keys=("1",), options=("0", "1"), n_options=n_options, scored=True)
+    def as_scored(self, n_options: int | None = None, max_score: float | None = None) -> "KeyEntry":
+        """With a marker's scores in its cells. `n_options` is how many a multiple-choice question offered."""
+        return replace(
+            self,
+            keys=("1",),
+            options=("0", "1"),
+            n_options=n_options,
+            scored=True,
+            max_score=max_score or self.max_score,
+            select_all=None,
+        )
 
 
 @lru_cache(maxsize=4096)
@@ -203,4 +225,6 @@ def _item(entry: KeyEntry, options: tuple[str, ...]) -> Item:
         entry.scored,
         entry.lacks,
         n_options=entry.n_options if entry.scored else None,
+        model=entry.model,
+        status=entry.status,
     )

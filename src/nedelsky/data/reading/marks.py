@@ -20,21 +20,36 @@ _EMPTY, _STRAY, _UNKNOWN = -5, -6, -7
 
 
 class ItemColumn(NamedTuple):
-    """One item's column: its number in the table, its cells, and the codes that hold for it."""
+    """One item's column.
+
+    Attributes:
+        column: Its number in the table.
+        encoded: Its cells.
+        codes: The codes that hold for it.
+        levels: For a scored item, the level of each of the `answers`.
+    """
 
     column: int
     encoded: EncodedColumn
     codes: Mapping[str, Cell]
+    levels: Mapping[str, int] | None = None
+
+    @property
+    def answers(self) -> list[str]:
+        """The texts that are neither codes nor blanks."""
+        return [text for text in self.encoded.texts if _blank(text, self.codes) is None]
+
+    def first_of(self, texts: Set[str]) -> tuple[int, str]:
+        """The first row that holds one of these texts, and its text."""
+        every, codes, rows = self.encoded
+        cells = np.flatnonzero(np.array([text in texts for text in every]).take(codes))
+        cell = cells[0 if rows is None else rows[cells].argmin()]
+        return int(cell if rows is None else rows[cell]), every[codes[cell]]
 
     @property
     def texts(self) -> dict[str, str]:
         """What people wrote, apart from codes and blanks, by its canonical form."""
-        texts = {canonical(text): text.strip() for text in sorted(self.encoded.texts)}
-        return {
-            label: text
-            for label, text in texts.items()
-            if label not in self.codes and label not in EMPTY_TEXTS
-        }
+        return {canonical(text): text.strip() for text in sorted(self.answers)}
 
     @property
     def used(self) -> set[str]:
@@ -63,13 +78,18 @@ def decode(
     """Turn the items' text into cells. With `compact`, a large bank is never laid out in full."""
     anywhere = {canonical(option) for item in items if not item.scored for option in item.options}
     lookups, recorded = [], [np.zeros((0, 3), int)]
-    for number, (item, (_, encoded, codes)) in enumerate(zip(items, columns, strict=True)):
+    for number, (item, (_, encoded, codes, levels)) in enumerate(zip(items, columns, strict=True)):
+        if levels is not None:
+            lookups.append(
+                np.array([levels.get(text, _blank(text, codes)) for text in encoded.texts], np.int8)
+            )
+            continue
         if clash := next((label for label in map(canonical, item.options) if label in codes), None):
             raise InputError(
                 f"{table.source}, column {item.name}: {declaration(codes[clash], clash)} is also one of "
                 f"the item's options, {span(item.options)}. Correct the code or the key's n_options."
             )
-        read = [_meaning(text, item, codes, set() if item.scored else anywhere) for text in encoded.texts]
+        read = [_meaning(text, item, codes, anywhere) for text in encoded.texts]
         cells, bits = np.array(read, int).reshape(-1, 2).T
         lookups.append(cells.astype(np.int8))
         if bits.any():
@@ -133,15 +153,20 @@ def _assembled(
     return CellMatrix(cells, None)
 
 
+def _blank(text: str, codes: Mapping[str, Cell]) -> int | None:
+    """The cell that a code or an empty text stands for."""
+    if (text := canonical(text)) and text in codes:
+        return codes[text]
+    return _EMPTY if text in EMPTY_TEXTS else None
+
+
 def _meaning(text: str, item: Item, codes: Mapping[str, Cell], anywhere: Set[str]) -> tuple[int, int]:
     """The cell and, if it is a multiple mark that names the item's options, a bit for each of them."""
     if (option := position(text, item.options)) is not None:
         return option, 0
+    if (blank := _blank(text, codes)) is not None:
+        return blank, 0
     text = canonical(text)
-    if text and text in codes:
-        return codes[text], 0
-    if text in EMPTY_TEXTS:
-        return _EMPTY, 0
     if text in anywhere:
         return _STRAY, 0
     marks = marks_in(text)
@@ -151,16 +176,21 @@ def _meaning(text: str, item: Item, codes: Mapping[str, Cell], anywhere: Set[str
     return Cell.MULTIPLE, sum(1 << option for option in options) if len(options) == len(marks) else 0
 
 
+def ways_to_declare(text: str) -> str:
+    """Advice on a cell that may hold a code."""
+    *others, last = (declaration(kind, _as_code(text)) for kind in Cell)
+    return f"If it is a code, declare it with {', '.join(others)} or {last}."
+
+
+def _as_code(text: str) -> str:
+    shown = shortened(text, 30)
+    return canonical(shown) if canonical(shown).isdigit() else shown
+
+
 def _undeclared(table: Table, row: int, column: int, item: Item) -> InputError:
-    shown = shortened(table.text(column)[row], 30)
-    code = canonical(shown) if canonical(shown).isdigit() else shown
-    *others, last = (declaration(kind, code) for kind in Cell)
-    otherwise = (
-        "A scored item can only be right or wrong."
-        if item.scored
-        else "If it is an option, give the key a column n_options or options."
-    )
+    code = _as_code(text := table.text(column)[row])
     return InputError(
         f"{table.place(row, column)}: {code if code.isalnum() else repr(code)} is not one of the options "
-        f"{span(item.options)}. If it is a code, declare it with {', '.join(others)} or {last}. {otherwise}"
+        f"{span(item.options)}. {ways_to_declare(text)} If it is an option, give the key a column n_options "
+        "or options."
     )

@@ -18,6 +18,7 @@ from nedelsky.data.reading.options import ReadingOptions, check_names
 from nedelsky.data.reading.persons import read_people
 from nedelsky.data.reading.roles import Roles, find_roles
 from nedelsky.data.reading.scored import recognise_scored
+from nedelsky.data.reading.scores import read_scores
 from nedelsky.errors import InputError
 from nedelsky.readers import Table
 from nedelsky.text import listed
@@ -44,6 +45,15 @@ def interpret(table: Table, key: Key, options: ReadingOptions) -> ResponseFields
     item_columns = [each for each, item in zip(item_columns, items, strict=True) if item.distractors]
     if not (items := [item for item in items if item.distractors]):
         raise InputError("The key has no item to score: it is empty, or every item is annulled.")
+
+    exact_scores, by_name = {}, {entry.name: entry for entry in entries}
+    for at, item in enumerate(items):
+        if item.scored:
+            items[at], item_columns[at], exact = read_scores(
+                table, by_name[item.name], item, item_columns[at]
+            )
+            if exact is not None:
+                exact_scores[at] = exact
 
     names = [*table.header, *key.names]
     if (source := options.get("elements")) is not None:
@@ -95,7 +105,7 @@ def interpret(table: Table, key: Key, options: ReadingOptions) -> ResponseFields
         marks,
         crossed,
         shown,
-        exact_scores={},
+        exact_scores,
     )
     for check in sheet.checks:
         check(table, fields)
