@@ -6,6 +6,8 @@ import random
 
 import numpy as np
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from nedelsky.data import Cell, read
 from nedelsky.errors import InputError
@@ -120,6 +122,7 @@ def test_a_broken_file_is_refused_with_its_cause(read_text, sheet, message):
         ("id,Q1,Q2,Q3\na,A,B,C\nb,A,B\n", "read as empty (row 3)"),
         ("id,Q1,Q2,Q3,Q4\na,A,B,C,D\n", "does not name: Q4"),
         ("Q1,Q2,Q3\nA,B,C\n,,\nA,B,C\n", "row 4: empty rows"),
+        ('id,Q1,Q2,Q3\n"a,A,B,C\nb",A,B,C\n', "row 2: a quoted cell holds lines that look like rows"),
         ("id,Q1,Q2,Q3\n,A,B,C\n", "no id in row 2"),
         ("id,Q1,Q2,Q3\nZoë,A,B,C\n".encode("cp1252"), "read as cp1252"),
     ],
@@ -188,3 +191,35 @@ def test_any_cells_are_read_as_the_standard_library_wrote_them(seed, tmp_path, m
         csv.writer(file, quoting=quoting).writerows([["id", "a", "b", "c", "d"], *rows])
     table = read_file(tmp_path / "cells.csv", ["id"])
     assert [list(row) for row in zip(*map(table.raw, range(5)), strict=True)] == rows
+
+
+PROSE = st.lists(st.sampled_from([*",;\t|\n\r\" 'aé李\x1e\x1f\u2028", "\r\n", "one, " * 9, ";b" * 9])).map(
+    "".join
+)
+
+
+@settings(max_examples=400, deadline=None, derandomize=True)
+@given(
+    rows=st.lists(st.tuples(PROSE, PROSE, PROSE), min_size=1, max_size=5),
+    stem=PROSE,
+    delimiter=st.sampled_from(",;\t|"),
+    quoting=st.sampled_from([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]),
+    expected=st.sampled_from([[], ["id"], ["id", "Q1"]]),
+)
+@example(
+    rows=[("A", "B", "See\nid,Q1,Q2,Q3")],
+    stem="",
+    delimiter=",",
+    quoting=csv.QUOTE_MINIMAL,
+    expected=["id", "Q2", "Q3"],
+)
+def test_any_valid_csv_reads(tmp_path_factory, rows, stem, delimiter, quoting, expected):
+    header = ["id", "Q1", "Explain", f"Why,;\t|{stem}?"]
+    written = [header, *([str(number), *row] for number, row in enumerate(rows))]
+    path = tmp_path_factory.getbasetemp() / "valid.csv"
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=delimiter, quoting=quoting).writerows(written)
+    table = read_file(path, expected)
+    assert [list(row) for row in [table.header, *zip(*map(table.raw, range(4)), strict=True)]] == [
+        [cell.replace("\r\n", "\n").replace("\r", "\n") for cell in row] for row in written
+    ]

@@ -15,36 +15,32 @@ import polars as pl
 
 from nedelsky.arrays import Ints
 from nedelsky.errors import InputError
+from nedelsky.readers.dialect import find_dialect
 from nedelsky.readers.encoded import EncodedColumn, categorical, repeats
-from nedelsky.readers.limits import check_width, too_long
+from nedelsky.readers.limits import too_long
 from nedelsky.readers.records import Records
-from nedelsky.readers.table import HEADER_WITHIN, Column, HeaderGuess, Row, Table
-from nedelsky.text import fold, listed
+from nedelsky.readers.table import HEADER_WITHIN, Column, Row, Table
+from nedelsky.text import listed
 from nedelsky.threads import in_parallel
 
-# In order of preference: a column's name may well hold a comma, but hardly a tab.
-_DELIMITERS = "\t;,|"
-# ASCII's own unit and record separators, which stand in for the delimiter and line end once quotes are gone.
-_UNIT, _RECORD = "\x1f", "\x1e"
+# Control characters, of which two stand in for the delimiter and the line end once quotes are gone.
+_STAND_INS = [chr(code) for code in (*range(31, 13, -1), *range(1, 9))]
 # The first that fits is taken. A sheet holds too little prose for the library to rank them, or any others.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
-_SNIFFED = 2000
 
 
 def read_delimited(path: Path, expected: Collection[str]) -> Table:
     source = path.name
     text, notes = _as_utf8(path)
-    head = [line.decode() for line in islice(io.BytesIO(text), HEADER_WITHIN)]
-    rough = [re.split(f"[{_DELIMITERS}]", line.replace('"', "")) for line in head]
-    check_width(source, max(map(len, rough)))
-    top, _, skipped = HeaderGuess.among(rough, expected, source)
-    text = text[sum(len(line.encode()) for line in head[:top]) :]
+    start, delimiter, skipped = find_dialect(text, expected, source)
+    top, text = text.count(b"\n", 0, start), text[start:]
 
-    records, lines = Records(text, _delimiter(head[top], expected), "\n"), None
+    records, lines = Records(text, delimiter or _unused(text, source)[0], "\n"), None
     if b'"' in text and records.quotes_only_wrap_cells():
         records = replace(records, text=text.translate(None, b'"'))
     elif b'"' in text:
-        records, lines = _unquote(records, top + 1, source)
+        records, lines, doubts = _unquote(records, top + 1, source)
+        notes += doubts
     lines = np.arange(len(records.widths)) + top + 1 if lines is None else lines
 
     header = records.cells(0)
@@ -96,7 +92,7 @@ def _as_utf8(path: Path) -> tuple[bytes, list[str]]:
     matches = charset_normalizer.from_bytes(path.read_bytes(), threshold=np.inf, cp_isolation=_ENCODINGS)
     match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
     text = b"" if match is None else bytes(match.raw) if match.encoding == "ascii" else match.output()
-    if match is None or any(control.encode() in text for control in ("\0", _UNIT, _RECORD)):
+    if match is None or b"\0" in text:
         raise InputError(f"{path.name} is not text in a known encoding. Save it as CSV UTF-8.")
     text = text.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
     if not text or text.isspace():
@@ -107,30 +103,20 @@ def _as_utf8(path: Path) -> tuple[bytes, list[str]]:
     return text if text.endswith(b"\n") else text + b"\n", [note] * (match.encoding == "cp1252")
 
 
-def _delimiter(header: str, expected: Collection[str]) -> str:
-    """The one that splits the header into the most `expected` names, or else the one that it seems to have.
-
-    Only the header is used, because titles, ragged rows and marks such as A;B would mislead.
-    """
-    wanted, bare = {fold(name.replace('"', "")) for name in expected}, header.replace('"', "")
-    hits = {each: len(wanted.intersection(map(fold, bare.split(each)))) for each in _DELIMITERS}
-    # One name, such as id, could be part of a longer one.
-    if max(hits.values()) > 1:
-        return max(hits, key=hits.__getitem__)
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(_DELIMITERS)
-    try:
-        return sniffer.sniff(header[:_SNIFFED].rstrip("\n"), _DELIMITERS).delimiter
-    except csv.Error:
-        return _UNIT
+def _unused(text: bytes, source: str) -> list[str]:
+    """Two characters that the text does not have."""
+    unused = list(islice((each for each in _STAND_INS if each.encode() not in text), 2))
+    if len(unused) < 2:
+        raise InputError(f"{source} is not text. Save it as CSV UTF-8.")
+    return unused
 
 
-def _unquote(quoted: Records, first: int, source: str) -> tuple[Records, Ints]:
-    """The records with `_UNIT` and `_RECORD` between their cells, and the line on which each starts.
+def _unquote(quoted: Records, first: int, source: str) -> tuple[Records, Ints, list[str]]:
+    """The records without quotes, the line on which each starts, and a note if a cell looks like rows.
 
     Polars could parse the quotes itself, but would not say where a record starts or a quote goes astray.
     """
-    delimiter = quoted.delimiter
+    delimiter, (unit, end) = quoted.delimiter, _unused(quoted.text, source)
     # Only the spaces before a quote go. Those that begin a string of answers are blanks.
     text = quoted.text.decode()
     if ' "' in text:
@@ -138,15 +124,14 @@ def _unquote(quoted: Records, first: int, source: str) -> tuple[Records, Ints]:
         text = re.sub(rf'(?m)(^|[{delimiter}]) *("(?:[^"]++|"")*+"?)', r"\1\2", text)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
     records: list[str] = []
-    starts = [0]
+    starts, doubtful = [0], []
     try:
         for cells in reader:
-            record = _UNIT.join(cells)
-            # Two stray quotes make one valid cell out of all the rows between them.
-            spans = (cell.count(delimiter) for cell in cells if "\n" in cell)
-            if records and "\n" in record and max(spans) >= max(records[0].count(_UNIT), 1):
-                raise csv.Error("it takes in the next row")
-            records.append(record)
+            if records and reader.line_num > starts[-1] + 1 and (cell := _rows_in_a_cell(cells, delimiter)):
+                if _is_between_ditto_marks(cell, delimiter):
+                    raise csv.Error
+                doubtful.append(first + starts[-1])
+            records.append(unit.join(cells))
             starts.append(reader.line_num)
     except csv.Error as error:
         place = f"{source} row {first + starts[-1]}"
@@ -155,4 +140,24 @@ def _unquote(quoted: Records, first: int, source: str) -> tuple[Records, Ints]:
         raise InputError(
             f'{place}: a cell opens with a quote (") but does not end with one. Close the quote or delete it.'
         ) from error
-    return Records((_RECORD.join(records) + _RECORD).encode(), _UNIT, _RECORD), first + np.array(starts[:-1])
+    note = (
+        f"{source} row {listed(doubtful)}: a quoted cell holds lines that look like rows, and was read as "
+        "one cell. If they are people, delete its quotes."
+    )
+    unquoted = Records((end.join(records) + end).encode(), unit, end)
+    return unquoted, first + np.array(starts[:-1]), [note] * bool(doubtful)
+
+
+def _rows_in_a_cell(cells: list[str], delimiter: str) -> str | None:
+    """The cell, if any, each of whose lines would complete a row were its quotes plain text."""
+    for at, cell in enumerate(cells):
+        lines = (delimiter * at + cell + delimiter * (len(cells) - at - 1)).split("\n")
+        if len(lines) > 1 and all(line.count(delimiter) == len(cells) - 1 > 0 for line in lines):
+            return cell
+    return None
+
+
+def _is_between_ditto_marks(cell: str, delimiter: str) -> bool:
+    """Whether each of its quotes stands alone in a column, with a row's answers between the two."""
+    opening, *between, closing = re.split(f"[{delimiter}\n]", cell)
+    return not opening and not closing and sum(map(str.isalnum, between)) >= 3
