@@ -1,9 +1,12 @@
 """Points and pass marks."""
 
+from dataclasses import replace
+
 import polars as pl
 import pytest
 
 import nedelsky as nd
+from nedelsky.data.items import Credited, SelectAll
 
 KEY = pl.DataFrame({"item": ["a", "b", "c"], "key": list("ABA"), "n_options": [4, 4, 2], "points": [1, 2, 3]})
 SHEET = pl.DataFrame(
@@ -49,3 +52,51 @@ def test_a_saved_model_keeps_its_scheme(tmp_path):
     scores = nd.load(tmp_path / "model.json").scores(data)
     assert scores["points"].equals(1.5 * scores["n_correct"] - 4)
     assert scores["passed"].equals(scores["n_correct"] >= 6)
+
+
+def changed(data, **items):
+    """The sheets, with these fields of each named item replaced."""
+    return replace(data, items=tuple(replace(item, **items.get(item.name, {})) for item in data.items))
+
+
+def test_a_bonus_item_is_beyond_the_maximum_and_cannot_be_lost(data):
+    sheets = changed(data, c={"status": "bonus"})
+    assert nd.MarkScheme(0.5).apply(sheets).rows() == [(6, 3), (1.5, 3), (2, 3), (0, 3)]
+
+
+def test_a_pretest_item_earns_and_loses_nothing(data):
+    sheets = changed(data, c={"status": "pretest"})
+    assert nd.MarkScheme(0.5).apply(sheets).rows() == [(3, 3), (-1.5, 3), (2, 3), (0, 3)]
+    assert nd.MarkScheme().apply(sheets)["points"].to_list() == [3, 0, 2, 0]
+    assert sheets.n_correct.tolist() == [2, 0, 1, 0]
+
+
+def test_a_credited_item_is_earned_by_those_present_who_were_given_it():
+    sheet = pl.DataFrame({"a": ["A", "A", "B", None], "b": ["B", None, "-", None]})
+    data = nd.Responses.from_frame(sheet, {"a": "A", "b": "A"}, not_administered="-")
+    sheets = data.as_test(data.items[:1], (Credited("b", 2),))
+    rows = [(3, 3, True), (3, 3, True), (0, 1, False), (0, 3, None)]
+    assert nd.MarkScheme(pass_mark=1).apply(sheets).rows() == rows
+    assert sheets.n_correct.tolist() == [2, 2, 0, 0]
+    rejoined = nd.Responses.joined([sheets.take([3, 2]), sheets.take([1, 0])])
+    assert nd.MarkScheme(pass_mark=1).apply(rejoined).rows() == rows[::-1]
+    with pytest.raises(nd.InputError, match="another key for item b"):
+        sheets.as_test(data.items)
+
+
+def test_negative_marking_takes_points_only_for_a_wrong_choice():
+    data = nd.Responses.from_array([[1, 0, 0, 0]], [0, *["scored"] * 3], [4, 4, None, 4])
+    sheets = changed(data, i4={"select_all": SelectAll(tuple("ABCD"), ("A", "C"), "all")})
+    assert nd.MarkScheme(0.25).apply(sheets)["points"].to_list() == [-0.5]
+
+
+def test_negative_marking_of_bare_scores_asks_whether_they_are_choices():
+    with pytest.raises(nd.InputError, match=r"wrong choice.*marker's 0.*n_options"):
+        nd.MarkScheme(0.25).apply(nd.Responses.from_array([[0, 1], [1, 1]]))
+
+
+def test_guessing_stops_where_the_number_of_options_is_in_doubt(data):
+    sheets = changed(data, c={"options_known": False})
+    with pytest.raises(nd.InputError, match=r"item c\..* 1 of .* 2 options, and 1/3 if it has 4.*n_options"):
+        nd.MarkScheme("guessing").apply(sheets)
+    assert nd.MarkScheme(0.25).apply(sheets).equals(nd.MarkScheme(0.25).apply(data))

@@ -1,14 +1,17 @@
 """Points, and who passes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 import polars as pl
 
 from nedelsky.arrays import Bools, Floats
-from nedelsky.data import Cell, Item, Responses
+from nedelsky.data import Item, Responses
 from nedelsky.data.matrix import KINDS, CellMatrix
 from nedelsky.errors import InputError
+from nedelsky.text import listed
 
 GUESSING = "guessing"
 # Thirds of a point do not add up exactly, and rounding must not fail anyone.
@@ -18,6 +21,9 @@ DECIMALS = 9
 @dataclass(frozen=True)
 class MarkScheme:
     """A key earns its item's points. A blank or a multiple mark neither earns nor loses any.
+
+    A bonus item adds to `points` and not to `max_points`, and a pretest item to neither. A credited item is
+    earned by everyone present who was given it. Only a wrong choice on a counted item can lose points.
 
     Attributes:
         negative_marking: The share of an item's points that a wrong option loses; or "guessing", for the
@@ -49,7 +55,10 @@ class MarkScheme:
         Returns:
             The points lost, as a number of 0 or more.
         """
+        if not _can_lose(item):
+            return 0.0
         if self._is_guessing:
+            _refuse_doubtful_options([item], [item])
             return item.points * item.blind_chance / (1 - item.blind_chance)
         return item.points * _number(self.negative_marking)
 
@@ -63,7 +72,7 @@ class MarkScheme:
             For each option, its `Item.credit` in points or, if it has none, minus the `penalty`.
         """
         credit = np.array(item.credit)
-        return np.where(credit > 0, item.points * credit, 0.0 if item.scores else -self.penalty(item))
+        return np.where(credit > 0, item.points * (item.status != "pretest") * credit, -self.penalty(item))
 
     def needed(self, available: float | Floats) -> Floats:
         """The pass mark in points.
@@ -88,20 +97,15 @@ class MarkScheme:
             Each person's `points` and the `max_points` of the items given to them. With a pass mark, also
             whether they `passed`, which is null for an absentee.
         """
-        worth, available = np.zeros((2, data.n_items, KINDS))
-        for number, item in enumerate(data.items):
-            worth[number, : len(item.options)] = self.worth(item)
-            available[number] = item.points
-        available[:, Cell.NOT_ADMINISTERED] = 0.0
-
-        def add_up(_: slice, matrix: CellMatrix) -> Floats:
-            at = matrix.places()
-            return np.stack([worth.take(at).sum(1), available.take(at).sum(1)])
-
+        self._check(data)
+        totals = self._totals(data)
+        if credited := data.codes.credited:
+            present = data.present if present is None else present
+            totals[0] += data.given_credited @ np.array([item.points for item in credited]) * present
+            totals[1] += data.given_credited @ np.array(
+                [item.points * (not item.is_bonus) for item in credited]
+            )
         # Adding 0 turns the -0.0 that rounding can leave into 0.0.
-        totals = np.hstack(list(data.matrix.each_chunk(add_up)))
-        for position, corrections in data.credit_corrections().items():
-            totals[0] += data.items[position].points * corrections
         points, most = totals.round(DECIMALS) + 0.0
         table = pl.DataFrame({"points": points, "max_points": most})
         if self.pass_mark is None:
@@ -115,6 +119,49 @@ class MarkScheme:
         passed = pl.Series((points >= self.needed(most)) & (most > 0))
         return table.with_columns(passed=pl.when(pl.Series(present)).then(passed))
 
+    def _totals(self, data: Responses) -> Floats:
+        """The points that each person earned on `data.items`, and those that were available to them."""
+        worth = np.zeros((data.n_items, KINDS))
+        for row, item in zip(worth, data.items, strict=True):
+            row[: len(item.options)] = self.worth(item)
+        full = worth.max(1)
+        available = full * [item.status == "counted" for item in data.items]
+        is_all_or_nothing = ((worth == 0) | (data.credit == 1)).all()
+
+        def add_up(_: slice, matrix: CellMatrix) -> Floats:
+            # The short cuts are several times as quick as looking every cell up.
+            if is_all_or_nothing:
+                earned = matrix.sum_by_person(data.keyed(matrix), full)
+            else:
+                earned = worth.take(matrix.places()).sum(1)
+            if matrix.is_complete:
+                return np.stack([earned, np.full(len(earned), available.sum())])
+            return np.stack([earned, matrix.sum_by_person(matrix.administered, available)])
+
+        totals = np.hstack(list(data.matrix.each_chunk(add_up)))
+        for position, corrections in data.credit_corrections().items():
+            totals[0] += full[position] * corrections
+        return totals
+
+    def _check(self, data: Responses) -> None:
+        """Stop where these sheets could be marked in two ways."""
+        at_stake = list(filter(_can_lose, data.items))
+        if self._is_guessing:
+            _refuse_doubtful_options(at_stake, data.items)
+        unclear = [item.name for item in data.items if _is_bare_score(item) and not item.n_options]
+        if unclear and not at_stake and _number(self.negative_marking) > 0:
+            raise InputError(
+                f"With `negative_marking`, a 0 on item {listed(unclear)} could be a wrong choice, which "
+                "loses points, or a marker's 0, which does not. If they are choices, give their `n_options` "
+                "in the key. If not, leave out `negative_marking`."
+            )
+        lacking = [item.name for item in data.items if item.name in data.lacking and item.status == "counted"]
+        if lacking and self.pass_mark is not None and not self.is_share:
+            raise InputError(
+                f"The pass mark of {self.pass_mark} points is for the whole test, but the sheets lack item "
+                f"{listed(lacking)}. Add what they lack, or give `pass_mark` as a percentage, such as 60%."
+            )
+
     @property
     def _is_guessing(self) -> bool:
         return str(self.negative_marking).strip().lower() == GUESSING
@@ -123,6 +170,32 @@ class MarkScheme:
     def is_share(self) -> bool:
         """Whether the pass mark is a percentage, rather than points."""
         return str(self.pass_mark).strip().endswith("%")
+
+
+def _is_bare_score(item: Item) -> bool:
+    """Whether its cells say only right or wrong, and not what was marked."""
+    return item.scored and not item.scores and item.select_all is None
+
+
+def _can_lose(item: Item) -> bool:
+    """Whether it counts, and is a single choice: on the sheets, or before someone scored it 0 or 1."""
+    return item.status == "counted" and (not item.scored or (_is_bare_score(item) and bool(item.n_options)))
+
+
+def _refuse_doubtful_options(items: Sequence[Item], test: Sequence[Item]) -> None:
+    if not (doubtful := [item for item in items if not item.options_known]):
+        return
+    first = doubtful[0]
+    size, n_keys = len(first.options), len(first.keys)
+    most = max(len(item.options) for item in test if not item.scored)
+    fewest = max(*first.keys, n_keys) + 1
+    other = most if most > size else size - 1 if fewest < size else size + 1
+    raise InputError(
+        f'Under `negative_marking="{GUESSING}"` the penalty depends on the number of options, which is in '
+        f"doubt for item {listed([item.name for item in doubtful])}. A wrong answer to {first.name} loses "
+        f"{Fraction(n_keys, size - n_keys)} of its points if it has {size} options, and "
+        f"{Fraction(n_keys, other - n_keys)} if it has {other}. Give `n_options` in the key."
+    )
 
 
 def _number(text: float | str) -> float:

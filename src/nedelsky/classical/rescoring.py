@@ -50,7 +50,7 @@ def rescore(
     scheme = MarkScheme(negative_marking, pass_mark)
     test = _corrected(data.items, corrections)
     before, after = (
-        scheme.apply(sheets, data.present).with_columns(n_correct=sheets.keyed(sheets.matrix).sum(1))
+        scheme.apply(sheets, data.present).with_columns(n_correct=sheets.count_correct(data.present))
         for sheets in (data, data.as_test(test))
     )
     names = ["n_correct", "points", "max_points", *["passed"] * (pass_mark is not None)]

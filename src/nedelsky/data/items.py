@@ -33,10 +33,16 @@ class SelectAll(NamedTuple):
 
 
 class Credited(NamedTuple):
-    """An item that everyone who was given it earns. It tells nothing of ability, so it is no `Item`."""
+    """An item that everyone who was given it earns. It tells nothing of ability, so it is no `Item`.
+
+    Attributes:
+        name, points: As for an `Item`.
+        is_bonus: Whether its points are beyond those available.
+    """
 
     name: str
     points: float = 1.0
+    is_bonus: bool = False
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from nedelsky.data.items import MAX_OPTIONS, Cell, Item, Section
 from nedelsky.data.levels import are_levels, nearest_levels
 from nedelsky.data.matrix import CellMatrix
 from nedelsky.errors import InputError
-from nedelsky.text import fold, listed
+from nedelsky.text import fold
 
 _LACKING, _NO_OPTION = -1, MAX_OPTIONS
 
@@ -32,11 +33,10 @@ class Match:
     @classmethod
     def of(cls, items: Sequence[Item], test: Sequence[Item]) -> "Match":
         column_of = {spell(item.name): column for spell in (fold, str) for column, item in enumerate(items)}
-        if absent := [item.name for item in test if fold(item.name) not in column_of]:
-            raise InputError(f"The sheets lack the model's item {listed(absent)}.")
         places, options = np.full(len(items), _LACKING), np.full((len(items), MAX_OPTIONS), _LACKING)
         for place, item in enumerate(test):
-            column = column_of.get(item.name, column_of[fold(item.name)])
+            if (column := column_of.get(item.name, column_of.get(fold(item.name)))) is None:
+                continue
             if places[column] != _LACKING:
                 raise InputError(
                     f"The sheets have one column for the model's items "
@@ -52,6 +52,12 @@ class Match:
                 options[column, option] = labels.get(label, labels.get(fold(label), _LACKING))
         return cls(items, test, places, options)
 
+    @cached_property
+    def lacking(self) -> tuple[str, ...]:
+        """The items of the test that the sheets do not have."""
+        found = set(self.places.tolist())
+        return tuple(item.name for place, item in enumerate(self.test) if place not in found)
+
     def matrix(self, matrix: CellMatrix) -> CellMatrix:
         kinds = np.tile(sorted(Cell), (len(self.items), 1))
         table = np.hstack([np.where(self.options == _LACKING, _NO_OPTION, self.options), kinds]).astype(
@@ -64,9 +70,11 @@ class Match:
             label = self.items[column].options[matrix.answers[*strange[0]]]
             raise self._no_such_option(f"chose {label}", self.places[column])
         if matrix.shown is None:
-            return CellMatrix(
-                np.ascontiguousarray(answers[:, np.argsort(self.places)[-len(self.test) :]]), None
-            )
+            columns, kept = np.zeros(len(self.test), int), np.flatnonzero(self.places != _LACKING)
+            columns[self.places[kept]] = kept
+            cells = np.ascontiguousarray(answers[:, columns])
+            cells[:, np.setdiff1d(np.arange(len(self.test)), self.places)] = Cell.NOT_ADMINISTERED
+            return CellMatrix(cells, None)
         shown = self.places[matrix.shown]
         order = np.where(answers == Cell.NOT_ADMINISTERED.value, len(self.test), shown).argsort(axis=1)
         return CellMatrix(

@@ -76,6 +76,11 @@ class CellMatrix(NamedTuple):
         """Whether each cell is of an item that the person was given."""
         return np.asarray(self.answers != _NOT_GIVEN)
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether everyone was given every item."""
+        return self.shown is None and bool(self.administered.all())
+
     def column(self, item: int) -> Ints:
         """Everyone's cell for one item."""
         if self.shown is None:
@@ -92,6 +97,12 @@ class CellMatrix(NamedTuple):
     def item_at(self, persons: Ints, columns: Ints) -> Ints:
         """The item of each of these cells."""
         return columns if self.shown is None else self.shown[persons, columns]
+
+    def sum_by_person(self, mask: Bools, of_items: Floats) -> Floats:
+        """For each person, add up `of_items` over their cells that are in the `mask`."""
+        if self.shown is None:
+            return np.asarray(np.einsum("ni,i->n", mask, of_items))
+        return np.asarray(np.einsum("ni,ni->n", mask, of_items[self.shown]))
 
     def sum_by_item(self, values: Floats | Bools, n_items: int) -> Floats:
         """Add up `values`, which has one for each cell, over the people who were given each item."""

@@ -41,7 +41,11 @@ class Item(Record, frozen=True):
 
 
 class Codes(Record, frozen=True):
-    """How the sheets were read. Each of `versions` is a version, a question, an item and its options."""
+    """How the sheets were read.
+
+    Each of `versions` is a version, a question, an item and its options. Each of `credited` is a name, its
+    points, and whether they are a bonus.
+    """
 
     omitted: Texts
     not_reached: Texts
@@ -51,7 +55,7 @@ class Codes(Record, frozen=True):
     preset: str | None
     positions: Texts
     versions: tuple[tuple[str, str, str, Texts], ...]
-    credited: tuple[tuple[str, NonNegative], ...]
+    credited: tuple[tuple[str, NonNegative, bool], ...]
     id_column: str | None
 
 
