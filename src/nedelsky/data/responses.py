@@ -1,6 +1,6 @@
 """Answer sheets, and the ways to make them: from a frame, from arrays, or from other sheets."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -9,15 +9,16 @@ from numpy.typing import ArrayLike
 
 from nedelsky.data.items import Credited, Item
 from nedelsky.data.matrix import CellMatrix
-from nedelsky.data.reading.key_forms import KeySource, read_key
+from nedelsky.data.reading.arguments import numbers
+from nedelsky.data.reading.frame import interpret_frame
+from nedelsky.data.reading.key_forms import KeySource
 from nedelsky.data.reading.matrix import interpret_matrix
 from nedelsky.data.reading.options import MissingCodes, ReadingOptions, TableSource
-from nedelsky.data.reading.sheet import interpret
 from nedelsky.data.retesting import as_test
 from nedelsky.data.rows import joined, taken
 from nedelsky.data.sheets import Sheets
+from nedelsky.errors import InputError
 from nedelsky.forks import fork_safe
-from nedelsky.readers import read_frame
 from nedelsky.text import fold
 
 
@@ -32,14 +33,16 @@ class Responses(Sheets):
         """Read answer sheets from a table in memory.
 
         Args:
-            frame: A pandas, Polars or Arrow frame, with a row for each person.
+            frame: A pandas, Polars or Arrow frame, with a row for each person. If no column has ids, a
+                pandas index gives them, unless it only counts from 0.
             key: As for `nedelsky.read`.
-            **options: As for `nedelsky.read`.
+            **options: As for `nedelsky.read`. `id`, `group`, `weight`, `booklet` and `cluster` may also be
+                one value a person.
 
         Returns:
             The sheets.
         """
-        return cls(*interpret(read_frame(frame, "the frame"), read_key(key), options))._compacted()
+        return cls(*interpret_frame(frame, key, options))._compacted()
 
     @classmethod
     @fork_safe
@@ -47,8 +50,9 @@ class Responses(Sheets):
         cls,
         choices: ArrayLike,
         key: Iterable[Any] | None = None,
-        n_options: ArrayLike | None = None,
+        n_options: ArrayLike | Mapping[str, int] | None = None,
         *,
+        max_score: ArrayLike | Mapping[str, float] | None = None,
         group: ArrayLike | None = None,
         weight: ArrayLike | None = None,
         booklet: ArrayLike | None = None,
@@ -64,16 +68,23 @@ class Responses(Sheets):
     ) -> "Responses":
         """Take answers that are already numbered from 0.
 
+        Values for items go by name if they are a mapping or a Series, and values for people go by a pandas
+        index. The items have the names of a frame's columns or of such a key; otherwise i1, i2 and so on,
+        padded with zeros to one width.
+
         Args:
-            choices: Persons by items: an option from 0, or -1 or NaN for a blank.
+            choices: Persons by items, as an array or a frame: an option from 0 or a score. A blank is -1,
+                masked, or any missing value.
             key: For each item its right option, a list of them, or "scored". None means all are scored.
             n_options: One number for all items, or one an item. The default is 4. A scored item has the
                 number that its question offered, or None; beside raw items, one number is theirs alone.
-            group, weight, booklet, cluster, ids: One value a person.
+            max_score: The highest score, and so the points, of all scored items or of each. The default is 1.
+            group, weight, booklet, cluster, ids: One value a person, or the name of a frame's column. The
+                default `ids` are its column `id`, or its index.
             covariates: A frame, or a mapping from each name to one value a person.
             missing_codes: As for `read`.
             replicates: Persons by replicate weights.
-            design, elements: As for `read`. The items are i1, i2 and so on, padded with zeros to one width.
+            design, elements: As for `read`.
             crossed: Persons by items by options: whether the option was crossed out.
             blank: "unanswered" or "not-administered". Left out, blanks are unanswered, and those in a
                 booklet pattern get a note.
@@ -82,21 +93,21 @@ class Responses(Sheets):
             The sheets.
         """
         about = {"id": ids, "group": group, "booklet": booklet, "cluster": cluster, "weight": weight}
-        return cls(
-            *interpret_matrix(
-                choices,
-                key,
-                n_options,
-                blank,
-                about,
-                covariates,
-                missing_codes,
-                replicates,
-                design,
-                elements,
-                crossed,
-            )
-        )._compacted()
+        fields = interpret_matrix(
+            choices,
+            about,
+            key=key,
+            n_options=n_options,
+            max_score=max_score,
+            blank=blank,
+            covariates=covariates,
+            missing_codes=missing_codes,
+            replicates=replicates,
+            design=design,
+            elements=elements,
+            crossed=crossed,
+        )
+        return cls(*fields)._compacted()
 
     def _compacted(self) -> "Responses":
         """The same sheets, held at the size of what was administered if they come from a large bank."""
@@ -114,7 +125,9 @@ class Responses(Sheets):
         Returns:
             Their sheets, with everything else that is known of them.
         """
-        chosen = np.asarray(rows)
+        chosen = numbers(rows, "rows")
+        if chosen.dtype.kind == "f" and np.isnan(chosen).any():
+            raise InputError("rows has a missing value. Say of each person whether to take them.")
         return taken(self, np.arange(self.n_persons)[chosen if chosen.size else []].reshape(-1))
 
     @classmethod
