@@ -8,22 +8,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from nedelsky.arrays import Cells, Floats
+from nedelsky.arrays import Cells, Floats, Ints
 from nedelsky.data.items import MAX_OPTIONS, Item
 
 
-def with_levels(item: Item, max_score: float, observed: Floats) -> Item:
+def with_levels(item: Item, max_score: float, observed: Floats, counts: Ints | None = None) -> Item:
     """Make an item one that a marker scores from 0 to `max_score`, with levels for the `observed` scores.
 
     Its `points` are left as they are. An item that has only the scores 0 and 1 is an ordinary scored item.
+    `counts` says how many people have each of the scores, if not one.
     """
     scores = np.union1d(observed, [0.0, max_score])
     if max_score < MAX_OPTIONS and (scores % 1 == 0).all():
         scores = np.arange(max_score + 1.0)
     elif len(scores) > MAX_OPTIONS:
-        partial = observed[(observed > 0) & (observed < max_score)]
-        shares = (np.arange(MAX_OPTIONS - 2) + 0.5) / (MAX_OPTIONS - 2)
-        scores = np.union1d(np.quantile(partial, shares, method="nearest"), [0.0, max_score])
+        partial = np.flatnonzero((observed > 0) & (observed < max_score))
+        partial = partial[observed[partial].argsort()]
+        below = np.cumsum(np.ones(len(partial)) if counts is None else counts[partial])
+        ranks = np.round((np.arange(MAX_OPTIONS - 2) + 0.5) / (MAX_OPTIONS - 2) * (below[-1] - 1))
+        scores = np.union1d(observed[partial[below.searchsorted(ranks, "right")]], [0.0, max_score])
     levels = tuple(scores.tolist())
     labels = tuple(np.format_float_positional(score, trim="-") for score in levels)
     several = () if levels == (0, 1) else levels

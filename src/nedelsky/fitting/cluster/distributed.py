@@ -12,10 +12,10 @@ from nedelsky.arrays import Array, Floats, Ints, chosen
 from nedelsky.data import Item, Responses
 from nedelsky.engine.patterns import PackedPatterns, Patterns, Sums
 from nedelsky.errors import InputError
+from nedelsky.fitting.cluster.common import common_items
 from nedelsky.fitting.cluster.partitions import (
     Partitions,
     Summary,
-    common_items,
     outline,
     refuse_booklets,
     refuse_twins,
@@ -94,7 +94,7 @@ class Distributed:
         self._firsts = np.cumsum([0, *(summary.persons.height for summary in summaries)])
         self._persons = pl.concat(summary.persons for summary in summaries).cast({pl.Categorical: pl.String})
         self._attendance = np.concatenate([summary.attendance for summary in summaries])
-        items = common_items(summaries, files)
+        items = common_items([each.items for each in summaries], [each.tallies for each in summaries], files)
         self._parts = Recipe(partial(FileSheets.of, items, self._firsts), read)
 
         self._counts, outlines = zip(

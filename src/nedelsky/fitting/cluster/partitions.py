@@ -20,6 +20,7 @@ from nedelsky.data.reading.sheet import interpret
 from nedelsky.data.reading.sources import read_table
 from nedelsky.data.reading.spellings import twins
 from nedelsky.errors import InputError
+from nedelsky.fitting.cluster.common import Tally, tallies
 from nedelsky.missing.sections import lengths
 from nedelsky.readers.parquet import is_parquet, partitions, read_parquet
 from nedelsky.text import listed
@@ -86,35 +87,18 @@ class Summary(NamedTuple):
     persons: pl.DataFrame
     attendance: Ints
     notes: tuple[str, ...]
+    tallies: dict[int, Tally]
 
     @classmethod
     def of(cls, read: tuple[Responses, bool]) -> "Summary":
         data = read[0]
-        persons = data.persons.drop("id", "booklet", strict=False).with_columns(
+        persons = data.persons.drop("id", "booklet", "flags", strict=False).with_columns(
             pl.col(pl.String).cast(pl.Categorical)
         )
         if not persons.width:
             persons = pl.DataFrame(height=data.n_persons)
         attendance = np.select([data.present, data.declared_absent], [0, Cell.NOT_ADMINISTERED], Cell.OMITTED)
-        return cls(data.items, persons, attendance.astype(np.int8), data.notes)
-
-
-def common_items(summaries: Sequence[Summary], files: Sequence[Path]) -> tuple[Item, ...]:
-    """Each item as in the file that shows the most of its options."""
-    advice = "Give a key that names every item, with a column n_options or options."
-    names = [item.name for item in summaries[0].items]
-    for summary, file in zip(summaries, files, strict=True):
-        if [item.name for item in summary.items] != names:
-            raise InputError(f"{file} and {files[0]} have different items. {advice}")
-    items = []
-    for forms in zip(*(summary.items for summary in summaries), strict=True):
-        items.append(fullest := max(forms, key=lambda item: len(item.options)))
-        keys = {frozenset(item.options[key] for key in item.keys) for item in forms}
-        if len(keys) > 1 or any(not {*item.options} <= {*fullest.options} for item in forms):
-            raise InputError(
-                f"The files do not agree on the options or the key of item {fullest.name}. {advice}"
-            )
-    return tuple(items)
+        return cls(data.items, persons, attendance.astype(np.int8), data.notes, tallies(data))
 
 
 def refuse_booklets(
@@ -162,4 +146,4 @@ def outline(data: Responses) -> Responses:
             administration.persons[[through.argmin(), given.argmax(), *variants[: MOST_VARIANTS + 1]]]
         )
     few = data.take(np.unique(np.concatenate(persons)))
-    return replace(few, persons=few.persons.with_columns(id=pl.lit("")), notes=())
+    return replace(few, persons=few.persons.drop("flags", strict=False).with_columns(id=pl.lit("")), notes=())

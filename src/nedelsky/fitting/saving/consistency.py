@@ -21,7 +21,8 @@ def check(outcome: Outcome, calibration: Calibration) -> None:
     names = [item.name for item in model.test]
     options = [(item.name, label, credit == 1) for item in model.test for label, credit in _credits(item)]
     groups = () if outcome.groups is None else tuple(outcome.groups["group"])
-    _require(len(set(names)) == len(names), "two items have the same name")
+    every_name = [*names, *(item.name for item in model.codes.credited)]
+    _require(len(set(every_name)) == len(every_name), "two items have the same name")
     _require(calibration.item_estimates["item"].to_list() == names, "`item_estimates` is of other items")
     _require(outcome.options["item", "option", "is_key"].rows() == options, "`test` and `options` disagree")
     _require(groups == model.group_names, "`groups` and `group_names` disagree")
@@ -44,13 +45,26 @@ def _check_item(item: Item) -> None:
     size = len(item.options)
     _require(len(set(item.options)) == size <= MAX_OPTIONS, f"item {item.name} has impossible options")
     _require(max(item.keys) < size and bool(item.distractors), f"item {item.name} has an impossible key")
+    _require(item.n_options is None or item.scored, f"item {item.name} has n_options, but is not scored")
+    if item.scored or item.scores or item.modelled_as:
+        _check_levels(item)
+    if sets := item.select_all:
+        is_sound = item.scored and set() < set(sets.keys) <= set(sets.options)
+        _require(is_sound, f"item {item.name} has an impossible select-all key")
+
+
+def _check_levels(item: Item) -> None:
+    size, levels, pooled = len(item.options), item.levels, item.modelled_as
+    is_ascending = levels[0] == 0 and bool((np.diff(levels) > 0).all())
+    is_sound = item.scored and len(levels) == size and is_ascending and item.keys == (size - 1,)
+    _require(is_sound, f"item {item.name} has impossible scores")
     if item.scores:
-        is_ascending = item.scores[0] == 0 and bool((np.diff(item.scores) > 0).all())
-        is_pooled_within = len(item.modelled_as) in (0, size) and max(item.modelled_as, default=0) < size
-        _require(
-            len(item.scores) == size and is_ascending and is_pooled_within,
-            f"item {item.name} has impossible scores",
-        )
+        labels = [float(label) for label in item.options]
+        _require(labels == list(levels), f"item {item.name} has scores that are not its options")
+    is_in_order = (
+        len(pooled) in (0, size) and max(pooled, default=0) < size and list(pooled) == sorted(pooled)
+    )
+    _require(is_in_order, f"item {item.name} has impossibly pooled scores")
 
 
 def _check_parameters(model: FittedModel) -> None:
