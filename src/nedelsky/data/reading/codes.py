@@ -19,9 +19,11 @@ RESERVED_CODES = {kind: ABSENT + kind.name for kind in Cell} | {Cell.NOT_ADMINIS
 
 PRESETS = {
     "naep": Codes(("8",), ("9",), ("0",)),
-    "timss": Codes(("9", "99"), ("6", "96"), ("7", "90")),
+    "timss": Codes(("9", "99"), ("6", "96"), ("7", "90"), ("8", "98")),
     "pisa-2009": Codes(("9",), ("r",), ("8",), ("7",)),
 }
+# PISA also publishes its items already scored. There an omit is a 0, and 8 has another meaning.
+_PISA_SCORED = Codes(not_reached=("8",), not_administered=("7",))
 
 
 def declaration(kind: Cell, code: str | None = None) -> str:
@@ -81,11 +83,17 @@ def with_preset(
     if preset == "timss":
         # An item with six options or more has the two-digit codes, and 6 is one of its options.
         size = len(entry.options) or entry.n_options or 0
-        if size > 5 or (not size and not {"90", "96", "99"}.isdisjoint(texts)):
+        if size > 5 or (not size and not {"90", "96", "98", "99"}.isdisjoint(texts)):
             usual = {text: kind for text, kind in usual.items() if len(text) == 2}
-        elif not size and {"5", "6"} <= texts and {"7", "9"}.isdisjoint(texts):
+        elif not size and {"5", "6"} <= texts and {"7", "8", "9"}.isdisjoint(texts):
             raise InputError(
                 f"{entry.place}: in item {entry.name}, 6 could be an option or the code for not reached. "
                 "Give the key a column n_options."
             )
+    elif (
+        preset == "pisa-2009"
+        and (entry.scored or "0" in texts or not entry.keys)
+        and texts.isdisjoint({"9", "R"})
+    ):
+        usual = meanings(_PISA_SCORED)
     return {**usual, **declared}

@@ -1,12 +1,15 @@
 """The microdata of Brazil's ENEM: for each area, a booklet, a string of answers and a string of keys."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
 
 from nedelsky.data.items import Cell
 from nedelsky.data.reading.codes import RESERVED_CODES
-from nedelsky.data.reading.key import keyed
+from nedelsky.data.reading.key import is_annulled, keyed
+from nedelsky.data.reading.labels import KeyEntry, canonical
 from nedelsky.data.reading.layouts.base import RawSheet
 from nedelsky.data.reading.layouts.exports import ExportedItems, exported
 from nedelsky.data.reading.layouts.fixed_width import longest
@@ -18,6 +21,7 @@ from nedelsky.text import counted, fold, keyword, listed
 _ANSWERS = "TX_RESPOSTAS_"
 # The languages paper opens with five items in English and five in Spanish, of which each person has one set.
 _FOREIGN, _LANGUAGES = 5, "LC"
+_PAPER_LENGTH = 45
 
 
 def enem(sheet: RawSheet) -> RawSheet | None:
@@ -37,10 +41,13 @@ def enem(sheet: RawSheet) -> RawSheet | None:
         )
     answers, keys, booklets, *language = map(table.text, used)
     keys = keys.str.to_uppercase()
-    booklets, present = booklets.str.replace(r"\.0$", ""), answers != ""
+    # Someone who was absent (0) or sent out (2) may have a string of dots, as a blank sheet does.
+    is_away = table.text(table.find(f"TP_PRESENCA_{area}")).str.contains("^[02]")
+    present = (answers != "") & ~(is_away & answers.str.contains("^[.9]*$"))
+    booklets, answers = booklets.str.replace(r"\.0$", ""), answers.set(~present, "")
     if language:
+        whole = _length_with_both_languages(sheet, booklets.filter(present), keys.filter(present))
         booklets = booklets + "-" + language[0].str.head(1)
-        whole = longest(keys)
         answers, keys = (
             _one_language(each, language[0].str.starts_with("1"), whole) for each in (answers, keys)
         )
@@ -59,14 +66,17 @@ def enem(sheet: RawSheet) -> RawSheet | None:
         for at, key in enumerate(text, start=1)
     ]
     width = longest(keys.filter(present))
-    columns = characters(
-        answers.str.pad_end(width, ABSENT), width, {".": "", "*": RESERVED_CODES[Cell.MULTIPLE]}
-    )
-    notes = (
-        [f"{counted(absent, 'row')} with no answers in {area} count as absent."]
-        if (absent := int((~present).sum()))
-        else []
-    )
+    answers = answers.str.pad_end(width, ABSENT)
+    notes = []
+    if absent := int((~present).sum()):
+        notes.append(f"{counted(absent, 'row')} with no answers in {area} count as absent.")
+    for entry in _annulled_in_some(sheet, entries):
+        entries.remove(entry)
+        at = int(entry.name.removeprefix("Q"))
+        without = answers.str.head(at - 1) + ABSENT + answers.str.slice(at)
+        answers = without.zip_with(booklets == entry.version, answers)
+        notes.append(f"Booklet {entry.version} has {entry.name} annulled, so it counts only in the others.")
+    columns = characters(answers, width, {".": "", "*": RESERVED_CODES[Cell.MULTIPLE]})
     found = ExportedItems(entries, {f"Q{at}": column for at, column in enumerate(columns, start=1)}, notes)
     sheet = replace(sheet, table=table.swapping([], {"booklet": booklets}), version="booklet")
     return exported(
@@ -75,7 +85,8 @@ def enem(sheet: RawSheet) -> RawSheet | None:
         found,
         used=used[:2],
         ids=table.first_of("NU_INSCRICAO", "NU_SEQUENCIAL"),
-        aliases={},
+        # Columns such as Q001 and NU_NOTA_COMP1 end in the same numbers.
+        aliases={str(at): f"Q{at}" for at in range(1, width + 1)},
     )
 
 
@@ -88,6 +99,26 @@ def _area(table: Table, wanted: str | None) -> str | None:
             f"Choose one, as in {keyword('answers', areas[-1])}."
         )
     return chosen[0] if chosen else None
+
+
+def _annulled_in_some(sheet: RawSheet, entries: Sequence[KeyEntry]) -> list[KeyEntry]:
+    """The annulled entries of items that count in another booklet, or in the saved model."""
+    items = {(each.version, f"Q{each.question}"): each.item for each in sheet.codes.versions}
+    placed = [(entry, items.get((canonical(entry.version), entry.name))) for entry in entries]
+    counting = {item for entry, item in placed if item and not is_annulled(entry)}
+    counting.update(sheet.key.names if sheet.key.saved else ())
+    return [entry for entry, item in placed if is_annulled(entry) and item in counting]
+
+
+def _length_with_both_languages(sheet: RawSheet, booklets: pl.Series, keys: pl.Series) -> int:
+    """The length of a string that has both. The keys of 2020's digital booklets have only one."""
+    lengths = Counter(each.version for each in sheet.codes.versions)
+    if mapped := [lengths[version] for each in booklets.unique() if (version := f"{each}-0") in lengths]:
+        return max(mapped) + _FOREIGN
+    length = longest(keys)
+    pairs = pl.DataFrame({"booklet": booklets, "key": keys}).filter(keys.str.len_chars() == length).unique()
+    has_one = length == _PAPER_LENGTH or pairs["booklet"].is_duplicated().any()
+    return length + _FOREIGN if has_one else length
 
 
 def _one_language(strings: pl.Series, is_spanish: pl.Series, whole: int) -> pl.Series:

@@ -9,6 +9,7 @@ from nedelsky.data.reading.covariates import either_reading
 from nedelsky.data.reading.key import Key
 from nedelsky.data.reading.labels import USUAL_LABELS, KeyEntry, canonical
 from nedelsky.data.reading.layouts.base import RawSheet
+from nedelsky.data.reading.layouts.timss import timss
 from nedelsky.data.reading.numbers import as_numbers
 from nedelsky.data.reading.roles import find_roles, stated_codes
 from nedelsky.data.reading.sentinels import find_sentinels, spelled
@@ -18,10 +19,10 @@ from nedelsky.readers.spss import LabelledTable, Variable
 from nedelsky.text import fold
 
 _KINDS = {
-    Cell.NOT_REACHED: "not.?reached",
+    Cell.NOT_REACHED: "not.?reached|unreached",
     Cell.NOT_ADMINISTERED: "not.?(admin|applic|presented)|^n/?a$",
     Cell.OMITTED: "omit|no.?(response|answer)|skipped",
-    Cell.MULTIPLE: "multiple|invalid",
+    Cell.MULTIPLE: "multiple|invalid|^m/r$",
 }
 _NO_VALUE = re.compile(
     r"(logically )?not.?(reached|admin|applic|stated)|omit|no.?(response|answer)|invalid|missing|refus"
@@ -33,7 +34,7 @@ _NO_VALUE = re.compile(
 def spss(sheet: RawSheet) -> RawSheet | None:
     table, key = sheet.table, sheet.key
     if not isinstance(table, LabelledTable):
-        return None
+        return timss(sheet)
     free, roles = sheet.free_columns, find_roles(table, sheet.options)
     starred = [at for at in free if any("*" in label for label in table.variables[at].labels.values())]
     items = {table.find(name) for name in key.names} if key.named else set(starred or free)
@@ -54,7 +55,8 @@ def spss(sheet: RawSheet) -> RawSheet | None:
             columns[column] = _covariate(sheet, column, variable)
         elif variable.missing:
             columns[column] = table.encoded(column).mapped(variable.unless_missing)
-    return replace(sheet, table=replace(table, columns=tuple(columns)), embedded_key=Key(tuple(entries)))
+    sheet = replace(sheet, table=replace(table, columns=tuple(columns)), embedded_key=Key(tuple(entries)))
+    return timss(sheet) or sheet
 
 
 def _covariate(sheet: RawSheet, column: int, variable: Variable) -> EncodedColumn:
@@ -78,12 +80,19 @@ def _kind(label: str) -> Cell | None:
     return next((kind for kind, words in _KINDS.items() if re.search(words, label, re.IGNORECASE)), None)
 
 
+def _kind_among(label: str, variable: Variable) -> Cell | None:
+    """A bare "Missing" is an omit only where items that were not given have a label of their own."""
+    if fold(label) == "missing" and Cell.NOT_ADMINISTERED in map(_kind, variable.labels.values()):
+        return Cell.OMITTED
+    return _kind(label)
+
+
 def _options(variable: Variable, *, by_value: bool) -> dict[str, str]:
     """Each option's value and its name, which is its label if the labels are such as A and B."""
     labels = {
         canonical(str(value)): label.replace("*", "").strip()
         for value, label in sorted(variable.labels.items())
-        if not variable.is_missing(str(value)) and not _kind(label)
+        if not variable.is_missing(str(value)) and not _kind_among(label, variable)
     }
     is_lettered = set(map(canonical, labels.values())) <= USUAL_LABELS and len(
         set(map(fold, labels.values()))
@@ -100,7 +109,7 @@ def _recoded(sheet: RawSheet, column: int, variable: Variable, options: dict[str
         value, label = canonical(text), variable.label(text)
         if value in declared or value in options or not value:
             return text if value in declared else options.get(value, text)
-        if kind := _kind(label) or preset.get(value):
+        if kind := _kind_among(label, variable) or preset.get(value):
             return RESERVED_CODES[kind]
         if variable.is_missing(text):
             row = encoded.where([each == text for each in encoded.texts])[0]

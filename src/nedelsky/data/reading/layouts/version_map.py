@@ -14,6 +14,7 @@ from nedelsky.text import fold
 
 _COLUMNS = ("version", "question", "item")
 _ENEM = ("CO_PROVA", "CO_POSICAO", "CO_ITEM")
+_ENEM_LANGUAGES = ("TP_LINGUA", "TP_VERSAO_DIGITAL")
 
 
 def read_version_map(source: TableSource) -> tuple[Placement, ...]:
@@ -54,8 +55,11 @@ def _number(name: str) -> str:
 def _of_enem(table: Table) -> tuple[Placement, ...]:
     """ITENS_PROVA numbers the items of the whole day. A booklet with two languages is two versions."""
     booklets, positions, items = filled_columns(table, _ENEM, _ENEM).values()
-    languages = table.text(table.find("TP_LINGUA")).str.head(1)
+    languages, digital = (table.text(table.find(name)).str.head(1) for name in _ENEM_LANGUAGES)
     rows = pl.DataFrame({"booklet": booklets, "at": positions, "item": items, "language": languages})
+    # A digital languages booklet of 2020 lists even its common items once for each language.
+    is_common = (pl.col("language") == "") & (pl.col("language") != "").any().over("booklet")
+    rows = rows.with_columns(language=pl.when(is_common).then(digital).otherwise("language"))
     rows = rows.sort(pl.col("at").cast(pl.Float64, strict=False), maintain_order=True)
     return tuple(
         Placement(canonical(str(booklet)) + (language and f"-{language}"), str(number), item)
