@@ -1,8 +1,10 @@
 """Tables as CSV, Parquet or an Excel workbook. In none of them can a user's text become a formula."""
 
+import io
 import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO, Any, TypeAlias
 
 import polars as pl
@@ -23,9 +25,19 @@ def dump(content: str | pl.DataFrame | Mapping[str, pl.DataFrame], suffix: str, 
     elif suffix == ".xlsx":
         _workbook({"results": content}, file)
     elif suffix == ".parquet":
-        content.write_parquet(file)
+        # Given the file, Polars would report a full disk as an error of its own.
+        content.write_parquet(packed := io.BytesIO())
+        file.write(packed.getbuffer())
     else:
-        _without_formulas(content).write_csv(file)
+        _without_formulas(content).write_csv(file, include_bom=not _is_ascii(content))
+
+
+def _is_ascii(frame: pl.DataFrame) -> bool:
+    """If not, Excel needs a byte-order mark. Some programs trip on one, so other files go without."""
+    texts = frame.select(pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)).get_columns()
+    return "".join(frame.columns).isascii() and all(
+        (text.str.len_bytes() == text.str.len_chars()).all() for text in texts
+    )
 
 
 def _without_formulas(frame: pl.DataFrame) -> pl.DataFrame:
@@ -42,18 +54,31 @@ def _without_formulas(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _workbook(tables: Mapping[str, pl.DataFrame], file: IO[bytes]) -> None:
-    """A table that is too long for one sheet goes on in the next."""
     from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
-    with Workbook(file, {"constant_memory": True, "use_zip64": True}) as book:
+    # The library keeps rows in scratch files, which hold people's results and must not outlast a failure.
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        packed = io.BytesIO()
+        book = Workbook(packed, {"constant_memory": True, "use_zip64": True, "tmpdir": scratch})
         for name, table in tables.items():
-            for number, first in enumerate(range(0, max(table.height, 1), SHEET_ROWS), start=1):
-                sheet = book.add_worksheet(name if number == 1 else f"{name} {number}")
-                sheet.freeze_panes(1, 0)
-                sheet.set_column(0, table.width - 1, 14)
-                _write_row(sheet, 0, table.columns)
-                for row, values in enumerate(table.slice(first, SHEET_ROWS).iter_rows(), start=1):
-                    _write_row(sheet, row, values)
+            _write_sheets(book, name, table)
+        try:
+            book.close()
+        except FileCreateError as error:
+            raise OSError(*error.args[0].args) from error
+    file.write(packed.getbuffer())
+
+
+def _write_sheets(book: Any, name: str, table: pl.DataFrame) -> None:
+    """A table that is too long for one sheet goes on in the next."""
+    for number, first in enumerate(range(0, max(table.height, 1), SHEET_ROWS), start=1):
+        sheet = book.add_worksheet(name if number == 1 else f"{name} {number}")
+        sheet.freeze_panes(1, 0)
+        sheet.set_column(0, table.width - 1, 14)
+        _write_row(sheet, 0, table.columns)
+        for row, values in enumerate(table.slice(first, SHEET_ROWS).iter_rows(), start=1):
+            _write_row(sheet, row, values)
 
 
 def _write_row(sheet: Any, row: int, values: Any) -> None:
