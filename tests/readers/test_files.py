@@ -42,8 +42,20 @@ def test_sizes_past_the_limits_are_refused(read_lines, tmp_path, monkeypatch):
     with pytest.raises(nd.InputError, match="11 different answers, and the limit is 10"):
         read_lines("id,a", *(f"{n},word {n}" for n in range(11)), key={"a": "word 1"})
     path = workbook(tmp_path / "far.xlsx", one={"A1": ["id"], "XFD1000000": [1]})
-    with pytest.raises(nd.InputError, match="1,000,000 rows by 16,384 columns"):
+    monkeypatch.setattr("nedelsky.readers.compaction.MOST_EMPTY_CELLS", 3)
+    with pytest.raises(nd.InputError, match="the limit is 3 empty cells"):
         nd.read(path)
-    monkeypatch.setattr("nedelsky.readers.workbook.MOST_WORKBOOK_BYTES", 1000)
+    monkeypatch.setattr("nedelsky.readers.compaction.MOST_WORKBOOK_BYTES", 1000)
     with pytest.raises(nd.InputError, match="unpacks to"):
         nd.read(path)
+
+
+def test_far_cells_cost_nothing_and_rows_keep_their_numbers(tmp_path):
+    rows = {"A2": ["June"], "C5": ["id", "Q1", "Q2"], "C7": ["a", "A", "B"], "C900000": ["b", "B", "B"]}
+    path = workbook(tmp_path / "far.xlsx", one=rows | {"XFD1000000": ["x"]})
+    data = nd.read(path, "AB")
+    assert (data.persons["id"].to_list(), data.cells.tolist()) == (["a", "b"], [[0, 1], [1, 1]])
+    assert "the header is row 5" in data.notes[0]
+    assert "row 1000000 has cells only outside" in data.notes[1]
+    with pytest.raises(nd.InputError, match="row 900000, column Q2"):
+        nd.read(workbook(path, one=rows | {"E900000": ["?"]}), "AB")

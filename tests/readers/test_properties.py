@@ -84,7 +84,9 @@ def test_a_text_file_reads_back(folder, sheet, separator, encoding, quoting, lin
     )
     path = folder / "sheet.csv"
     path.write_bytes((text.getvalue().removesuffix(line_end) + line_end * n_last_ends).encode(encoding))
-    assert_same(nd.read(path, sheet.key, blank="unanswered"), sheet)
+    # Random letters need not show their code page.
+    named = encoding if encoding == "cp1252" else None
+    assert_same(nd.read(path, sheet.key, blank="unanswered", encoding=named), sheet)
 
 
 @given(sheet=sheets(), kind=st.sampled_from(["frame", "parquet", "xlsx"]), order=st.randoms())

@@ -28,9 +28,12 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(function)
     def command(**values: Any) -> None:
+        from nedelsky.readers import text_encoding
+
+        encoding = values.get("encoding")
         for name, group in groups.items():
             values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
-        with _explaining_failures():
+        with _explaining_failures(), text_encoding(encoding):
             function(**values)
 
     signature = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in flat])

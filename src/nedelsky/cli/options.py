@@ -102,6 +102,9 @@ class Reading:
         Path | None, _reading("FILE", "Where each version has the items: version,question,item,options.")
     ] = None
     sheet: Annotated[str | None, _reading("NAME", "The workbook's sheet, if several could be meant.")] = None
+    encoding: Annotated[
+        str | None, _reading("NAME", "The code page, such as cp1251, of any file that is not Unicode.")
+    ] = None
     answers: Annotated[
         str | None, _reading("COL", "The column that holds all the answers as one string.")
     ] = None

@@ -11,7 +11,7 @@ from nedelsky.data.reading.sheet import interpret
 from nedelsky.data.responses import Responses
 from nedelsky.errors import InputError
 from nedelsky.forks import fork_safe
-from nedelsky.readers import read_file
+from nedelsky.readers import read_file, text_encoding
 
 
 @fork_safe
@@ -35,8 +35,9 @@ def read(
     """
     if not isinstance(path, str | os.PathLike):
         raise InputError("read takes a file's path. For a frame, use Responses.from_frame.")
-    answer_key = read_key(key)
-    table = read_file(
-        Path(path), [*answer_key.names, options.get("id") or "id", *LANDMARKS], options.get("sheet")
-    )
-    return Responses(*interpret(table, answer_key, options))._compacted()
+    with text_encoding(options.get("encoding")):
+        answer_key = read_key(key)
+        table = read_file(
+            Path(path), [*answer_key.names, options.get("id") or "id", *LANDMARKS], options.get("sheet")
+        )
+        return Responses(*interpret(table, answer_key, options))._compacted()

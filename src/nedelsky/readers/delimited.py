@@ -1,6 +1,5 @@
 """Read CSV and its relatives, however they were saved. A file with no delimiter has one column."""
 
-import codecs
 import csv
 import io
 import re
@@ -9,12 +8,12 @@ from dataclasses import replace
 from itertools import islice, zip_longest
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
 import polars as pl
 
 from nedelsky.arrays import Ints
 from nedelsky.errors import InputError
+from nedelsky.readers.decoding import as_utf8
 from nedelsky.readers.dialect import find_dialect
 from nedelsky.readers.encoded import EncodedColumn, categorical, repeats
 from nedelsky.readers.limits import too_long
@@ -25,13 +24,11 @@ from nedelsky.threads import in_parallel
 
 # Control characters, of which two stand in for the delimiter and the line end once quotes are gone.
 _STAND_INS = [chr(code) for code in (*range(31, 13, -1), *range(1, 9))]
-# The first that fits is taken. A sheet holds too little prose for the library to rank them, or any others.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 
 
 def read_delimited(path: Path, expected: Collection[str]) -> Table:
     source = path.name
-    text, notes = _as_utf8(path)
+    text, notes = _lines_of_text(path)
     start, delimiter, skipped = find_dialect(text, expected, source)
     top, text = text.count(b"\n", 0, start), text[start:]
 
@@ -87,20 +84,17 @@ def _column(cells: pl.Series) -> Column:
     return cells if cells.dtype == pl.String else EncodedColumn.of(cells)
 
 
-def _as_utf8(path: Path) -> tuple[bytes, list[str]]:
+def _lines_of_text(path: Path) -> tuple[bytes, list[str]]:
     """The file with "\\n" at the end of every line, and a note if its encoding had to be guessed."""
-    matches = charset_normalizer.from_bytes(path.read_bytes(), threshold=np.inf, cp_isolation=_ENCODINGS)
-    match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
-    text = b"" if match is None else bytes(match.raw) if match.encoding == "ascii" else match.output()
-    if match is None or b"\0" in text:
+    text, notes = as_utf8(path.read_bytes(), path.name)
+    if b"\0" in text:
         raise InputError(f"{path.name} is not text in a known encoding. Save it as CSV UTF-8.")
-    text = text.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
+    text = text.removesuffix(b"\x1a")
     if not text or text.isspace():
         raise InputError(f"{path.name} is empty.")
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    note = f"{path.name} was read as {match.encoding}. If names look wrong, save it as UTF-8."
-    return text if text.endswith(b"\n") else text + b"\n", [note] * (match.encoding == "cp1252")
+    return text if text.endswith(b"\n") else text + b"\n", notes
 
 
 def _unused(text: bytes, source: str) -> list[str]:

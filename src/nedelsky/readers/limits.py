@@ -9,7 +9,7 @@ from nedelsky.readers.table import Table
 MOST_COLUMNS = 50_000
 # The most that a spreadsheet's cell holds, so that results can be written whole.
 LONGEST_CELL = 32_767
-MOST_WORKBOOK_BYTES, MOST_WORKBOOK_CELLS = 2**30, 100_000_000
+MOST_WORKBOOK_BYTES, MOST_EMPTY_CELLS = 2**30, 30_000_000
 
 
 def check_width(source: str, n_columns: int) -> None:

@@ -1,5 +1,8 @@
 """Read an SPSS file, with what it says its values mean."""
 
+import pickle
+import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,16 +42,13 @@ class LabelledTable(Table):
 
 
 def read_spss(path: Path) -> LabelledTable:
-    import pyreadstat
-
-    try:
-        # By default, the codes for omitted and not reached would all become null.
-        frame, about = pyreadstat.read_sav(path, user_missing=True, output_format="polars")
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
-        raise InputError(f"{path.name} cannot be read as an SPSS file: {error}.") from error
+    script = Path(__file__).with_name("spss_process.py")
+    # -P keeps this package's modules from hiding others of the same name.
+    run = subprocess.run([sys.executable, "-P", script, path], capture_output=True, check=False)
+    parsed = "it is damaged, or too large for memory" if run.returncode else pickle.loads(run.stdout)
+    if isinstance(parsed, str):
+        raise InputError(f"{path.name} cannot be read as an SPSS file: {parsed}. Save or download it again.")
+    frame, labels, missing = parsed
     table = read_frame(frame, path.name)
-    variables = [
-        Variable(about.variable_value_labels.get(name, {}), about.missing_ranges.get(name, ()))
-        for name in frame.columns
-    ]
+    variables = [Variable(labels.get(name, {}), missing.get(name, ())) for name in frame.columns]
     return LabelledTable(table.source, table.header, table.columns, table.lines, variables=variables)

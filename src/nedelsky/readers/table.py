@@ -141,12 +141,20 @@ class HeaderGuess(NamedTuple):
     notes: list[str]
 
     @classmethod
-    def among(cls, rows: Sequence[Sequence[str]], expected: Collection[str], source: str) -> "HeaderGuess":
+    def among(
+        cls,
+        rows: Sequence[Sequence[str]],
+        expected: Collection[str],
+        source: str,
+        lines: Sequence[int] | None = None,
+    ) -> "HeaderGuess":
         """The first row with the most expected names or, if none has any, the first that is mostly filled."""
         wanted = set(map(fold, expected))
         hits = [len(wanted.intersection(map(fold, set(row)))) for row in rows]
         widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
         filled = (row for row, width in enumerate(widths) if 2 * width > max(widths))
         top = hits.index(max(hits)) if any(hits) else next(filled, 0)
-        note = f"{source}: the header is row {top + 1}; the text above it was skipped."
+        note = (
+            f"{source}: the header is row {lines[top] if lines else top + 1}; the text above it was skipped."
+        )
         return cls(top, hits[top], [note] * any(widths[:top]))

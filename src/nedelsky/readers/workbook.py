@@ -1,21 +1,17 @@
 """Read one sheet of an Excel or OpenDocument workbook."""
 
-import re
 import zipfile
 import zlib
 from collections.abc import Collection
-from functools import reduce
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from nedelsky.errors import InputError
-from nedelsky.readers.limits import MOST_WORKBOOK_BYTES, MOST_WORKBOOK_CELLS
+from nedelsky.readers.compaction import compacted
 from nedelsky.readers.table import HEADER_WITHIN, HeaderGuess, Row, Table
 from nedelsky.text import fold, listed
-
-_FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 
 
 def read_workbook(path: Path, expected: Collection[str], sheet: str | None) -> Table:
@@ -23,8 +19,8 @@ def read_workbook(path: Path, expected: Collection[str], sheet: str | None) -> T
     import fastexcel
 
     try:
-        _check_size(path)
-        book = fastexcel.read_excel(path)
+        source, row_numbers = compacted(path)
+        book = fastexcel.read_excel(source)
         names = [name for name in book.sheet_names if sheet is None or fold(name) == fold(sheet)]
         if not names:
             raise InputError(f"{path.name} has no sheet {sheet}. Its sheets are {listed(book.sheet_names)}.")
@@ -43,7 +39,7 @@ def read_workbook(path: Path, expected: Collection[str], sheet: str | None) -> T
         raise InputError(f"{path.name} is empty.")
 
     headings = {
-        name: HeaderGuess.among(frame.head(HEADER_WITHIN).rows(), expected, path.name)
+        name: HeaderGuess.among(frame.head(HEADER_WITHIN).rows(), expected, path.name, row_numbers)
         for name, frame in frames.items()
     }
     most = max(heading.hits for heading in headings.values())
@@ -56,32 +52,22 @@ def read_workbook(path: Path, expected: Collection[str], sheet: str | None) -> T
     (top, _, notes), frame = headings[name], frames[name]
     if others := [other for other in frames if other != name]:
         notes.append(f"{path.name}: sheet {name} was read, and not {listed(others)}.")
+    lines = np.arange(frame.height) + 1 if row_numbers is None else np.array(row_numbers[: frame.height])
     columns: list[pl.Series] = frame[top + 1 :].get_columns()
-    lines = np.arange(top + 1, frame.height) + 1
-    return Table.under(path.name, Row(top + 1, frame.row(top)), columns, lines, *notes)
+    table = Table.under(path.name, Row(int(lines[top]), frame.row(top)), columns, lines[top + 1 :], *notes)
+    return _without_strays(table)
 
 
-def _check_size(path: Path) -> None:
-    """The library unpacks a sheet whole, into a rectangle that reaches its farthest cell."""
-    if not zipfile.is_zipfile(path):
-        return
-    with zipfile.ZipFile(path) as archive:
-        if (size := sum(member.file_size for member in archive.infolist())) > MOST_WORKBOOK_BYTES:
-            raise InputError(
-                f"{path.name} unpacks to {size >> 20:,} MiB, and the limit is {MOST_WORKBOOK_BYTES >> 20:,}. "
-                "Save the sheet as CSV."
-            )
-        for content in map(archive.read, archive.infolist()):
-            height, columns = b"0", set()
-            for cell in _FILLED_CELL.finditer(content):
-                columns.add(cell[1])
-                height = cell[2]
-            width = max(
-                (reduce(lambda n, letter: 26 * n + letter - 64, each, 0) for each in columns), default=0
-            )
-            if int(height) * width > MOST_WORKBOOK_CELLS:
-                raise InputError(
-                    f"{path.name} has a sheet of {int(height):,} rows by {width:,} columns, and the limit is "
-                    f"{MOST_WORKBOOK_CELLS:,} cells. Delete any stray cell far from the table, or save it "
-                    "as CSV."
-                )
+def _without_strays(table: Table) -> Table:
+    """Without the rows that have cells only to the right of the table, beyond an empty column."""
+    named = max((at + 1 for at, name in enumerate(table.header) if name), default=0)
+    gap = next((at for at in range(named, len(table.header)) if (table.text(at) == "").all()), None)
+    if not gap:
+        return table
+    in_table = np.logical_or.reduce([(table.text(at) != "").to_numpy() for at in range(gap)])
+    if in_table.all():
+        return table
+    strays = listed(table.lines[~in_table].tolist())
+    return table.filter(in_table).noting(
+        f"{table.source}: row {strays} has cells only outside the table; skipped."
+    )

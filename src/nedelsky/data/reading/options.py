@@ -31,6 +31,7 @@ class ReadingOptions(TypedDict, total=False):
         crossed: A file or frame laid out like the sheet, whose cells list the options crossed out.
         version_map: A file or frame with the columns `version,question,item,options`.
         sheet: The workbook's sheet.
+        encoding: The code page, such as "cp1251", of every text file that is not Unicode, the key's included.
         answers: The column that holds each person's answers as one string.
         id_width: In a file of answer strings, the number of characters before the first answer.
         attempts: Which of a student's attempts count: "first", "last" or "all".
@@ -56,6 +57,7 @@ class ReadingOptions(TypedDict, total=False):
     crossed: TableSource | None
     version_map: TableSource | None
     sheet: str | None
+    encoding: str | None
     answers: str | None
     id_width: int | None
     attempts: str | None
