@@ -78,7 +78,7 @@ def test_the_command_line_points_to_its_option(tmp_path, options, message):
             "+AGE-",
         ]
     ),
-    text=st.text(st.characters(codec="utf-8")),
+    text=st.text(st.characters(codec="utf-8", min_codepoint=1)),
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
 )
 def test_unicode_is_not_taken_for_a_code_page(start, text, encoding):

@@ -58,7 +58,8 @@ def text_encoding(encoding: str | None) -> Iterator[None]:
 
 def as_utf8(raw: bytes, source: str) -> tuple[bytes, list[str]]:
     """The text with no byte-order mark, and a note if its code page was inferred."""
-    sample, notes = _accented_cells(raw), []
+    # UTF-16, which is full of zeros, cannot be cut into cells before it is decoded.
+    sample, notes = raw if b"\0" in raw else _accented_cells(raw), []
     scores = _scores(sample)
     encoding = next((each for each in scores if each in _UNICODE), _named.get())
     if encoding is None:
