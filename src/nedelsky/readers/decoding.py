@@ -77,7 +77,7 @@ def as_utf8(raw: bytes, source: str) -> tuple[bytes, list[str]]:
 def _accented_cells(raw: bytes) -> bytes:
     """The different cells that are not ASCII. Among a sheet's answers, the library would overlook them."""
     lines = islice((line for line in io.BytesIO(raw) if not line.isascii()), _SAMPLED_LINES)
-    cells = () if raw.isascii() else re.split(rb'[,;"<\x00-\x1f]', b"".join(lines))
+    cells = () if raw.isascii() else re.split(rb'[,;"<\x00-\x1f\x7f]', b"".join(lines))
     accented = b" ".join(dict.fromkeys(cell for cell in cells if not cell.isascii()))
     # At the very end, an accent could be half of a character that was cut off.
     return accented and accented + b","
