@@ -4,11 +4,16 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from nedelsky.data.reading.layouts.base import RawSheet
+from nedelsky.data.reading.layouts.blackboard import blackboard
+from nedelsky.data.reading.layouts.brightspace import brightspace
 from nedelsky.data.reading.layouts.canvas import canvas
 from nedelsky.data.reading.layouts.enem import enem
 from nedelsky.data.reading.layouts.gradescope import gradescope
 from nedelsky.data.reading.layouts.long import long
 from nedelsky.data.reading.layouts.moodle import moodle
+from nedelsky.data.reading.layouts.nops import nops
+from nedelsky.data.reading.layouts.online_forms import google_forms, microsoft_forms
+from nedelsky.data.reading.layouts.openmcr import openmcr
 from nedelsky.data.reading.layouts.plain import key_rows, named, unheaded
 from nedelsky.data.reading.layouts.spss import spss
 from nedelsky.data.reading.layouts.strings import strings
@@ -22,6 +27,12 @@ __all__ = ["LANDMARKS", "RawSheet", "plain_sheet"]
 LAYOUTS: tuple[Callable[[RawSheet], RawSheet | None], ...] = (
     zipgrade,
     gradescope,
+    nops,
+    openmcr,
+    blackboard,
+    brightspace,
+    google_forms,
+    microsoft_forms,
     moodle,
     canvas,
     enem,
@@ -31,7 +42,8 @@ LAYOUTS: tuple[Callable[[RawSheet], RawSheet | None], ...] = (
     strings,
 )
 LANDMARKS = (
-    *("Stu1", "Question 1 Student Response(s)", "Response 1", "n correct"),
+    *("Stu1", "Question 1 Student Response(s)", "Response 1", "n correct", "Test Form Code"),
+    *("answer.1", "Auto Score 1", "Auto Score", "Answer Match", "Quiz feedback"),
     *("NU_INSCRICAO", "NU_SEQUENCIAL", "person_id", "item_id", "resp"),
 )
 """Column names that tell a layout's header from a title."""

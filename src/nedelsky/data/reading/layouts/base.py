@@ -1,7 +1,7 @@
 """What a layout takes and gives."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Unpack
 
@@ -25,7 +25,8 @@ class RawSheet:
         embedded_key: The key that the file itself holds.
         aliases: Other names, folded, by which a key may know a column.
         version: The name of the column of versions, if the layout has its own.
-        checks: Each is given the final table and what was read from it, and raises if they disagree.
+        checks: Each is given the final table and what was read from it. It raises if they disagree, or
+            gives notes.
     """
 
     table: Table
@@ -35,7 +36,7 @@ class RawSheet:
     embedded_key: Key = field(default_factory=Key)
     aliases: Mapping[str, str] = field(default_factory=dict)
     version: str | None = None
-    checks: tuple[Callable[[Table, ResponseFields], None], ...] = ()
+    checks: tuple[Callable[[Table, ResponseFields], Sequence[str]], ...] = ()
 
     @property
     def version_column(self) -> int | None:

@@ -1,32 +1,31 @@
 """What the exports of scanned bubble sheets share: each row repeats the key of its version."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
-from nedelsky.arrays import Bools, Ints
+from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data.administrations import members
-from nedelsky.data.reading.key import keyed
-from nedelsky.data.reading.labels import KeyEntry, canonical, marks_in
+from nedelsky.data.reading.labels import canonical, marks_in
 from nedelsky.data.reading.layouts.base import RawSheet
-from nedelsky.data.reading.layouts.exports import ExportedItems, exported, unless
+from nedelsky.data.reading.layouts.exports import with_questions
+from nedelsky.data.reading.layouts.questions import Question, unless
 from nedelsky.data.reading.numbers import as_numbers
 from nedelsky.errors import InputError
-from nedelsky.readers import EncodedColumn, Table
 from nedelsky.text import listed
 
 UNSCANNED = "--"
 
 
 class QuestionColumns(NamedTuple):
-    """One question's columns."""
+    """One question's columns: the marks, the key, the points earned and the points possible."""
 
     answer: int
     key: int | None
     earned: int | None
+    worth: int | None
 
 
 def scanned(
@@ -36,79 +35,82 @@ def scanned(
     *,
     ids: int | None,
     version: int | None,
-    absent: Bools,
-    spare: list[int],
+    total: int | None,
+    out_of: int | None,
+    absent: Bools | bool = False,
+    spare: Collection[int] = (),
 ) -> RawSheet:
+    """The sheet with a key for each version. `total` and `out_of` are the columns of each person's points."""
     table, versions = sheet.table, sheet.table.text(version).str.to_uppercase()
     marks_and_keys = (
         table.text(at) for question in questions.values() for at in (question.answer, question.key)
     )
-    absent = absent | np.all([cells == "" for cells in marks_and_keys], axis=0)
-    versions = versions.scatter(np.flatnonzero((versions == "").to_numpy() & ~absent), "PRIMARY")
-    people = {name: rows[~absent[rows]] for name, rows in members(versions).items()}
-    found, whole = ExportedItems([], {}, []), []
-    for number, columns in sorted(questions.items()):
-        name, answers = f"Q{number}", table.text(columns.answer)
-        for label, everyone in people.items():
-            rows = everyone[(answers[everyone] != UNSCANNED).to_numpy()]
-            if (entry := _entry(table, name, columns, rows)) is None:
-                continue
-            if _needs_all(entry, answers[rows]):
-                answers, entry = answers.scatter(rows, _scored(entry, answers[rows])), entry.as_scored()
-                whole.append(name)
-            found.entries.append(replace(entry, version=canonical(label)))
-        found.columns[name] = unless(absent | (answers == UNSCANNED).to_numpy(), answers)
-    if whole:
-        found.notes.append(
-            "These need several marks, so they count as right or wrong: "
-            f"{listed(list(dict.fromkeys(whole)))}."
-        )
-    if absent.any():
-        found.notes.append(f"Absent, and kept with no score: row {listed(table.lines[absent].tolist())}.")
+    is_absent = absent | np.all([cells == "" for cells in marks_and_keys], axis=0)
+    versions = versions.scatter(np.flatnonzero((versions == "").to_numpy() & ~is_absent), "PRIMARY")
+    people = {name: rows[~is_absent[rows]] for name, rows in members(versions).items()}
+    asked = []
+    for label, rows in people.items():
+        if len(rows):
+            own = [_question(sheet, number, columns, rows) for number, columns in sorted(questions.items())]
+            own = _sharing(own, as_numbers(table.text(out_of)[rows]))
+            asked += [question._replace(version=canonical(label)) for question in own]
     used = {*spare, *(column for columns in questions.values() for column in columns if column is not None)}
-    aliases = {
-        alias: f"Q{n}"
-        for n, question in questions.items()
-        for alias in (str(n), f"Question {n}", table.header[question.answer])
-    }
     if version is not None:
-        used.add(version)
-        found.columns[table.header[version]] = EncodedColumn.of(versions)
-    sheet = exported(sheet, product, found, used=used, ids=ids, aliases=aliases)
-    return replace(sheet, version=None if version is None else table.header[version])
+        columns = (*table.columns[:version], versions, *table.columns[version + 1 :])
+        sheet = replace(sheet, table=replace(table, columns=columns), version=table.header[version])
+    totals = table.text(total).scatter(np.flatnonzero(is_absent), "")
+    sheet = with_questions(sheet, product, asked, used=used, ids=ids, totals=totals, exact=False)
+    note = f"Absent, and kept with no score: row {listed(table.lines[is_absent].tolist())}."
+    return sheet.noting(note) if is_absent.any() else sheet
 
 
-def _entry(table: Table, name: str, columns: QuestionColumns, rows: Ints) -> KeyEntry | None:
-    """Other answers that always earned full points are keys too."""
-    if not (texts := sorted(set(table.text(columns.key)[rows].str.to_uppercase()) - {"", UNSCANNED})):
-        return None
-    place = table.place(rows[0], columns.key)
-    if len(texts) > 1:
+def _question(sheet: RawSheet, number: int, columns: QuestionColumns, rows: Ints) -> Question:
+    """A question as the people of one version had it."""
+    table = sheet.table
+    answers, earned = table.text(columns.answer).str.to_uppercase(), as_numbers(table.text(columns.earned))
+    is_given = np.isin(np.arange(len(table)), rows) & ((answers != UNSCANNED).to_numpy() | (earned > 0))
+    place, answers = table.place(rows[0], columns.key), answers.replace(UNSCANNED, "")
+    keys = sorted(set(table.text(columns.key).filter(is_given).str.to_uppercase()) - {"", UNSCANNED})
+    if len(keys) > 1:
         raise InputError(
-            f"{place}: people with the same version have different keys ({listed(texts)}). "
+            f"{place}: people with the same version have different keys ({listed(keys)}). "
             "Export the file again, with each person's version."
         )
-    entry = keyed(place, name, texts[0])
-    answers, points = (
-        table.text(columns.answer)[rows].str.to_uppercase(),
-        as_numbers(table.text(columns.earned)[rows]),
+    right = [mark for key in keys for mark in _marks(key)]
+    has_points = not np.isnan(earned[is_given]).all()
+    if len(right) > 1 and not has_points and not sheet.key.given:
+        raise InputError(
+            f"{place}: the key {keys[0]} could mean {'+'.join(right)}, which needs them all, or "
+            f"{'/'.join(right)}, where any one will do. Export the points too, or give a `key`."
+        )
+    sizes = {len(_marks(text)) for text in answers.filter(is_given & (earned > 0)).unique()}
+    worths = as_numbers(table.text(columns.worth))[is_given]
+    return Question(
+        f"Q{number}",
+        unless(~is_given, answers),
+        earned if has_points else None,
+        right,
+        worth=None if np.isnan(worths).all() else float(np.nanmax(worths)),
+        scored=has_points and (max(sizes, default=len(right)) > 1),
+        aliases=(str(number), f"Question {number}", table.header[columns.answer]),
     )
-    earned = pl.DataFrame({"answer": answers, "points": points}, nan_to_null=True)
-    least = dict(earned.drop_nulls().group_by("answer").min().rows())
-    if (full := max(least.values(), default=0.0)) <= 0:
-        return entry
-    others = [
-        text for text, points in least.items() if points == full and len(text) == 1 and text not in entry.keys
+
+
+def _marks(text: str) -> list[str]:
+    return [text] if text.isdigit() or text in ("TRUE", "FALSE", "YES", "NO") else marks_in(text)
+
+
+def _sharing(questions: list[Question], out_of: Floats) -> list[Question]:
+    """Questions with no stated worth, on which nobody earned any points, share what is left of `out_of`."""
+    unknown = [
+        each.worth is None and bool(each.right) and each.earned is not None and not (each.points > 0).any()
+        for each in questions
     ]
-    return replace(entry, keys=(*entry.keys, *sorted(others)), points=full)
-
-
-def _needs_all(entry: KeyEntry, answers: pl.Series) -> bool:
-    """A key such as BD means "mark both" if most people marked several, and otherwise "either"."""
-    several = [text for text in answers.unique() if len(marks_in(text)) > 1]
-    return len(marks_in(entry.text)) > 1 and 2 * answers.is_in(several).sum() > (answers != "").sum()
-
-
-def _scored(entry: KeyEntry, answers: pl.Series) -> pl.Series:
-    scores = {text: set(marks_in(text)) == set(marks_in(entry.text)) for text in answers.unique() if text}
-    return answers.replace({text: str(int(is_right)) for text, is_right in scores.items()})
+    known = sum(
+        each.full_marks for each, is_unknown in zip(questions, unknown, strict=True) if not is_unknown
+    )
+    left = float(np.nanmax(out_of, initial=-np.inf)) - known
+    return [
+        each._replace(worth=round(left / sum(unknown), 9)) if is_unknown and left > -1e-6 else each
+        for each, is_unknown in zip(questions, unknown, strict=True)
+    ]

@@ -31,6 +31,8 @@ def reconciled(sheet: RawSheet) -> RawSheet:
         entry.name
         for entry in entries
         if entry.name in embedded
+        and embedded[entry.name].keys
+        and not (entry.select_all or entry.credited)
         and set(map(canonical, entry.keys)).isdisjoint(map(canonical, embedded[entry.name].keys))
     ]
     if key.saved and 2 * len(differing) > len(embedded):
@@ -45,9 +47,14 @@ def reconciled(sheet: RawSheet) -> RawSheet:
 def _filled_in(entry: KeyEntry, embedded: KeyEntry) -> KeyEntry:
     if is_annulled(entry) and position(entry.text, embedded.options) is None:
         return entry
+    if entry.points == 1 and entry.max_score is None:
+        entry = replace(entry, points=embedded.points)
+    if entry.status == "counted":
+        entry = replace(entry, status=embedded.status)
+    if entry.select_all or entry.credited:
+        return entry
     if embedded.scored:
-        return replace(embedded, block=entry.block)
-    entry = replace(entry, points=embedded.points if entry.points == 1 else entry.points)
+        return entry.as_scored(entry.n_options, entry.max_score or embedded.max_score)
     if entry.options or not embedded.options:
         return entry if entry.options else replace(entry, n_options=entry.n_options or embedded.n_options)
     keys = [entry.text] if position(entry.text, embedded.options) is not None else entry.text.split("/")

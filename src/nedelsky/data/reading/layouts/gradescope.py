@@ -12,16 +12,13 @@ def gradescope(sheet: RawSheet) -> RawSheet | None:
     )
     if not answers:
         return None
-    absent = (table.text(table.find("Status")).str.to_lowercase() == "missing").to_numpy()
     return scanned(
         sheet,
         "Gradescope",
-        {
-            number: QuestionColumns(column, keys.get(number), scores.get(number))
-            for number, column in answers.items()
-        },
+        {n: QuestionColumns(at, keys.get(n), scores.get(n), weights.get(n)) for n, at in answers.items()},
         ids=table.first_of("Student ID", "SID"),
         version=table.find("Version"),
-        absent=absent,
-        spare=list(weights.values()),
+        total=table.find("Total Score"),
+        out_of=table.find("Max Points"),
+        absent=(table.text(table.find("Status")).str.to_lowercase() == "missing").to_numpy(),
     )

@@ -1,69 +1,148 @@
-"""Moodle's Responses report. Cells hold the answers' words."""
+"""Moodle's reports on a quiz, in any language: Grades has each question's points, and Responses its answers.
 
-from collections.abc import Iterator
+Both begin with who the student is, the state of the attempt, its start, end and duration, and `Grade/10.00`.
+"""
 
+import re
+from collections import defaultdict
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
 import polars as pl
 
+from nedelsky.arrays import Bools
+from nedelsky.data.reading.layouts.attempts import counting_attempts, joined
 from nedelsky.data.reading.layouts.base import RawSheet, numbered
-from nedelsky.data.reading.layouts.exports import Question, attempts, exported, keyed_by_text, unless
-from nedelsky.errors import InputError
+from nedelsky.data.reading.layouts.exports import with_questions
+from nedelsky.data.reading.layouts.moodle_responses import Grades, Slot, answered_questions
+from nedelsky.data.reading.layouts.questions import Question, unless
+from nedelsky.data.reading.layouts.totals import rounding
+from nedelsky.data.reading.layouts.weights import whole_marks
+from nedelsky.data.reading.numbers import as_numbers
+from nedelsky.data.reading.sources import require_rows
 from nedelsky.readers import Table
-from nedelsky.text import shortened
+from nedelsky.text import listed
 
 _NAMES = ("ID number", "Username", "Email address", "Surname", "Last name", "First name")
+_GRADE = re.compile(r"\D+/\s*(\d+(?:[.,]\d+)?)")
+_POINTS = re.compile(r"\D*(\d{1,5})\D*/\s*(\d+(?:[.,]\d+)?)")
+_ID_NUMBER = re.compile(r"\bid|id\b|n[uú]m[em]|номер", re.IGNORECASE)
+_DATE = r"\d{4}.*\d:\d\d|\d/\d\d? \d\d?:\d\d"
+_UNFINISHED = r"(?i)^(in progress|overdue|never submitted|not started|-)$"
+
+
+class _Attempt(NamedTuple):
+    """The columns that describe an attempt."""
+
+    who: list[int]
+    ids: int | None
+    state: int | None
+    started: int | None
+    grade: int | None
 
 
 def moodle(sheet: RawSheet) -> RawSheet | None:
     table = sheet.table
-    answers, rights, stems = (
-        numbered(table, f"{name} #") for name in ("Response", "Right answer", "Question")
-    )
-    names = [column for column in map(table.find, _NAMES) if column is not None]
-    if not answers or not (rights or names):
+    grade = next((at for at, name in enumerate(table.header) if _GRADE.fullmatch(name)), None)
+    if grade is not None and grade >= 4 and table.text(grade - 3).str.contains(_DATE).any():
+        # The first two columns are names, and which others identify people is up to the site.
+        ids = next((at for at in range(2, grade - 4) if _ID_NUMBER.search(table.header[at])), None)
+        ids = table.find("ID number") if table.find("ID number") is not None else ids
+        attempt = _Attempt(list(range(grade - 4)), ids, grade - 4, grade - 3, grade)
+        slots = _english_slots(table) or _translated_slots(table, grade)
+    else:
+        who = [column for column in map(table.find, _NAMES) if column is not None]
+        state, started = table.first_of("State", "Status"), table.first_of("Started on", "Started")
+        attempt, slots = _Attempt(who, table.find("ID number"), state, started, grade), _english_slots(table)
+        if not who and not any(slot.right is not None for slot in slots):
+            return None
+    points = [at for at in range(grade or 0, len(table.header)) if _POINTS.fullmatch(table.header[at])]
+    if not slots and not (grade and points):
         return None
-    if names:
-        who = pl.select(pl.concat_str(table.text(column) for column in names)).to_series()
-        sheet = attempts(sheet, who, _started(table))
-    table = sheet.table
-    questions = [
-        question
-        for number, column in sorted(answers.items())
-        for question in _questions(table, number, column, rights.get(number), stems.get(number))
-    ]
-    found = keyed_by_text(table.source, questions, exact=True)
-    if not rights and not sheet.key.given:
-        raise InputError(f"{table.source} has no right answers. Export it with them, or give a `key`.")
-    return exported(
-        sheet,
-        "Moodle",
-        found,
-        used={*answers.values(), *rights.values(), *stems.values()},
-        ids=table.find("ID number"),
-        aliases={alias: f"Q{n}" for n, column in answers.items() for alias in (str(n), table.header[column])},
+    sheet, finished = _attempts(_without_averages(sheet, attempt), attempt)
+    require_rows(table := sheet.table)
+    grades = None if grade is None else _grades(table, grade)
+    if slots:
+        questions, advice = answered_questions(sheet, slots, finished, grades)
+        used = {column for slot in slots for column in slot[1:] if column is not None}
+    else:
+        questions, advice, used = _graded_questions(table, points, finished, grades), "", set(points)
+    totals = table.text(grade).scatter(np.flatnonzero(~finished), "")
+    return with_questions(
+        sheet, "Moodle", questions, used=used, ids=attempt.ids, totals=totals, advice=advice
     )
 
 
-def _started(table: Table) -> pl.Series:
-    """Null where the date is not written as in English."""
-    text = table.text(table.first_of("Started on", "Started"))
-    return text.str.replace_all(r"[\s,]+", " ").str.to_datetime("%d %B %Y %I:%M %p", strict=False)
+def _english_slots(table: Table) -> list[Slot]:
+    answers, rights, stems = (numbered(table, f"{n} #") for n in ("Response", "Right answer", "Question"))
+    return [Slot(number, at, rights.get(number), stems.get(number)) for number, at in sorted(answers.items())]
 
 
-def _questions(
-    table: Table, number: int, answer: int, right: int | None, stem: int | None
-) -> Iterator[Question]:
-    """A slot that draws a question at random has several. Each has its own right answer or wording."""
-    answers, rights, stems = (table.text(column).replace("-", "") for column in (answer, right, stem))
-    if rights.str.contains("; ").any():
-        # Several options are right together, and are listed in each student's own order.
-        answers, rights = (each.str.split("; ").list.sort().list.join("; ") for each in (answers, rights))
-    # The wording ends with the options, also in each student's own order.
-    kinds = rights + stems.str.replace_all(r"\s", "").str.split("").list.sort().list.join("")
-    firsts = [row for row in kinds.arg_unique() if kinds[row]] or [0][: len(table)]
-    for rank, row in enumerate(sorted(firsts, key=kinds.__getitem__), start=1):
-        name = (
-            f"Q{number}"
-            if len(firsts) == 1
-            else f"Q{number}.{rank} {shortened(' '.join(rights[row].split()), 24)}".strip()
+def _translated_slots(table: Table, grade: int) -> list[Slot]:
+    """Each question has up to three numbered columns, in the order wording, response, right answer."""
+    columns = defaultdict(list)
+    for column in range(grade + 1, len(table.header)):
+        if number := re.fullmatch(r"\D*(\d{1,5})\D*", table.header[column]):
+            columns[int(number[1])].append(column)
+    if (sizes := set(map(len, columns.values()))) == {3}:
+        return [Slot(number, answer, right, stem) for number, (stem, answer, right) in columns.items()]
+    if sizes != {2}:
+        return [Slot(number, answer, None, None) for number, (answer, *_) in columns.items() if sizes == {1}]
+    pairs = ((table.text(first), table.text(second)) for first, second in columns.values())
+    if any(((first == second) & ~first.is_in(["", "-"])).any() for first, second in pairs):
+        return [Slot(number, answer, right, None) for number, (answer, right) in columns.items()]
+    return [Slot(number, answer, None, stem) for number, (stem, answer) in columns.items()]
+
+
+def _without_averages(sheet: RawSheet, attempt: _Attempt) -> RawSheet:
+    """The Grades report ends with averages, which have a label and no state."""
+    table = sheet.table
+    if attempt.grade is None or attempt.state is None:
+        return sheet
+    is_average = (joined(table, range(1, attempt.grade)) == "").to_numpy() & (attempt.state > 0)
+    note = f"{table.source}: row {listed(table.lines[is_average].tolist())} holds averages, and is no person."
+    return replace(sheet, table=table.filter(~is_average)).noting(note) if is_average.any() else sheet
+
+
+def _attempts(sheet: RawSheet, attempt: _Attempt) -> tuple[RawSheet, Bools]:
+    """In every language, an attempt that is not finished has a dash for its grade and for its end."""
+    table = sheet.table
+    unfinished = table.text(attempt.state).str.contains(_UNFINISHED) | (table.text(attempt.grade) == "-")
+    is_dated = attempt.started is not None and attempt.started + 3 == attempt.grade
+    if attempt.started is not None and is_dated:
+        unfinished |= table.text(attempt.started + 1) == "-"
+    return counting_attempts(sheet, joined(table, attempt.who), attempt.started, ~unfinished.to_numpy())
+
+
+def _grades(table: Table, column: int) -> Grades | None:
+    out_of, written = pl.Series([table.header[column].rpartition("/")[2].strip()]), table.text(column)
+    most = float(out_of[0].replace(",", "."))
+    return Grades(as_numbers(written), most, rounding(out_of, written)) if most else None
+
+
+def _graded_questions(
+    table: Table, columns: list[int], finished: Bools, grades: Grades | None
+) -> list[Question]:
+    numbers, written = zip(*(_POINTS.findall(table.header[column])[0] for column in columns), strict=True)
+    shown = weights = np.array([float(text.replace(",", ".")) for text in written])
+    if grades is not None and abs(shown.sum() - grades.out_of) > 1e-6:
+        # Thirty questions of 0.33 make a quiz of 10.00: the points shown are rounded, and the total is not.
+        exact = whole_marks(shown, grades.out_of)
+        weights = next(iter(exact[(np.abs(exact - shown) <= rounding(pl.Series(written))).all(1)]), shown)
+    questions = []
+    for column, number, rounded, weight in zip(columns, numbers, shown, weights, strict=True):
+        cells = table.text(column).replace("-", "")
+        earned = as_numbers(cells)
+        questions.append(
+            Question(
+                f"Q{int(number)}",
+                unless(~finished, cells),
+                np.where(earned == rounded, weight, earned),
+                worth=float(weight),
+                scored=True,
+                has_answers=False,
+                aliases=(number, table.header[column]),
+            )
         )
-        yield Question(name, unless(kinds != kinds[row], answers), right=[rights[row]] if rights[row] else [])
+    return questions
