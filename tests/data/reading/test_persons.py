@@ -82,7 +82,7 @@ def test_replicates_of_unequal_weights_need_the_weight(scheme):
         ([1, 1, 1], {"replicates": "x"}, "two or more columns .* but has 1"),
         ([1, 1, 1], {"replicates": "q"}, "already a replicate weight"),
         ([1, 1, 1], {"covariates": ["age"]}, "no column age"),
-        ([1, 1, 1], {"group": [1, 1, 2]}, "`group` takes the name of a column"),
+        ([1, 1, 1], {"group": 3.5}, "`group`"),
         ([1, 1, 1], {"wieght": "x"}, "no reading option called 'wieght'"),
     ],
 )

@@ -287,7 +287,7 @@ def test_saved_items_read_one_person_with_columns_in_any_order():
 def test_people_stay_in_input_order_with_their_ids_as_text():
     frame = sheet("A", "", "", "B", "A", id=["007", "8", None, "007", "9"], g=["B", "A", None, "B", "A"])
     data = Responses.from_frame(frame, "A", group="g")
-    assert data.persons.rows() == [("007", "B"), ("8", "A"), ("007", "B"), ("9", "A")]
+    assert data.persons["id", "group"].rows() == [("007", "B"), ("8", "A"), ("007", "B"), ("9", "A")]
     assert data.cells[:, 0].tolist() == [0, STOP, 1, 0]
     assert "repeated id 007 (row 4)" in data.notes[0]
 

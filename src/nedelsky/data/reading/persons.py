@@ -1,4 +1,4 @@
-"""Who each row is: id, group, booklet, cluster, weights and covariates."""
+"""Who each row is: id, group, booklet, cluster, weights, covariates and flags."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from nedelsky.arrays import Floats
+from nedelsky.arrays import Bools, Floats
 from nedelsky.data.reading.covariates import holds, read_covariate
 from nedelsky.data.reading.numbers import read_numbers
 from nedelsky.data.reading.options import MissingCodes
@@ -48,11 +48,12 @@ def read_people(
 
     `item_codes` are the codes declared for the items. With a design, booklets keep their exact spelling.
     """
-    single, notes = roles.single, []
+    single, notes = roles.single, list[str]()
     stated = stated_codes(table, missing_codes)
     persons = {"id": table.text(single["id"]) if "id" in single else row_numbers(len(table))}
+    is_repeated = np.zeros(len(table), np.bool_)
     if "id" in single:
-        notes += _doubtful_ids(table, persons["id"])
+        is_repeated, notes = _doubtful_ids(table, persons["id"])
     elif len(gaps := np.flatnonzero(np.diff(table.lines) > 1)):
         notes.append(
             f"{table.place(gaps[0] + 1)}: empty rows, the first just above this one, "
@@ -72,6 +73,9 @@ def read_people(
         if column not in stated:
             _refuse_coded_weights(table, column, weights)
         persons["weight"] = pl.Series(weights)
+    if "flags" in single or is_repeated.any():
+        repeated = pl.Series(["", ";repeated_id"]).gather(is_repeated.astype(np.uint8))
+        persons["flags"] = (table.text(single.get("flags")) + repeated).str.strip_chars(";")
     replicates = None
     if roles.replicates:
         replicates = np.array([_weights(table, at, stated.get(at, ())) for at in roles.replicates]).T
@@ -146,18 +150,19 @@ def _unknown_group(groups: pl.Series, name: str) -> list[str]:
     ]
 
 
-def _doubtful_ids(table: Table, ids: pl.Series) -> list[str]:
+def _doubtful_ids(table: Table, ids: pl.Series) -> tuple[Bools, list[str]]:
+    """Whether each id is also another row's, and notes."""
     notes = []
     nameless = (ids == "").to_numpy()
     if nameless.any():
         notes.append(f"{table.source}: no id in row {listed(table.lines[nameless].tolist())}.")
     # Sorting hashes is much quicker than comparing texts.
     if np.diff(np.sort(ids.hash().to_numpy())).all():
-        return notes
+        return np.zeros(len(ids), np.bool_), notes
     repeats = np.flatnonzero(~ids.is_first_distinct().to_numpy() & ~nameless)
     if len(repeats):
         names = [
             f"{name} (row {line})" for name, line in zip(ids[repeats], table.lines[repeats], strict=True)
         ]
         notes.append(f"{table.source}: repeated id {listed(names)}. Each row is kept as a person of its own.")
-    return notes
+    return ids.is_duplicated().to_numpy() & ~nameless, notes

@@ -9,6 +9,9 @@ from nedelsky.errors import InputError
 from nedelsky.readers import Table
 from nedelsky.text import fold, listed
 
+FLAGS = "(doubts)"
+"""The column in which a layout puts its flags for each person."""
+
 
 @dataclass(frozen=True)
 class Roles:
@@ -39,6 +42,8 @@ def find_roles(table: Table, options: ReadingOptions) -> Roles:
     }
     if "id" not in single and (column := table.find("id")) is not None:
         single["id"] = column
+    if FLAGS in table.header:
+        single["flags"] = table.header.index(FLAGS)
     covariates = [_column(table, "covariates", name) for name in _names(options.get("covariates"))]
     replicates = _replicates(table, _names(options.get("replicates")), single)
     ignored = [_column(table, "ignore", name) for name in _names(options.get("ignore"))]

@@ -18,7 +18,7 @@ def test_every_shape_of_key_file_reads_alike(read_lines, key):
 
 
 def test_a_key_row_is_never_a_person(read_lines):
-    lines = "name,class,Q1,Q2", "7,x,A,B", " Key ,,A,A", "8,y,B,B"
+    lines = "name,class,Q1,Q2", "7,x,A,B", " KEY ,,A,A", "8,y,B,B"
     assert read_lines(*lines).correct.tolist() == [[True, False], [False, False]]
     assert read_lines(*lines).persons["id"].to_list() == ["1", "2"], "the first column may hold names"
     corrected = read_lines(*lines, key={"Q1": "A", "Q2": "B"})

@@ -3,45 +3,23 @@
 from dataclasses import replace
 
 from nedelsky.data.items import MAX_OPTIONS
-from nedelsky.data.reading.key import Key, keyed
-from nedelsky.data.reading.labels import USUAL_LABELS, KeyEntry, canonical
+from nedelsky.data.reading.labels import KeyEntry
 from nedelsky.data.reading.layouts.base import RawSheet
+from nedelsky.data.reading.layouts.extra_rows import without_extra_rows
+from nedelsky.data.reading.layouts.ids import identified
+from nedelsky.data.reading.layouts.item_order import in_order_met
+from nedelsky.data.reading.layouts.key_row import KEY_ID, without_key_rows
 from nedelsky.errors import InputError
-from nedelsky.readers import Table
 from nedelsky.text import counted, listed
 
-KEY_ID = r"(?i)^\s*(answer[ _]?)?key\s*$"
+__all__ = ["KEY_ID", "key_rows", "named", "unheaded"]
 
 
 def key_rows(sheet: RawSheet) -> RawSheet:
-    """A row whose id is KEY is no person. Each version may have one."""
-    table = sheet.table
-    column = table.find(sheet.options.get("id") or "id") or 0
-    if not table.header or not (is_key := table.raw(column).str.contains(KEY_ID).to_numpy()).any():
+    """The sheet with its ids found, and only people in its rows. A key among them is the embedded key."""
+    if not sheet.table.header or not len(sheet.table):
         return sheet
-    keys, version = table.filter(is_key), sheet.version_column
-    versions = [""] * len(keys) if version is None else list(map(canonical, keys.text(version)))
-    if len(set(versions)) < len(keys):
-        raise InputError(
-            f"{table.source} has a key in each of rows {listed(keys.lines.tolist())}. Keep one; or, if "
-            "they are for different versions, name each row's in a column called version."
-        )
-    columns = {at: keys.text(at) for at in sheet.free_columns if at != column and not _is_constant(table, at)}
-    entries = tuple(
-        keyed(keys.place(row, at), table.header[at], cells[row], versions[row])
-        for row in range(len(keys))
-        for at, cells in columns.items()
-        if cells[row] and canonical(cells[row]) != "KEY"
-    )
-    return replace(sheet, table=table.filter(~is_key), embedded_key=Key(entries)).noting(
-        f"{table.source}: row {listed(keys.lines.tolist())} holds a key, and is not a person."
-    )
-
-
-def _is_constant(table: Table, column: int) -> bool:
-    """Whether it has the same word on every row, as a date or a class does."""
-    texts = set(map(canonical, table.encoded(column).texts))
-    return len(texts) == 1 and USUAL_LABELS.isdisjoint(texts)
+    return without_extra_rows(without_key_rows(identified(sheet)))
 
 
 def unheaded(sheet: RawSheet) -> RawSheet | None:
@@ -64,10 +42,13 @@ def unheaded(sheet: RawSheet) -> RawSheet | None:
 
 
 def named(sheet: RawSheet) -> RawSheet:
-    """Pair a bare list of keys, or none, with the columns that have no other role."""
+    """The sheet with a key that names its items, in the order that people met them.
+
+    A bare list of keys, or none, is paired with the columns that have no other role.
+    """
     table, key = sheet.table, sheet.key
     if key.named:
-        return sheet
+        return in_order_met(sheet)
     columns = sheet.free_columns
     names = [table.header[column] for column in columns]
     # Taking the first person's answers for a header would lose that person.

@@ -13,6 +13,7 @@ from nedelsky.data.reading.labels import canonical
 from nedelsky.data.reading.layouts.base import RawSheet
 from nedelsky.data.reading.layouts.embedded_key import reconciled
 from nedelsky.data.reading.layouts.unshuffle import unshuffled
+from nedelsky.data.reading.layouts.wrong_version import with_wrong_versions_flagged
 from nedelsky.data.reading.roles import find_roles
 from nedelsky.errors import InputError
 from nedelsky.readers import ABSENT
@@ -41,6 +42,7 @@ def merge_versions(sheet: RawSheet) -> RawSheet:
     if column is not None:
         _refuse_unknown_versions(sheet, column, placements, people, known)
     people = {version: people[version] for version in known if version in people}
+    sheet = with_wrong_versions_flagged(sheet, people)
     if not sheet.codes.versions and len(people) == 1:
         return reconciled(
             replace(sheet, key=_only(sheet.key, people), embedded_key=_only(sheet.embedded_key, people))
