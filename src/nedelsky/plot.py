@@ -35,7 +35,7 @@ def scores(fit: Fit) -> Figure:
 
 
 def item(fit: Fit, name: str) -> Figure:
-    """Each option's curve, over the shares that were observed.
+    """Each option's or score's curve, over the shares that were observed.
 
     Args:
         fit: A fit that holds its sheets.

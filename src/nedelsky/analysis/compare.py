@@ -3,36 +3,26 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from nedelsky import progress
+from nedelsky.analysis.candidates import Candidate, Target, candidates_for, targets_of
 from nedelsky.analysis.folds import person_folds
 from nedelsky.arrays import Bools, Floats, Ints
-from nedelsky.data import Cell, Responses
+from nedelsky.data import Responses
 from nedelsky.data.items import MAX_OPTIONS
-from nedelsky.errors import choose
 from nedelsky.fitting.fit import fit as fit_model
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.result import Fit, model_of
 from nedelsky.inference.hat_matrix import effective_parameters
 from nedelsky.inference.right_wrong import right_wrong
 from nedelsky.inference.sampling import Sample
-from nedelsky.missing import RULES
-from nedelsky.models import DEFAULT_MODEL, MODELS
-from nedelsky.models.measurement import MeasurementModel
 from nedelsky.text import listed
 from nedelsky.threads import serial_blas
 
-OPTION_MODELS = ("nedelsky", "nedelsky-slope", "nedelsky-full", "nominal", "nested-3pl")
-RIGHT_WRONG_MODELS = ("rasch", "2pl", "3pl")
-JOINT_RULES = tuple(name for name, rule in RULES.items() if rule.is_joint)
-RIGHT_WRONG, JOINT = "right/wrong", "joint"
-# With at least this many blanks to an answer, the joint rules are compared without being asked for.
-MANY_BLANKS = 0.01
 PER = 1000
 
 
@@ -50,24 +40,13 @@ class Comparison:
     notes: tuple[str, ...]
 
 
-class Candidate(NamedTuple):
-    model: str
-    missing: str
-
-
-class Target(NamedTuple):
-    """The data that a likelihood is of: what it records of an answer, and how it counts a blank."""
-
-    outcome: str
-    blanks: str
-
-
 @serial_blas()
 def compare(
     data: Responses,
     models: str | Iterable[str] | None = None,
     missing: str | Iterable[str] | None = None,
     *,
+    scored_model: str | Iterable[str] | None = None,
     folds: int = 3,
     priors: bool = True,
 ) -> Comparison:
@@ -78,6 +57,8 @@ def compare(
         models: The names of the item models. The default is the Nedelsky family and its main rivals.
         missing: The names of the blank rules. The default is "ignore". If neither models nor rules are
             given and blanks are common, the default model is also fitted under each joint rule.
+        scored_model: The names of the models for items with several marks. The default is each item model's
+            own. If no item models are given either, the default one is also fitted with the other two.
         folds: The number of folds. A person's is their row number modulo this, unless that would split
             clusters or fall in step with the booklets or groups.
         priors: Whether the fits use priors, as for `nedelsky.fit`.
@@ -91,7 +72,7 @@ def compare(
         >>> compare(data, ["nedelsky-slope", "nominal"]).table["model"].to_list()
         ['nedelsky-slope', 'nominal']
     """
-    targets, sample = _targets(data, _candidates(data, models, missing)), Sample.of(data)
+    targets, sample = targets_of(data, candidates_for(data, models, missing, scored_model)), Sample.of(data)
     answers = (data.answers >= 0).sum(1)
     fold = person_folds(data, folds)
     n_fits, done = len(targets) * (folds + 1), iter(range(len(targets) * (folds + 1)))
@@ -99,7 +80,14 @@ def compare(
     def fitted(sheets: Responses, candidate: Candidate) -> Fit:
         progress.report("Comparing", next(done) / n_fits)
         with progress.listening(lambda _stage, _share: None):
-            return fit_model(sheets, *candidate, priors=priors, se=False)
+            return fit_model(
+                sheets,
+                candidate.model,
+                candidate.missing,
+                scored_model=candidate.scored_model,
+                priors=priors,
+                se=False,
+            )
 
     n_persons = int(((sample.weights > 0) & data.present).sum())
     facts = {
@@ -127,8 +115,9 @@ def compare(
             names = {"set": number, **target._asdict(), **candidate._asdict()}
             rows.append(names | facts[candidate] | withheld | figures)
     table = pl.DataFrame(rows, infer_schema_length=None).fill_nan(None)
+    unused = [] if table["scored_model"].count() else ["scored_model"]
     return Comparison(
-        table.select(pl.exclude("converged"), "converged"),
+        table.select(pl.exclude("converged", *unused), "converged"),
         tuple(_notes(table, [item.name for item, lost in zip(data.items, unseen, strict=True) if lost])),
     )
 
@@ -136,45 +125,6 @@ def compare(
 def sheet_logliks(model: FittedModel, data: Responses) -> Floats:
     """Each sheet's marginal log-likelihood, under the prior of its person's group."""
     return np.concatenate(list(model.posteriors(data, lambda run: run.logliks, by_group=True)))
-
-
-def _candidates(
-    data: Responses, models: str | Iterable[str] | None, missing: str | Iterable[str] | None
-) -> list[Candidate]:
-    def names(given: str | Iterable[str] | None) -> list[str]:
-        return [given] if isinstance(given, str) else [] if given is None else list(given)
-
-    chosen = [choose("model", name, MODELS) for name in names(models)]
-    rules = [choose("blank rule", name, RULES) for name in names(missing)]
-    raw = [item for item in data.items if not item.scored]
-    signal = ["signal"] * all(bool(item.lacks) for item in raw)
-    usual = [*OPTION_MODELS, *signal, *RIGHT_WRONG_MODELS] if raw else RIGHT_WRONG_MODELS
-    pairs = list(product(rules or ["ignore"], chosen or usual))
-    if not chosen and not rules:
-        counts = data.counts().sum(0)
-        if counts[[Cell.OMITTED, Cell.NOT_REACHED]].sum() >= MANY_BLANKS * counts[:MAX_OPTIONS].sum():
-            pairs += product(JOINT_RULES, [DEFAULT_MODEL if raw else "2pl"])
-    return [Candidate(model, rule) for rule, model in pairs]
-
-
-def _targets(data: Responses, candidates: list[Candidate]) -> dict[Candidate, list[Target]]:
-    """The data that each is fitted to and, if it has a rival there, their right/wrong form."""
-    fitted_to = {}
-    for model, rule in candidates:
-        # An item with two categories, such as one already scored, is right/wrong under any model.
-        outcome = (
-            RIGHT_WRONG
-            if MeasurementModel(MODELS[model], data.items).sizes.max() == 2
-            else MODELS[model].outcome
-        )
-        # Each model imputes scores of its own, and so is fitted to data of its own.
-        blanks = f"{rule} by {model}" if RULES[rule].imputes else rule
-        fitted_to[Candidate(model, rule)] = Target(outcome, JOINT if rule in JOINT_RULES else blanks)
-    targets = {candidate: [target] for candidate, target in fitted_to.items()}
-    for candidate, (outcome, blanks) in fitted_to.items():
-        if outcome == "option" and (reduced := Target(RIGHT_WRONG, blanks)) in fitted_to.values():
-            targets[candidate].append(reduced)
-    return targets
 
 
 def _answered(data: Responses) -> Bools:
@@ -211,8 +161,8 @@ def _ranked(
 
 
 def _notes(table: pl.DataFrame, unseen: list[str]) -> Iterator[str]:
-    failed = table.filter(~pl.col("converged")).select("model", "missing").unique(maintain_order=True)
-    if names := [f"{model} under '{rule}'" for model, rule in failed.iter_rows()]:
+    failed = table.filter(~pl.col("converged")).select(Candidate._fields).unique(maintain_order=True)
+    if names := [f"{each.name} under '{each.missing}'" for each in map(Candidate._make, failed.iter_rows())]:
         yield f"Some fits of {listed(names)} did not converge, so treat those rows with caution."
     if unseen:
         yield (

@@ -23,14 +23,13 @@ class Coverage(NamedTuple):
 
 def of_keys(figures: Classical, findings: list[Finding]) -> Coverage:
     flagged = {finding.items[0] for finding in findings if finding.flag in ABOUT_THE_KEY}
-    confirmed = check_keys(figures).confirmed
-    names = [item.name for item in figures.data.items]
-    unsure = [name for name, is_sure in zip(names, confirmed, strict=True) if not is_sure]
-    unsure = [name for name in unsure if name not in flagged]
-    n_confirmed = len(names) - len(unsure) - len(flagged)
+    items = zip(figures.data.items, check_keys(figures).confirmed, strict=True)
+    confirmed = {item.name: is_sure for item, is_sure in items if not item.scores}
+    unsure = [name for name, is_sure in confirmed.items() if not is_sure and name not in flagged]
+    n_confirmed = len(confirmed.keys() - flagged) - len(unsure)
     coverage = Coverage([], [])
     if n_confirmed:
-        coverage.checked.append(f"Keys: the answers support {n_confirmed:,} of {len(names):,}.")
+        coverage.checked.append(f"Keys: the answers support {n_confirmed:,} of {len(confirmed):,}.")
     if unsure:
         coverage.unsettled.append(
             f"Keys: the answers leave {listed(unsure, 10)} open. Proofread "
@@ -43,8 +42,7 @@ def of_discrimination(figures: Classical) -> Coverage:
     """An item that does not correlate with the rest at all is flagged only with enough answers."""
     needed = int(np.ceil((SURE / USEFUL) ** 2))
     reached, coverage = figures.counts.sum(1), Coverage([], [])
-    evidence = np.array([figures.z_score(n, item.keys) for n, item in enumerate(figures.data.items)])
-    unsure = int(((reached < needed) & (evidence < SURE)).sum())
+    unsure = int(((reached < needed) & (figures.discrimination_z < SURE)).sum())
     if settled := len(reached) - unsure:
         coverage.checked.append(
             f"Discrimination: {counted(settled, 'item')} had enough answers to show whether strong "

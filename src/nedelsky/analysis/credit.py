@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from nedelsky.arrays import Floats, Ints
+from nedelsky.classical.weights import is_pretest
 from nedelsky.data import Cell, Responses
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.data.reading.crosses import N_BITS
@@ -44,8 +45,9 @@ def partial_credit(data: Responses) -> PartialCredit:
         The credit of the `cells`, and the totals of the `persons`.
     """
     keys = (data.credit[:, :MAX_OPTIONS] == 1) @ 2 ** np.arange(MAX_OPTIONS)
-    correct = data.correct
-    credit = correct.astype(float)
+    credit = data.credit[np.arange(data.n_items), data.cells]
+    for position, corrections in data.credit_corrections().items():
+        credit[:, position] += corrections
     if data.crossed is not None:
         persons, items = np.nonzero((data.cells < 0) & (data.crossed > 0))
         every = np.array([2 ** len(item.options) - 1 for item in data.items])
@@ -54,8 +56,10 @@ def partial_credit(data: Responses) -> PartialCredit:
     credit[persons, items] = _chance(keys[items], circled)
 
     ids = data.persons.select("id")
-    points = np.einsum("pi,i->p", credit, [item.points for item in data.items])
-    totals = ids.with_columns(n_correct=correct.sum(1), credit=credit.sum(1), points=points)
+    counted = credit * ~is_pretest(data.items)
+    points = np.einsum("pi,i->p", counted, [item.points for item in data.items])
+    points += data.given_credited @ np.array([each.points for each in data.codes.credited]) * data.present
+    totals = ids.with_columns(n_correct=data.n_correct, credit=counted.sum(1), points=points)
     credit[data.cells == Cell.NOT_ADMINISTERED] = np.nan
     cells = pl.DataFrame(credit, [item.name for item in data.items], orient="row").fill_nan(None)
     return PartialCredit(ids.hstack(cells), totals)

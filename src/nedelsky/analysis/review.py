@@ -18,7 +18,7 @@ from nedelsky.classical.faults import faults
 from nedelsky.classical.findings import Finding, with_flags, worst_first
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.fitting.groups import group_labels
-from nedelsky.fitting.result import Fit, classical_of, sheets_of, with_internals
+from nedelsky.fitting.result import Fit, classical_of, model_of, sheets_of, with_internals
 from nedelsky.text import listed
 
 # With this many answers to a typical item, only the size of a misfit decides, and more people add nothing.
@@ -99,9 +99,10 @@ class Review:
         return dif(self.fit, self.reference) if len(group_labels(sheets_of(self.fit))) > 1 else None
 
     def _misfits(self) -> Iterator[Finding]:
+        verbs = {item.name: "score" if item.scores else "choose option" for item in model_of(self.fit).test}
         for name, size, option in self.item_fit.items.filter("misfit")["item", "rmsd", "worst_option"].rows():
             problem = (
-                f"The share who choose option {option.replace(';', ' or ')} does not follow ability as the "
+                f"The share who {verbs[name]} {option.replace(';', ' or ')} does not follow ability as the "
                 f"model expects: it is off by about {100 * size:.0f} in 100."
             )
             yield Finding(

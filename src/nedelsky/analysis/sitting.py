@@ -11,6 +11,7 @@ from nedelsky.analysis.precision.reliability import reliability
 from nedelsky.arrays import Floats, Ints
 from nedelsky.classical.figures import counted, counts_of_present, without_absentees
 from nedelsky.classical.points import MarkScheme
+from nedelsky.classical.weights import is_pretest
 from nedelsky.data import Cell, Item, Responses
 from nedelsky.fitting.cluster import Distributed
 from nedelsky.fitting.result import Fit, classical_of, internals, model_of, sheets_of
@@ -36,7 +37,7 @@ class Sitting:
 
     @cached_property
     def marks(self) -> pl.DataFrame:
-        """`MarkScheme.apply` for those who were present, and whether each is `counted` in the reliability."""
+        """`MarkScheme.apply` for those who were present, their `flags`, and whether alpha `counted` them."""
         mark = partial(_marks, internals(self.fit).scheme or MarkScheme(), model_of(self.fit).test)
         return self._distributed.rows(mark) if self._distributed else mark(sheets_of(self.fit))
 
@@ -64,10 +65,22 @@ class Sitting:
         """How many people passed, or None without a pass mark."""
         return int(self.marks["passed"].sum()) if "passed" in self.marks.columns else None
 
+    def n_flagged(self, flag: str) -> int:
+        """Count the people whose row raised a doubt when it was read.
+
+        Args:
+            flag: The doubt, such as "repeated_id".
+
+        Returns:
+            How many of those who were present have it.
+        """
+        return int(self.marks["flags"].str.contains(flag, literal=True).sum())
+
     @cached_property
     def out_of(self) -> float | None:
-        """The most points that could be earned; or None unless everyone was given the same items."""
-        is_common = np.isin(self.counts[:, Cell.NOT_ADMINISTERED], (0, self.n_present)).all()
+        """The most points that could be earned; or None unless everyone had the same items that count."""
+        not_given = self.counts[~is_pretest(model_of(self.fit).test), Cell.NOT_ADMINISTERED]
+        is_common = np.isin(not_given, (0, self.n_present)).all() and self.marks["max_points"].n_unique() == 1
         return float(self.marks["max_points"][0]) if is_common else None
 
     @cached_property
@@ -83,17 +96,26 @@ class Sitting:
 
     @cached_property
     def reliability(self) -> float | None:
-        """Cronbach's alpha; or, if people had different items, the model's figure for right/wrong scoring."""
+        """Cronbach's alpha of the points; or, if people had different items, the model's figure."""
         if self.out_of is None:
             return float(self.by_scoring["marginal"][-1])
         data, counts = classical_of(self.fit).data, classical_of(self.fit).totals
         totals = MarkScheme().apply(data)["points"].to_numpy()
-        n_items = int((counts[:, Cell.NOT_ADMINISTERED] < data.n_persons).sum())
-        if n_items < 2 or totals.var() < 1e-12:
+        if (n_items := self._n_items) < 2 or totals.var() < 1e-12:
             return None
-        worth = np.array([item.points for item in data.items])
-        right = (counts * data.credit).sum(1) / data.n_persons
-        return float(n_items / (n_items - 1) * (1 - worth**2 @ (right * (1 - right)) / totals.var()))
+        worth = np.array([item.points for item in data.items]) * ~is_pretest(data.items)
+        mean, square = ((counts * data.credit**power).sum(1) / data.n_persons for power in (1, 2))
+        variances = square - mean**2
+        for at in data.exact_scores:
+            variances[at] = np.nan_to_num(data.scores_on(at) / data.items[at].max_score).var()
+        return float(n_items / (n_items - 1) * (1 - worth**2 @ variances / totals.var()))
+
+    @property
+    def _n_items(self) -> int:
+        """How many items are in the total."""
+        figures = classical_of(self.fit)
+        is_given = figures.totals[:, Cell.NOT_ADMINISTERED] < figures.data.n_persons
+        return int((is_given & ~is_pretest(figures.data.items)).sum())
 
     @property
     def reliability_interval(self) -> tuple[float, float] | None:
@@ -101,9 +123,7 @@ class Sitting:
         if self.out_of is None or self.reliability is None:
             return None
         df = int(self.marks["counted"].sum()) - 1
-        low, high = 1 - (1 - self.reliability) * fdtri(
-            df, df * (len(model_of(self.fit).test) - 1), [0.975, 0.025]
-        )
+        low, high = 1 - (1 - self.reliability) * fdtri(df, df * (self._n_items - 1), [0.975, 0.025])
         return float(low), float(high)
 
     @property
@@ -123,7 +143,9 @@ class Sitting:
 
 
 def _marks(scheme: MarkScheme, test: tuple[Item, ...], data: Responses) -> pl.DataFrame:
-    return scheme.apply(data.as_test(test)).with_columns(counted=counted(data)).filter(data.present)
+    flags = data.persons["flags"] if "flags" in data.persons.columns else pl.lit("")
+    marks = scheme.apply(data.as_test(test)).with_columns(counted=counted(data), flags=flags)
+    return marks.filter(data.present)
 
 
 def _counts(data: Responses) -> pl.DataFrame:

@@ -1,15 +1,17 @@
 """The verdict on a test, as the page and the terminal both give it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from nedelsky.analysis.coverage import Coverage
 from nedelsky.analysis.sitting import Sitting
 from nedelsky.classical.findings import ABOUT_THE_KEY, MINOR, Finding
-from nedelsky.text import counted
+from nedelsky.fitting.result import model_of, sheets_of
+from nedelsky.text import counted, listed
 
 ADEQUATE = 0.7
 FEW_PERSONS = 100
+DOUBTS = {"repeated_id": "had an id that another has too", "wrong_version": "may name the wrong version"}
 
 
 class Verdict(NamedTuple):
@@ -41,8 +43,12 @@ def verdict(sitting: Sitting, findings: Sequence[Finding], checks: Sequence[Cove
         unsettled.append("The model did not converge, so treat abilities, curves and fit with caution.")
 
     flags = [finding.flag for finding in findings if finding.flag not in MINOR]
-    wrong = flags.count("miskey") + flags.count("none_correct")
-    doubtful = sum(flag in ABOUT_THE_KEY for flag in flags) - wrong
+    # A pretest item's key changes nobody's score.
+    pretest = {item.name for item in model_of(sitting.fit).test if item.status == "pretest"}
+    of_keys = [each.flag for each in findings if each.flag in ABOUT_THE_KEY and each.items[0] not in pretest]
+    wrong = of_keys.count("miskey") + of_keys.count("none_correct")
+    doubtful = len(of_keys) - wrong
+    doubts = list(_doubts_about_sheets(sitting))
     others = len(flags) - (wrong or doubtful)
     sentences = [_reliability(sitting)]
     if others:
@@ -50,23 +56,35 @@ def verdict(sitting: Sitting, findings: Sequence[Finding], checks: Sequence[Cove
         sentences.append(
             f"{counted(others, other + 'finding')} {'are' if others > 1 else 'is'} worth a look."
         )
+    sentences += doubts
     if is_small:
         sentences.append(f"With {counted(sitting.n_present, 'candidate')}, only glaring faults can show.")
 
-    tone = "doubtful"
+    tone, key = "doubtful", "key that counts" if pretest else "key"
     if wrong:
         tone, headline = "bad", f"Check the key of {counted(wrong, 'item')} before you release the scores."
     elif doubtful:
         headline = f"Have {counted(doubtful, 'item')} checked before you release the scores."
+    elif doubts:
+        headline = "Check the sheets before you release the scores."
     elif sitting.reliability is None or round(sitting.reliability, 2) < ADEQUATE:
         headline = "These scores are too imprecise for decisions about individuals."
     elif unsettled:
-        headline = "No wrong key was found, but the checks could not rule out every fault."
+        headline = f"No wrong {key} was found, but the checks could not rule out every fault."
     elif others:
-        headline = "No key looks wrong, but some items need attention."
+        headline = f"No {key} looks wrong, but some items need attention."
     else:
         tone, headline = "good", "The test is sound, and no key looks wrong."
     return Verdict(tone, headline, " ".join(sentences), tuple(checked), tuple(unsettled))
+
+
+def _doubts_about_sheets(sitting: Sitting) -> Iterator[str]:
+    """What reading could not settle. It names no candidate, since the page shows it."""
+    if unkeyed := sheets_of(sitting.fit).unkeyed:
+        yield f"The sheets have {listed(unkeyed)}, which the key lacks, so nobody earns points there."
+    for flag, problem in DOUBTS.items():
+        if n_sheets := sitting.n_flagged(flag):
+            yield f"{counted(n_sheets, 'sheet')} {problem}: see {flag} in the flags of the scores."
 
 
 def _reliability(sitting: Sitting) -> str:

@@ -13,7 +13,7 @@ from nedelsky.data.items import MAX_OPTIONS
 
 # An item is no use if its item-rest correlation is surely below this.
 USEFUL = 0.15
-# Outside these shares correct, a sound item's correlation is low too.
+# Outside these shares of the credit, a sound item's correlation is low too.
 MEASURABLE = (0.05, 0.95)
 # A distractor is unused below this share of all answers, and this part of an even share of the wrong ones.
 RARE, OF_EVEN_SHARE = 0.02, 0.2
@@ -31,7 +31,7 @@ def faults(figures: Classical) -> Iterator[Finding]:
             or _no_discrimination(figures, number)
         ):
             yield finding
-        else:
+        elif not item.scores:
             yield from _unused(item, counts[number])
     yield from _heavy_omitting(data, counts)
     yield from _too_long(data, counts)
@@ -43,6 +43,8 @@ def _degenerate(item: Item, counts: Ints) -> Finding | None:
         return Finding(
             "unanswered", (item.name,), "Nobody answered it.", "Check that it was printed and read in."
         )
+    if item.scores:
+        return _degenerate_marks(item, counts[: len(item.scores)])
     if answered < FEWEST_ANSWERS or (answered < FEWEST_RIGHT_OR_WRONG and correct in (0, answered)):
         problem = f"Only {answered} answered it, with {correct} right: too few to tell whether it is sound."
         return Finding("too_few_answers", (item.name,), problem, "Proofread its key.", -answered)
@@ -57,11 +59,30 @@ def _degenerate(item: Item, counts: Ints) -> Finding | None:
     return None
 
 
+def _degenerate_marks(item: Item, counts: Ints) -> Finding | None:
+    """Few full marks, or none, are no fault. The same mark for everyone is."""
+    name, marked = (item.name,), counts.sum()
+    is_constant = counts.max() == marked
+    if marked < (FEWEST_RIGHT_OR_WRONG if is_constant else FEWEST_ANSWERS):
+        problem = f"Only {marked} answered it: too few to tell whether it is sound."
+        return Finding("too_few_answers", name, problem, "Proofread its marks.", -marked)
+    if counts[0] == marked:
+        problem = f"Nobody earned a mark, of {marked:,} who answered."
+        return Finding("none_correct", name, problem, "Check that it was marked.", marked)
+    if not is_constant:
+        return None
+    problem = f"All {marked:,} who answered scored {item.options[counts.argmax()]}, so it separates nobody."
+    if counts[-1]:
+        return Finding("all_correct", name, problem, "Keep it only if it checks something essential.")
+    return Finding("no_discrimination", name, problem, "Check how it was marked.")
+
+
 def _no_discrimination(figures: Classical, number: int) -> Finding | None:
     item, counts = figures.data.items[number], figures.counts[number]
-    correlation, reached = figures.correlation(number, item.keys), max(counts.sum(), 1)
-    is_measurable = MEASURABLE[0] < counts[list(item.keys)].sum() / reached < MEASURABLE[1]
-    if not (is_measurable and correlation + SURE / np.sqrt(reached) < USEFUL):
+    correlation, reached = float(figures.discrimination[number]), max(counts.sum(), 1)
+    is_measurable = MEASURABLE[0] < counts @ figures.data.credit[number] / reached < MEASURABLE[1]
+    best = np.fmax(correlation, figures.evenly.discrimination[number])
+    if not (is_measurable and best + SURE / np.sqrt(reached) < USEFUL):
         return None
     extent = "hardly" if correlation > 0 else "no"
     problem = f"Strong candidates do {extent} better on it than weak ones (correlation {correlation:z.2f})."

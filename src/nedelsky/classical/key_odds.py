@@ -11,6 +11,7 @@ from scipy.special import expit, gammaln, logit, logsumexp
 
 from nedelsky.arrays import Bools, Floats
 from nedelsky.classical.figures import Classical
+from nedelsky.classical.weights import has_several_marks
 from nedelsky.data.items import MAX_OPTIONS
 
 # The grid for the log-odds of choosing the right answer.
@@ -49,8 +50,11 @@ class Choices(NamedTuple):
         first = keys & (keys.cumsum(1) == 1)
         sizes = np.array([[len(item.options)] for item in figures.data.items])
 
+        # An item with several marks has no key, and must not teach what a key looks like.
+        has_key = ~has_several_marks(figures.data.items)[:, None]
+
         def merged(table: Floats) -> Floats:
-            table = table[:, :MAX_OPTIONS]
+            table = table[:, :MAX_OPTIONS] * has_key
             return np.where(keys, first * (table * keys).sum(1, keepdims=True), table)
 
         # A rest score that does not vary is no evidence.

@@ -18,6 +18,7 @@ from nedelsky.classical.figures import Classical
 from nedelsky.classical.findings import Finding
 from nedelsky.classical.key_odds import log_bayes_factors
 from nedelsky.classical.tally import tally
+from nedelsky.classical.weights import has_several_marks, is_pretest
 from nedelsky.data import Item
 from nedelsky.data.items import MAX_OPTIONS
 
@@ -57,21 +58,22 @@ _CHECKED: WeakKeyDictionary[Classical, KeyCheck] = WeakKeyDictionary()
 
 def check_keys(figures: Classical) -> KeyCheck:
     if figures not in _CHECKED:
-        _CHECKED[figures] = _check(figures)
+        _CHECKED[figures] = _check(figures.evenly)
     return _CHECKED[figures]
 
 
 def _check(figures: Classical) -> KeyCheck:
     evidence = Evidence(figures)
-    if evidence.rivals:
-        suspect = np.isin(np.arange(figures.data.n_items), list(evidence.rivals))
-        evidence = Evidence(Classical.of(figures.data, set_aside=suspect), suspect)
+    suspect = np.isin(np.arange(figures.data.n_items), list(evidence.rivals)) | evidence.runs_backwards
+    if suspect.any():
+        evidence = Evidence(Classical.of(figures.data, set_aside=suspect, evenly=True), suspect)
     findings = {
         number: finding
         for number in range(figures.data.n_items)
         if (finding := _wrong_key(evidence, number) or _second_answer(evidence, number))
     }
-    confirmed = (evidence.against_key < -np.log(SUBSTANTIAL)) | (evidence.for_key >= evidence.critical)
+    confirmed = evidence.has_key & (evidence.against_key < -np.log(SUBSTANTIAL))
+    confirmed |= evidence.for_key >= evidence.critical
     confirmed &= evidence.answered >= FEWEST_ANSWERS
     confirmed[list(findings)] = False
     return KeyCheck(findings, confirmed)
@@ -95,9 +97,17 @@ class Evidence:
 
     @cached_property
     def for_key(self) -> Floats:
-        """Each key's correlation with the rest score, as a z score."""
-        items = self.figures.data.items
-        return np.array([self.figures.z_score(number, item.keys) for number, item in enumerate(items)])
+        """Each item's correlation with the rest score, as a z score."""
+        return self.figures.discrimination_z
+
+    @cached_property
+    def has_key(self) -> Bools:
+        return ~has_several_marks(self.figures.data.items)
+
+    @cached_property
+    def runs_backwards(self) -> Bools:
+        """Whether an item has several marks, and stronger candidates surely earn fewer of them."""
+        return np.asarray(~self.has_key & (self.for_key <= -self.critical) & self.ranks_people)
 
     @cached_property
     def log_factors(self) -> Floats:
@@ -120,7 +130,7 @@ class Evidence:
     def rivals(self) -> dict[int, int]:
         """For each item whose key is suspect, the option that looks right."""
         rivals = {}
-        is_open = (self.answered >= FEWEST_ANSWERS) & (self.for_key < self.critical)
+        is_open = self.has_key & (self.answered >= FEWEST_ANSWERS) & (self.for_key < self.critical)
         for number in np.flatnonzero(is_open).tolist():
             if self.correlations_are_swapped(number) and not self.odds_are_strong(number):
                 rivals[number] = self.strongest(number)
@@ -169,7 +179,9 @@ class Evidence:
     @cached_property
     def _mastery(self) -> Floats:
         """For each of those groups, the share of its answers to the trusted items that are right."""
-        trusted = slice(None) if self.set_aside is None else ~self.set_aside
+        trusted = self.has_key & ~is_pretest(self.figures.data.items)
+        if self.set_aside is not None:
+            trusted &= ~self.set_aside
         counts, keys = self._top_counts[trusted], self.figures.data.credit[trusted, None, :MAX_OPTIONS]
         return np.asarray((counts * keys).sum((0, 2)) / counts.sum((0, 2)).clip(1))
 
@@ -204,6 +216,11 @@ def _is_miskeyed(evidence: Evidence, number: int, rival: int) -> bool:
 
 
 def _wrong_key(evidence: Evidence, number: int) -> Finding | None:
+    if evidence.runs_backwards[number]:
+        problem = "Strong candidates earn fewer marks on it than weak ones."
+        advice = "Check how it was marked and entered: its scale may be in reverse."
+        name = (evidence.figures.data.items[number].name,)
+        return Finding("doubtful_scoring", name, problem, advice, -float(evidence.for_key[number]))
     if (rival := evidence.rivals.get(number)) is None:
         return None
     item, answered = evidence.figures.data.items[number], evidence.answered[number]

@@ -16,6 +16,8 @@ OUTCOMES = {
     "option": "which option was chosen",
     "right/wrong": "right or wrong",
     "subset": "what was crossed out",
+    "score": "the marks earned",
+    "mixed": "right or wrong, but for some items which option was chosen",
 }
 BLANKS = {"ignore": "blanks ignored", "joint": "blanks modelled", "wrong": "blanks wrong"}
 FORMATS = {"n_parameters": ",", "loglik": ",.1f", "aic": ",.1f", "bic": ",.1f", "held_out": ",.1f"}
@@ -29,6 +31,10 @@ def compare(
     model: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="An item model. May be repeated. The default is the main ones."),
+    ] = None,
+    scored_model: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="For several marks: gpcm, pcm or graded. May be repeated."),
     ] = None,
     missing: Annotated[
         list[str] | None,
@@ -50,7 +56,7 @@ def compare(
     output.check_writable([out] if out else [], inputs=[responses, key, *reading.files])
     with terminal.progress_bar():
         data = reading.read(responses, key)
-        found = nd.compare(data, model, missing, folds=folds, priors=priors)
+        found = nd.compare(data, model, missing, scored_model=scored_model, folds=folds, priors=priors)
         if out:
             output.write_file(out, found.table)
 
@@ -64,6 +70,8 @@ def compare(
     ]
     if found.table["loglik"].has_nulls():
         legend.append("A row with no AIC was fitted to the options, and then judged on right or wrong alone.")
+    if "scored_model" in found.table.columns:
+        legend.append("In every set, an item with several marks is judged on the score that was earned.")
     terminal.bullets("How to read this", legend)
     summary.show_notes([*data.notes, *found.notes])
     if out:
@@ -75,7 +83,9 @@ def _show_set(rows: "pl.DataFrame") -> None:
     title = f"Set {number}: {OUTCOMES[outcome]}, with {BLANKS.get(blanks, f'blanks scored as in {blanks}')}"
 
     def cells(row: dict[str, Any]) -> list[str]:
-        name = row["model"] if row["missing"] in blanks.split() else f"{row['model']}, {row['missing']}"
+        name = f"{row['model']} with {row['scored_model']}" if "scored_model" in row else row["model"]
+        if row["missing"] not in blanks.split():
+            name += f", {row['missing']}"
         figures = [
             "-" if row[column] is None else format(row[column], kind) for column, kind in FORMATS.items()
         ]

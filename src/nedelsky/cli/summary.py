@@ -1,6 +1,6 @@
 """What a run tells the person at the terminal. The files hold everything; this is the part worth a look."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 from pathlib import Path
 from string import Formatter
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from nedelsky.cli import terminal
 from nedelsky.cli.flags import as_flags
+from nedelsky.text import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -49,13 +50,18 @@ def _show_read(path: Path, data: "nd.Responses", of_all: "Ints", of_present: "In
 
 
 def show_fit(fit: "nd.Fit") -> None:
-    from nedelsky.fitting.result import internals
+    from nedelsky.fitting.result import internals, model_of
 
     outcome = "converged" if fit.converged else "NOT CONVERGED, so do not rely on these estimates"
     figures = {name: value for name, value in internals(fit).figures.items() if value is not None}
+    by_model = Counter(each.name for each in model_of(fit).measurement.models if each.outcome == "score")
     terminal.section(
         "Fit",
         f"Model {fit.model}, with the blank rule '{fit.missing}'.",
+        *(
+            f"Model {name} for {counted(count, 'item')} with several marks."
+            for name, count in by_model.items()
+        ),
         f"Log-likelihood {fit.loglik:,.2f}; {outcome}.",
         *(f"{_header(figures, name)}: {_estimate(figures, name)}" for name in _estimates(figures)),
     )

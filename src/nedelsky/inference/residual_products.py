@@ -1,4 +1,4 @@
-"""For pairs of items, the product of their right/wrong residuals, averaged over each posterior."""
+"""For pairs of items, the product of their residuals in credit, averaged over each posterior."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nedelsky.arrays import Floats, Ints
+from nedelsky.arrays import Bools, Floats, Ints
+from nedelsky.classical.weights import has_several_marks
 from nedelsky.engine.patterns import aligned
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.inference.answers import RAREST, AnswerLists
 from nedelsky.lanes import WIDTH, kernel, load, splat, store, total
 
-# The covariance of two chances of a right answer is summed over this many orthogonal polynomials.
+# The covariance of two expected credits is summed over this many orthogonal polynomials.
 DEGREE = 3
 
 
@@ -55,7 +56,9 @@ class ResidualProducts:
         self._places = np.full((answers.data.n_items,) * 2, self.n_pairs, np.int32)
         self._places[first, second] = np.arange(self.n_pairs)
         chances = answers.floored(model.probabilities(model.abilities))
-        self._right = np.ascontiguousarray(np.einsum("ic,icq->iq", answers.credit, chances))
+        powers = answers.credit ** np.arange(1, 4)[:, None, None]
+        self._moments = np.ascontiguousarray(np.einsum("kic,icq->kiq", powers, chances))
+        self._has_several = has_several_marks(model.test)
 
     def total(self) -> PairSums:
         """Over everyone."""
@@ -81,7 +84,8 @@ class ResidualProducts:
     def _lanes(self, who: slice | Ints, posteriors: Floats) -> Floats:
         answers, sums = self.answers, aligned(self.n_pairs + 1, WIDTH)
         people = answers.rows[who], answers.lengths[who], answers.weights[who], posteriors
-        _add_products(*people, self.model.abilities, answers.credit, self._right, self._places, sums)
+        items = answers.credit, self._has_several, self._moments
+        _add_products(*people, self.model.abilities, *items, self._places, sums)
         return sums
 
 
@@ -102,16 +106,18 @@ def _add_products(
     posteriors: Floats,
     theta: Floats,
     credit: Floats,
-    right: Floats,
+    has_several: Bools,
+    moments: Floats,
     places: Ints,
     sums: Floats,
 ) -> None:
     """For each pair, add up eight products of a factor from its first item and one from its second.
 
     Lane 0 is the residuals' product, and 1 to 3 are the covariance's terms. Lanes 4 and 5 are the variance
-    and third cumulant of their sum. Lanes 6 and 7 are each item's squared residual.
+    and third cumulant of their sum. Lanes 6 and 7 are each item's squared residual. `moments` has the
+    credit's first three, by items by nodes.
     """
-    n_nodes, items = len(theta), np.zeros(rows.shape[1], np.intp)
+    right, n_nodes, items = moments[0], len(theta), np.zeros(rows.shape[1], np.intp)
     polynomials, basis = np.zeros((DEGREE + 2, n_nodes)), np.zeros((DEGREE + 1, n_nodes))
     firsts, seconds = np.ones((len(items), WIDTH)), np.ones((len(items), WIDTH))
     for n in range(len(rows)):
@@ -123,13 +129,16 @@ def _add_products(
                 for node in range(0, n_nodes, WIDTH):
                     mean = mean + load(basis, k, node) * load(right, items[a], node)
                 seconds[a, k] = total(mean)
-            chance = seconds[a, 0]
-            variance = max(chance * (1 - chance), RAREST)
+            expected = square = cube = seconds[a, 0]
+            if has_several[items[a]]:
+                square = (posteriors[n] * moments[1, items[a]]).sum()
+                cube = (posteriors[n] * moments[2, items[a]]).sum()
+            variance = max(square - expected**2, RAREST)
             # The share of the residual that is left once the answer has moved the posterior.
             kept = max(1 - (seconds[a, 1] ** 2 + seconds[a, 2] ** 2) / variance, 0.0)
-            seconds[a, 0] = credit[items[a], category] - chance
+            seconds[a, 0] = credit[items[a], category] - expected
             seconds[a, 4] = variance * kept
-            seconds[a, 5] = variance * (1 - 2 * chance) * kept**2
+            seconds[a, 5] = (cube - 3 * expected * square + 2 * expected**3) * kept**2
             store(firsts, a, 0, load(seconds, a, 0) * splat(weights[n]))
             firsts[a, 4] *= weights[n]
             firsts[a, 5] *= weights[n] ** 2

@@ -18,14 +18,14 @@ from nedelsky.models.measurement import MeasurementModel
 
 
 def right_wrong(model: FittedModel) -> FittedModel:
-    """The same estimates and blank rule, with each item's distractors merged into one category."""
+    """The same estimates and blank rule, with each item's distractors merged into one. Several marks stay."""
     return _RightWrongFit(**{field.name: getattr(model, field.name) for field in fields(model)})
 
 
 class _RightWrongFit(FittedModel):
     @cached_property
     def measurement(self) -> MeasurementModel:
-        return _RightWrongModel(MODELS[self.model], self.test)
+        return _RightWrongModel(MODELS[self.model], self.test, self.scored_model)
 
 
 class _RightWrongFamily(Family):
@@ -43,10 +43,13 @@ class _RightWrongFamily(Family):
 class _RightWrongModel(MeasurementModel):
     """An option model's items with their distractors as one category, which any blank rule can then use."""
 
-    def __init__(self, model: ItemModel, items: Sequence[Item]) -> None:
-        super().__init__(model, items)
-        self.option_codes, self.sizes = np.minimum(self.option_codes, 1), np.minimum(self.sizes, 2)
+    def __init__(self, model: ItemModel, items: Sequence[Item], scored_model: str | None) -> None:
+        super().__init__(model, items, scored_model)
+        self.sizes = np.where([each.outcome == "score" for each in self.models], self.sizes, 2)
+        self.option_codes = np.minimum(self.option_codes, self.sizes[:, None] - 1)
         self.families = [
-            _RightWrongFamily(f.model, f.prefix, f.items, f.shape._replace(categories=2), f.constants)
+            f
+            if f.model.outcome == "score"
+            else _RightWrongFamily(f.model, f.prefix, f.items, f.shape._replace(categories=2), f.constants)
             for f in self.families
         ]

@@ -8,12 +8,13 @@ from nedelsky.inference.choices import choice_model
 from nedelsky.models.family import fisher_sums
 
 SCORINGS = ("subset", "option", "right_wrong")
-"""Each records less than the one before."""
+"""Each records less than the one before. The last is what a marker keeps: for several marks, the score."""
 
 
 def fitted_scoring(model: FittedModel) -> int:
-    """The position in `SCORINGS` of what the model's categories record."""
-    return SCORINGS.index(model.measurement.model.outcome.replace("/", "_"))
+    """The position in `SCORINGS` of the most that the items' categories record."""
+    outcomes = {each.outcome for each in model.measurement.models}
+    return next((at for at, name in enumerate(SCORINGS) if name in outcomes), len(SCORINGS) - 1)
 
 
 def information_by_scoring(model: FittedModel, theta: Floats) -> Floats:
@@ -28,7 +29,9 @@ def information_by_scoring(model: FittedModel, theta: Floats) -> Floats:
         if family.model.outcome == "option":
             option[family.items] = fisher_sums(*derivatives)[0]
         merged = (np.stack([each[:, 0], each[:, 1:].sum(1)], axis=1) for each in derivatives)
-        right_wrong[family.items] = fisher_sums(*merged)[0]
+        right_wrong[family.items] = fisher_sums(
+            *(derivatives if family.model.outcome == "score" else merged)
+        )[0]
     information /= model.scale**2
     if SCORINGS[fitted_scoring(model)] == "subset":
         # Subsets that were observed tell more than predicted ones, since the key can be crossed out too.

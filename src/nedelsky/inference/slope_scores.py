@@ -55,10 +55,20 @@ class SlopeScores(NamedTuple):
     unit: float
 
 
-def slope_scores(data: Responses, clusters: Ints | None) -> SlopeScores:
-    """Fit `nedelsky` or, if every item came already scored, `rasch`, and score the slopes there."""
+def slope_scores(data: Responses, clusters: Ints | None, scored_model: str | None) -> SlopeScores:
+    """Fit `nedelsky` or, if every item came already scored, `rasch`, and score the slopes there.
+
+    Items with several marks help to measure ability, with slopes of their own, and are not tested.
+    """
+    if all(item.scores for item in data.items):
+        none = np.zeros((1 if clusters is None else clusters.max() + 2, data.n_items))
+        return SlopeScores(none, np.full(data.n_items, np.nan), none, 1.0)
+    data = replace(data, items=tuple(replace(item, model=None) for item in data.items))
+    scored_model = "graded" if scored_model == "graded" else "gpcm"
     is_scored = all(item.scored for item in data.items)
-    plain = model_of(fit_model(data, "rasch" if is_scored else "nedelsky", "ignore", se=False))
+    plain = model_of(
+        fit_model(data, "rasch" if is_scored else "nedelsky", "ignore", scored_model=scored_model, se=False)
+    )
     if is_scored:
         model, name, value, unit = "2pl", "slope", plain.scale, plain.scale
     else:
@@ -95,7 +105,7 @@ def _scores(
 
 def _sloped(plain: FittedModel, data: Responses, model: str, name: str, value: float) -> MarginalModel:
     """The sloped `model` at the plain one's estimates, with this `value` for each slope parameter `name`."""
-    measurement = MeasurementModel(MODELS[model], data.items)
+    measurement = MeasurementModel(MODELS[model], plain.test, plain.scored_model)
     parameters = measurement.start(np.zeros_like(measurement.option_codes))
     parameters |= {
         each: plain.parameters[each] for each in (*measurement.owned, *population.NAMES) if each != name

@@ -79,14 +79,17 @@ class Cards:
             )
             series.append(Series("dots", mean + sd * z[is_drawn], shares[is_drawn], colour))
         series.append(Series("dots", np.full(1, np.nan), np.ones(1), INK))  # Every item's scale goes to 100%.
-        return Chart(f"Item {item.name}", "Ability", "Chose the option", series, shares=True)
+        what = "Earned the score" if item.scores else "Chose the option"
+        return Chart(f"Item {item.name}", "Ability", what, series, shares=True)
 
     def rows(self, number: int) -> list[Row]:
         (item, categories), classical = self._item(number), classical_of(self.review.fit)
         bands = classical.bands[number].T
+        # Where scores are finer than the levels, each level between the ends stands for those near it.
+        is_rounded = number in classical.data.exact_scores
         rows = [
             Row(
-                label,
+                f"about {label}" if is_rounded and 0 < item.credit[option] < 1 else label,
                 bands[option],
                 item.credit[option] == 1,
                 _colour(category),
@@ -108,6 +111,8 @@ class Cards:
 
 def _legend(item: Item, labels: list[str], *, is_key: bool) -> str:
     """The name of the curve that the options with these labels share."""
+    if item.scores:
+        return labels[0] if len(labels) == 1 else f"{labels[0]}\N{EN DASH}{labels[-1]}"
     if item.scored:
         return "Right" if is_key else "Wrong"
     return "/".join(labels) if is_key or len(labels) == 1 else "Wrong"

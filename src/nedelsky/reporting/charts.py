@@ -6,7 +6,8 @@ import polars as pl
 from nedelsky.analysis.precision.information import information
 from nedelsky.analysis.sitting import Sitting
 from nedelsky.arrays import Floats
-from nedelsky.fitting.result import Fit, internals
+from nedelsky.classical.weights import has_several_marks
+from nedelsky.fitting.result import Fit, internals, model_of
 from nedelsky.reporting.chart import COLOURS, INK, Chart, Series, tick_step
 
 SCORINGS = {
@@ -21,7 +22,7 @@ MOST_BARS = 50
 
 def of_scores(sitting: Sitting) -> Chart:
     scores, scheme = sitting.scores, internals(sitting.fit).scheme
-    low, high = min(scores.min(), 0.0), sitting.out_of or 100.0
+    low, high = min(scores.min(), 0.0), max(sitting.out_of or 100.0, scores.max())
     width = max(tick_step(high - low, MOST_BARS if sitting.out_of else 10), 1.0 if high > 4 else 0.25)
     # A bar of whole numbers stands over their middle.
     offset = (width - 1) / 2 if (scores % 1 == 0).all() and width >= 1 else width / 2
@@ -30,14 +31,19 @@ def of_scores(sitting: Sitting) -> Chart:
     counts = np.bincount(bars.astype(int), minlength=int(last - first) + 1).astype(float)
     rule = None
     if scheme and scheme.pass_mark is not None and (sitting.out_of or scheme.is_share):
-        rule = float(scheme.needed(high)) - (width / 2 - offset), f"Pass mark {scheme.pass_mark}"
+        rule = (
+            float(scheme.needed(sitting.out_of or 100.0)) - (width / 2 - offset),
+            f"Pass mark {scheme.pass_mark}",
+        )
     series = Series("bars", (first + np.arange(len(counts))) * width + offset, counts, COLOURS[0])
     label = f"Score, out of {sitting.out_of:g}" if sitting.out_of else "Score, in per cent of the items given"
     return Chart("Scores", label, "Candidates", [series], rule=rule)
 
 
 def of_information(fit: Fit) -> Chart:
-    test = information(fit).test
+    test, labels = information(fit).test, dict(SCORINGS)
+    if (several := has_several_marks(model_of(fit).test)).any():
+        labels["right_wrong"] = "Marks" if several.all() else "Right or wrong, and marks"
     series = [
         Series(
             "dashed" if name == "subset" else "line",
@@ -46,7 +52,7 @@ def of_information(fit: Fit) -> Chart:
             colour,
             label,
         )
-        for (name, label), colour in zip(SCORINGS.items(), COLOURS[2::-1], strict=True)
+        for (name, label), colour in zip(labels.items(), COLOURS[2::-1], strict=True)
         if test[name].count()
     ]
     return Chart("Information", "Ability", "Information", series)

@@ -122,6 +122,9 @@ def report(
             script_hash=b64encode(sha256(script.encode()).digest()).decode(),
             fit=fit,
             test=test,
+            scored_models=sorted(
+                {each.name for each in model_of(fit).measurement.models if each.outcome == "score"}
+            ),
             settings=internals(fit).settings,
             n_sampled=None if found.sample is fit else sheets_of(found.sample).n_persons,
             caveats=[reword(caveat) for caveat in internals(fit).caveats],

@@ -12,7 +12,10 @@ from nedelsky.fitting.groups import person_weights
 
 
 class Outcome(IntEnum):
-    """A cell, without which option it was. Those before `NOT_REACHED` were reached."""
+    """A cell, without which option it was. Those before `NOT_REACHED` were reached.
+
+    `CORRECT` is full marks, which is also what the joint model means by knowing an item with several.
+    """
 
     CORRECT = 0
     INCORRECT = 1
@@ -38,6 +41,6 @@ def by_item(data: Responses) -> list[tuple[Ints, Ints]]:
 
 def outcome_counts(data: Responses, classes: Ints, n_classes: int) -> Floats:
     """Items by classes of people by the outcomes of those who were given the item, weighted."""
-    counts, credit = tally(data, classes, n_classes, person_weights(data)), data.credit[:, None]
-    chosen = [(counts * share)[..., :MAX_OPTIONS].sum(2) for share in (credit, 1 - credit)]
+    counts, is_full = tally(data, classes, n_classes, person_weights(data)), data.credit[:, None] == 1
+    chosen = [(counts * share)[..., :MAX_OPTIONS].sum(2) for share in (is_full, ~is_full)]
     return np.dstack([*chosen, counts[..., [Cell.MULTIPLE, Cell.OMITTED, Cell.NOT_REACHED]]])

@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 from nedelsky.arrays import Floats, Ints
-from nedelsky.data import Responses
+from nedelsky.classical.weights import has_several_marks
+from nedelsky.data import Cell, Responses
 from nedelsky.data.administrations import Administration
 from nedelsky.data.items import MAX_OPTIONS, Section
 from nedelsky.models.base import logistic, logit
@@ -89,6 +90,8 @@ def _search(
     backwards, items = (
         each[:, ::-1] for each in np.broadcast_arrays(*administration.met(data.matrix, persons))
     )
+    # A marker's scores are no choice of the candidate's, so they neither make a run nor break one.
+    backwards = np.where(has_several_marks(data.items)[items], np.int8(Cell.NOT_ADMINISTERED), backwards)
     order = np.argsort(backwards < 0, axis=1, kind="stable")
     answers, items = (np.take_along_axis(each, order, axis=1) for each in (backwards, items))
     n_answers = (answers >= 0).sum(axis=1)

@@ -97,7 +97,7 @@ def check(fit: Fit) -> Checks:
     progress.report("Tests of fit", 0.0)
     return Checks(
         option_ratios(refit.data),
-        slope_tests(refit.data),
+        slope_tests(fit),
         item_fit_of(refit),
         person_fit_of(refit.model, sheets_of(fit)),
         item_dependence_of(refit),

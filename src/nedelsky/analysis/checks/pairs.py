@@ -1,7 +1,7 @@
 """Residual dependence between pairs of items: Yen's Q3, adjusted for the estimation of ability.
 
 Residuals about estimated abilities correlate negatively even when the model holds. Averaging their product
-over each person's posterior removes that bias: it adds the covariance of the two chances of a right answer.
+over each person's posterior removes that bias: it adds the covariance of the two expected credits.
 """
 
 from collections.abc import Iterable

@@ -5,7 +5,7 @@ removing the part that goes with the score for ability.
 
 The choice among distractors is centred on its own mean. Otherwise every wrong answer would be charged for
 that choice, the key would be the likeliest answer even for the least able, and their getting hard items
-right would count as good fit.
+right would count as good fit. An item with several marks has no distractors, so nothing of it is centred.
 """
 
 import numpy as np
@@ -15,6 +15,7 @@ from scipy.special import xlogy
 from nedelsky.analysis.blanks.patterns import FALSE_ALARMS
 from nedelsky.analysis.checks.refit import refitted
 from nedelsky.arrays import Floats
+from nedelsky.classical.weights import has_several_marks
 from nedelsky.data import Responses
 from nedelsky.fitting.adaptive import is_adaptive
 from nedelsky.fitting.fitted import FittedModel, Posteriors
@@ -86,9 +87,9 @@ def _terms(model: FittedModel, answers: AnswerLists, theta: Floats) -> Floats:
     prob = np.maximum(model.probabilities(theta), RAREST)
     log, score = np.log(prob), model.derivatives(theta) / prob
     exists = np.arange(answers.width) < answers.n_categories[:, None]
-    is_wrong = (exists & (answers.credit < 1))[..., None]
+    is_wrong = (exists & (answers.credit < 1) & ~has_several_marks(model.test)[:, None])[..., None]
     prob *= exists[..., None]
-    among_wrong = prob * is_wrong / (prob * is_wrong).sum(1, keepdims=True)
+    among_wrong = prob * is_wrong / (prob * is_wrong).sum(1, keepdims=True).clip(RAREST)
     log -= is_wrong * xlogy(among_wrong, among_wrong).sum(1, keepdims=True)
     log -= (prob * log).sum(1, keepdims=True)
     moments = [(prob * log**a * score**b).sum(1, keepdims=True) for a, b in MOMENTS]

@@ -4,6 +4,7 @@ Of those who chose the key or one distractor, the share who chose the key must n
 rises. The paper's rank correlation has no null distribution, so the p-value is that of an isotonic fit.
 """
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -41,7 +42,8 @@ def option_ratios(source: Responses | Fit, *, distractor_pairs: bool = False) ->
             nor only falls. The models with one slope an item and no `tau` rule that out.
 
     Returns:
-        A row for each distractor. `violated` is null where there was no test, or one too weak to clear it.
+        A row for each distractor, and for each of an item's several marks against the next above it.
+        `violated` is null where there was no test, or one too weak to clear it.
 
     Example:
         >>> import nedelsky as nd
@@ -49,7 +51,8 @@ def option_ratios(source: Responses | Fit, *, distractor_pairs: bool = False) ->
         0
     """
     data = counted_sheets(sheets_to_test(source))
-    answers = AnswerLists.of(data, MeasurementModel(MODELS["nedelsky"], data.items).option_codes)
+    items = [replace(item, model=None, modelled_as=()) for item in data.items]
+    answers = AnswerLists.of(data, MeasurementModel(MODELS["nedelsky"], items).option_codes)
     # Sampling by ability or group leaves the shares monotone, so weights would only add noise.
     rest = RestScores(answers)
     tally = rest.tally(np.sign(answers.weights)).astype(int)
@@ -58,7 +61,7 @@ def option_ratios(source: Responses | Fit, *, distractor_pairs: bool = False) ->
             (item, *pair)
             for item, size in enumerate(answers.n_categories)
             for pair in combinations(range(size), 2)
-            if distractor_pairs or answers.credit[item, pair[0]] == 1
+            if (pair[1] == pair[0] + 1 if items[item].scores else distractor_pairs or pair[0] == 0)
         ]
     ).T
     chose = tally[item, :, first]
@@ -67,8 +70,10 @@ def option_ratios(source: Responses | Fit, *, distractor_pairs: bool = False) ->
     bands = merged(either, np.clip(BAND_SIZE, n / BANDS[1], n / BANDS[0]).clip(1))
     effect = _design_effect(rest, item, np.stack([first, second], axis=1), bands)
     inflation = np.ones(len(n)) if effect is None else np.nan_to_num(effect.inflation, nan=1.0)
-    rng, results, is_key = np.random.default_rng(0), [], answers.credit[item, first] == 1
-    for band_of, top, bottom, must_rise, scale in zip(bands, chose, either, is_key, inflation, strict=True):
+    rng, results, earns_more = np.random.default_rng(0), [], answers.credit[item, first] > 0
+    for band_of, top, bottom, must_rise, scale in zip(
+        bands, chose, either, earns_more, inflation, strict=True
+    ):
         chosen, sizes = np.bincount(band_of, top).astype(int), np.bincount(band_of, bottom).astype(int)
         results.append(_test(chosen, sizes, must_rise, rng, scale))
     correlation, g2, p = np.array(results).T

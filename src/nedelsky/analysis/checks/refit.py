@@ -38,7 +38,10 @@ def refitted(fit: Fit) -> Refit:
     data, model = counted_sheets(everyone), model_of(fit).answers_only()
     is_same = data is everyone and model.model == fit.model
     if not is_same or (fit.missing != "ignore" and _has_blanks(data)):
-        model = model_of(fit_model(data, model.model, "ignore", priors=settings.priors, se=False))
+        scored_model, priors = model.scored_model, settings.priors
+        model = model_of(
+            fit_model(data, model.model, "ignore", scored_model=scored_model, priors=priors, se=False)
+        )
     return Refit(model, data, settings)
 
 

@@ -1,10 +1,11 @@
-"""Each person's number right on the other items, and counts of the answers by that score."""
+"""Each person's score on the other items, and counts of the answers by that score."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from nedelsky.arrays import Floats, Ints
+from nedelsky.classical.weights import is_pretest, score_weights
 from nedelsky.inference.answers import AnswerLists
 from nedelsky.inference.clusters import ALONE
 from nedelsky.inference.sampling import ratio
@@ -15,28 +16,39 @@ HALF_RELIABLE = 5.0
 
 
 class RestScores:
-    """Rest scores on the scale of the longest sheet, from 0 to `size - 1`.
+    """Rest scores on the scale of the longest sheet, from 0 to `size - 1`. See `score_weights`.
 
     A shorter sheet gets the score to expect on that one, by Kelley's formula and allowing for how easy its
     items were. That too depends only on the other answers, which is all that the tests need.
     """
 
     def __init__(self, answers: AnswerLists) -> None:
-        self.answers, self.size = answers, answers.rows.shape[1]
-        counts = self._count(answers.rows.__getitem__, 1, answers.weights).reshape(-1, answers.width)
-        is_answered = counts.any(1, keepdims=True)
-        earned = (counts * answers.credit).sum(1, keepdims=True)
-        right = earned / np.where(is_answered, counts.sum(1, keepdims=True), 1)
-        typical = (right.sum() - right) * (self.size - 1) / max(is_answered.sum() - 1, 1)
-        # For each row: its item's mean rest score, and what the answer earns less its item's mean.
-        self._typical = np.append(typical.repeat(answers.width), 0.0)
-        self._excess = np.append(answers.credit - right, 0.0)
+        self.answers, items, width = answers, answers.data.items, answers.width
+        worth = score_weights(items) * ~is_pretest(items)
+        counts = self._count(answers.rows.__getitem__, 1, answers.weights).reshape(-1, width)
+        is_answered = counts.any(1)
+        means = (counts * answers.credit).sum(1) / np.where(is_answered, counts.sum(1), 1)
+        # For each row: what its item is worth, and what the answer earns less its item's mean.
+        self._worth = None if (worth == 1).all() else np.append(worth.repeat(width), 0.0)
+        self._excess = np.append((answers.credit - means[:, None]) * worth[:, None], 0.0)
+        self._longest = max(self._available(who).max() for who in runs(*answers.rows.shape))
+        self.size = max(round(self._longest - worth.min()), 0) + 1
+        # For each row: its item's mean rest score.
+        others = worth @ is_answered - worth
+        typical = (means @ worth - means * worth) * (self._longest - worth) / np.where(others > 0, others, 1)
+        self._typical = np.append(typical.repeat(width), 0.0)
+
+    def _available(self, who: slice) -> Floats:
+        """What the items that each of these people answered are worth, as a column."""
+        if self._worth is None:
+            return self.answers.lengths[who, None].astype(float)
+        return np.asarray(self._worth.take(self.answers.rows[who]).sum(1, keepdims=True))
 
     def of(self, who: slice) -> Ints:
         """The rest score for each of these people's `AnswerLists.rows`."""
-        rows, lengths = self.answers.rows[who].astype(np.intp), self.answers.lengths[who, None]
-        excess = self._excess.take(rows)
-        stretch = (self.size - 1 + HALF_RELIABLE) / (lengths - 1 + HALF_RELIABLE)
+        rows = self.answers.rows[who].astype(np.intp)
+        excess, own = self._excess.take(rows), 1.0 if self._worth is None else self._worth.take(rows)
+        stretch = (self._longest - own + HALF_RELIABLE) / (self._available(who) - own + HALF_RELIABLE)
         scores = self._typical.take(rows) + stretch * (excess.sum(1, keepdims=True) - excess)
         return np.asarray((scores + 0.5).astype(np.intp).clip(0, self.size - 1))
 
@@ -65,7 +77,7 @@ class RestScores:
         n_bins = self.answers.n_rows * bins_a_row
 
         def count(who: slice) -> Floats:
-            counts = np.bincount(bins(who).ravel(), weights[who].repeat(self.size), n_bins)
+            counts = np.bincount(bins(who).ravel(), weights[who].repeat(self.answers.rows.shape[1]), n_bins)
             return np.asarray(counts[:n_bins], float)
 
         return np.asarray(

@@ -13,7 +13,7 @@ from nedelsky.data import Responses
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.fitting.adaptive import is_adaptive
 from nedelsky.fitting.groups import person_weights
-from nedelsky.fitting.result import Fit
+from nedelsky.fitting.result import Fit, model_of
 from nedelsky.inference.clusters import DesignEffect, tested_clusters
 from nedelsky.inference.sampling import counted_sheets
 from nedelsky.inference.slope_scores import slope_scores
@@ -54,7 +54,8 @@ def slope_tests(source: Responses | Fit) -> SlopeTests:
         source: The sheets, or a fit of any model that holds them.
 
     Returns:
-        The tables `items`, with a test for each item, and `overall`, with one test of them all.
+        The tables `items`, with a test for each item, and `overall`, with one test of them all. An item with
+        several marks is not tested, and its figures are null.
 
     Example:
         >>> import nedelsky as nd
@@ -63,7 +64,8 @@ def slope_tests(source: Responses | Fit) -> SlopeTests:
     """
     data = counted_sheets(sheets_to_test(source))
     weights, clusters = person_weights(data), tested_clusters(data)
-    scores, variance, whitened, unit = slope_scores(data, clusters)
+    scored_model = model_of(source).scored_model if isinstance(source, Fit) else None
+    scores, variance, whitened, unit = slope_scores(data, clusters, scored_model)
 
     # Unequal weights multiply the variance of a score by this factor (Kish).
     weighting_effect, df = weights @ weights / weights.sum(), max(np.isfinite(variance).sum() - 1, 0)

@@ -1,6 +1,6 @@
 """Strata for people whose scores are not comparable, because they reached different items."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -9,6 +9,7 @@ from nedelsky import progress
 from nedelsky.analysis.dif.reached import NOT_GIVEN
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.classical.figures import banded
+from nedelsky.classical.weights import is_pretest
 from nedelsky.data import Responses
 from nedelsky.data.administrations import members
 from nedelsky.data.items import MAX_OPTIONS
@@ -28,7 +29,7 @@ STEPS = 30
 
 @dataclass(frozen=True, eq=False)
 class SameAbility:
-    """Bands of the ability that a person's other answers predict, under the 2PL.
+    """Bands of the ability that a person's other answers predict, under the 2PL and the GPCM.
 
     The prior is that of the people in their group who stopped about as early. A short sheet would otherwise
     be drawn towards the mean of abler or weaker people, and that would look like a difference on its items.
@@ -50,8 +51,9 @@ class SameAbility:
     @classmethod
     def fitted(cls, data: Responses, groups: Ints, unreached: Ints, left_out: Bools) -> "SameAbility":
         """`left_out` is groups by items: those that say nothing of that group's ability."""
-        counted = ~left_out[groups[:, None], data.matrix.items]
+        counted = ~(left_out | is_pretest(data.items))[groups[:, None], data.matrix.items]
         sheets = data.with_answers(np.where(counted, data.answers, np.int8(NOT_GIVEN)))
+        sheets = replace(sheets, items=tuple(replace(item, model=None) for item in data.items))
         with progress.listening(lambda _stage, _share: None):
             # An adaptive test makes all items look equally hard, and priors would draw them together.
             fit = fit_model(sheets, "2pl", "wrong", priors=not is_adaptive(data), se=False)
@@ -80,15 +82,20 @@ class SameAbility:
     def of(self, persons: Ints) -> Ints:
         matrix = self.data.matrix.take(persons)
         # For a normal posterior, this is the ability at which the item's odds are those given the others.
-        evidence = (self.data.keyed(matrix) - 0.5) * self.slopes[matrix.items] * self.counted[persons]
+        credit = self.data.credit.take(matrix.places())
+        evidence = (credit - 0.5) * self.slopes[matrix.items] * self.counted[persons]
         ability = self.means[persons, None] - evidence * self.variances[persons, None]
         return np.asarray(((ability + RANGE) / self.width).astype(int).clip(0, self.size - 1))
 
 
 def _slopes(model: FittedModel) -> Floats:
-    """How much the log-odds of a right answer rise with each unit of ability."""
-    right, wrong = model.probabilities(np.array([0.0, 1.0])).swapaxes(0, 1)
-    return np.asarray(np.diff(np.log(right / wrong))[:, 0])
+    """How much the log-odds of full credit against none rise with each unit of ability."""
+    chances, lowest = (
+        model.probabilities(np.array([0.0, 1.0])),
+        (np.arange(len(model.test)), model.categories.max(1)),
+    )
+    rise = np.diff(np.log(chances[:, 0] / chances[lowest]))[:, 0]
+    return np.asarray(rise / (model.credit[:, 0] - model.credit[lowest]))
 
 
 def _by_stopping(groups: Ints, unreached: Ints) -> Ints:

@@ -1,6 +1,6 @@
 """The strata within which two groups are compared.
 
-People are matched on number right where the two groups reached the same sets of items. Otherwise their
+People are matched on their scores where the two groups reached the same sets of items. Otherwise their
 scores are not comparable, and they are matched on ability.
 """
 
@@ -12,13 +12,14 @@ import numpy as np
 
 from nedelsky.analysis.dif.ability import SameAbility
 from nedelsky.arrays import Bools, Floats, Ints, distinct_rows
+from nedelsky.classical.weights import is_pretest, score_weights
 from nedelsky.data import Responses
 from nedelsky.inference.sampling import ratio
 from nedelsky.threads import runs
 
 # A set of items that people reached is used if at least this many did, and this share of everyone.
 FEWEST, RAREST = 30, 0.005
-# Matching on number right must keep this share of the information about each item.
+# Matching on scores must keep this share of the information about each item.
 KEPT = 0.8
 
 
@@ -33,12 +34,12 @@ class Strata(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class SameScore:
-    """Strata of people who reached the same set of items, and got the same number right.
+    """Strata of people who reached the same set of items, and have the same score. See `score_weights`.
 
     Attributes:
         item_sets: The number of each person's set, or -1 if it is not used.
         common: The items that both groups reached.
-        left_out: The items that count in the score only when they are the item studied.
+        left_out: The items that count in the score only when they are the item studied. So do pretest items.
         reference: The people of the reference group.
     """
 
@@ -48,19 +49,39 @@ class SameScore:
     left_out: Bools
     reference: Ints
 
+    @cached_property
+    def _apart(self) -> Bools:
+        return self.left_out | is_pretest(self.data.items)
+
+    @cached_property
+    def _worth(self) -> Floats:
+        """Items by kinds of cell: what it adds to the score."""
+        return self.data.credit * score_weights(self.data.items)[:, None]
+
+    @cached_property
+    def _span(self) -> int:
+        """More than any score."""
+        return int(np.ceil(self._worth.max(1)).sum()) + 1
+
+    def _earned(self, persons: Ints) -> Floats | Bools:
+        """What each of their cells adds."""
+        matrix = self.data.matrix.take(persons)
+        is_count = np.array_equal(self._worth, self.data.credit == 1)
+        return self.data.keyed(matrix) if is_count else self._worth.take(matrix.places())
+
     def _scores(self, persons: Ints) -> Ints:
         """Numbered on from one set to the next, so that those of a set that is not used are negative."""
-        right = self.data.keyed(self.data.matrix.take(persons))
-        scores = np.count_nonzero(right & (self.common & ~self.left_out), axis=1)
-        return np.asarray(self.item_sets[persons] * (self.data.n_items + 1) + scores)
+        scores = (self._earned(persons) * (self.common & ~self._apart)).sum(1)
+        return np.asarray(self.item_sets[persons] * self._span + np.rint(scores).astype(int))
 
     @cached_property
     def _numbers(self) -> Ints:
         """The stratum of each score, and last that of any other. Only the reference group's are needed."""
-        occurs = np.zeros((self.item_sets.max() + 1) * (self.data.n_items + 1) + 1, bool)
+        occurs = np.zeros((self.item_sets.max() + 1) * self._span + 1, bool)
+        own = np.arange(int(self._worth[self._apart].max(initial=0) + 0.5) + 1)
         for run in runs(len(self.reference), self.data.n_items):
             scores = self._scores(self.reference[run])
-            occurs[scores[scores >= 0]] = occurs[scores[scores >= 0] + self.left_out.any()] = True
+            occurs[scores[scores >= 0, None] + own] = True
         return np.asarray(np.where(occurs, occurs.cumsum() - 1, occurs.sum()))
 
     @property
@@ -69,8 +90,8 @@ class SameScore:
 
     def of(self, persons: Ints) -> Ints:
         scores = self._scores(persons)[:, None]
-        if self.left_out.any():
-            scores = scores + (self.data.keyed(self.data.matrix.take(persons)) & self.left_out)
+        if self._apart.any():
+            scores = scores + (self._earned(persons) * self._apart + 0.5).astype(int)
         return np.asarray(self._numbers[scores.clip(-1)])
 
 

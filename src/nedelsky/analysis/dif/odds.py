@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from nedelsky.analysis.dif.matching import Strata
+from nedelsky.analysis.dif.ordinal import cumulative_log_odds, mantel
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Cell, Responses
 from nedelsky.data.items import MAX_OPTIONS
@@ -68,11 +69,11 @@ class Group:
 
 
 def choices(data: Responses) -> Iterator[Floats]:
-    """Being right, omitting, and choosing each option: (did, did not) by items by the kinds of cell."""
+    """Earning credit, omitting, and choosing each option: (did, did not) by items by the kinds of cell."""
     keys, kind = data.credit, np.arange(KINDS)
     reached = np.ones_like(keys)
     reached[:, [Cell.NOT_REACHED, Cell.NOT_ADMINISTERED]] = 0
-    omitted, wrong = reached * (kind == KINDS + Cell.OMITTED), (1 - keys) * (kind < MAX_OPTIONS)
+    omitted, wrong = reached * (kind == KINDS + Cell.OMITTED), (keys == 0) * (kind < MAX_OPTIONS)
     yield np.stack([keys, reached - keys])
     yield np.stack([omitted, reached - omitted])
     for option in range(max((len(item.options) for item in data.items if not item.scored), default=0)):
@@ -83,14 +84,31 @@ def compared(focal: Group, reference: Group, choice: Floats, clusters: Ints | No
     """`mantel_haenszel` for each item, of one of the `choices`, allowing for the people's `clusters`."""
     tables = [(group.counts @ choice[..., None])[..., 0] for group in (focal, reference)]
     found = mantel_haenszel(*tables)
+    null_variance = (DELTA / found["null_se"]) ** 2
+    for at in np.flatnonzero((choice[0] % 1).any(1)).tolist():
+        figures, null_variance[at] = _of_several_marks(focal.counts[at], reference.counts[at], choice[:, at])
+        for name, figure in figures.items():
+            found[name][at] = figure
     if clusters is None:
         return found
-    effect = _design_effect((focal, reference), tables, choice, clusters, (DELTA / found["null_se"]) ** 2)
+    effect = _design_effect((focal, reference), tables, choice, clusters, null_variance)
     return found | {
         "p": effect.p(found["p"], found["chi_square"]),
         "chi_square": found["chi_square"] / effect.inflation,
         **{name: found[name] * np.sqrt(effect.inflation) for name in ("delta_se", "null_se")},
     }
+
+
+def _of_several_marks(focal: Floats, reference: Floats, choice: Floats) -> tuple[dict[str, float], float]:
+    """One item's figures, named as by `mantel_haenszel`, and the null variance of its test."""
+    credit, is_reached = choice[0], choice.sum(0) > 0
+    levels = np.unique(credit)
+    by_level = [counts @ ((credit[:, None] == levels) & is_reached[:, None]) for counts in (focal, reference)]
+    excess, variance = mantel(by_level[0], by_level[1], levels)
+    chi_square = excess**2 / variance if variance else np.nan
+    delta, delta_se, null_se = DELTA * np.array(cumulative_log_odds(*by_level))
+    test = {"chi_square": chi_square, "p": float(chdtrc(1, chi_square)), "favours": float(np.sign(excess))}
+    return {"delta": delta, "delta_se": delta_se, "null_se": null_se, **test}, variance
 
 
 def mantel_haenszel(focal: Floats, reference: Floats) -> dict[str, Floats]:

@@ -43,7 +43,7 @@ class Dif:
 
     Attributes:
         reference: The group that the others are compared with.
-        items: Getting the item right, of those who reached it.
+        items: Getting the item right or earning more of its marks, of those who reached it.
         distractors: Choosing this distractor, of those who chose one.
         omits: Omitting the item, of those who reached it.
     """
@@ -94,7 +94,7 @@ def dif(source: Responses | Fit, reference: str | None = None) -> Dif:
     wrong = [
         (number, option)
         for number, item in enumerate(data.items)
-        if len(item.distractors) > 1
+        if len(item.distractors) > 1 and not item.scored
         for option in item.distractors
     ]
     item, option = np.array(wrong, int).reshape(-1, 2).T

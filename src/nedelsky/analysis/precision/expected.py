@@ -59,7 +59,7 @@ def expected_scores(
         fit: The fitted model. It may be a loaded one.
         theta: The abilities, on the scale of the scores. The default is 81 across the population.
         weights: A file or frame with the columns `item,option,weight`. An option that it does not list is
-            worth its item's points if it is a key, and otherwise 0.
+            worth the share of its item's points that it earns.
         items: The names of the items that make up the test. The default is all.
 
     Returns:
@@ -85,9 +85,10 @@ def expected_scores(
     moments = np.stack([worth, worth**2], axis=1) @ shares @ probabilities
     mean, square = moments[subtest.positions].swapaxes(0, 1)
     variance = (square - mean**2).clip(0)
+    total = mean[subtest.counts].sum(0) + subtest.credited_points
     return ExpectedScores(
         subtest.item_curves(abilities, {"score": mean, "sd": np.sqrt(variance)}),
-        pl.DataFrame({"theta": abilities, "score": mean.sum(0), "sd": np.sqrt(variance.sum(0))}),
+        pl.DataFrame({"theta": abilities, "score": total, "sd": np.sqrt(variance[subtest.counts].sum(0))}),
     )
 
 

@@ -19,7 +19,8 @@ from nedelsky.threads import serial_blas
 class Information:
     """Fisher's information at each `theta`, in the columns `subset`, `option` and `right_wrong`.
 
-    A scoring that the model does not define is null.
+    A scoring that the model does not define is null. For an item with several marks, `right_wrong` is the
+    information in its score. Pretest items have rows in `items`, and add nothing to `test`.
 
     `subset_extra_items` and `option_extra_items` are the gain over right/wrong scoring: how many more of
     the test's average items, scored right/wrong, would give as much.
@@ -65,10 +66,10 @@ def information(
     subtest = Subtest.of(model_of(fit), items)
     abilities = subtest.abilities(theta)
     of_items = information_by_scoring(subtest.model, abilities)[:, subtest.positions]
-    of_test = with_scored_items(of_items).sum(1)
+    of_test = with_scored_items(of_items[:, subtest.counts]).sum(1)
 
     def columns(values: Floats) -> dict[str, Floats]:
-        gains = extra_items(values, of_test[-1] / len(subtest.positions))
+        gains = extra_items(values, of_test[-1] / subtest.counts.sum())
         names = [*SCORINGS, *(f"{name}_extra_items" for name in SCORINGS[:-1])]
         return dict(zip(names, [*values, *gains[:-1]], strict=True))
 
@@ -77,9 +78,9 @@ def information(
 
 
 def with_scored_items(of_items: Floats) -> Floats:
-    """Let an item that came already scored add its right/wrong information to the other items' scorings."""
-    missing = np.isnan(of_items)
-    return np.where(missing & ~missing.all(1, keepdims=True), of_items[-1], of_items)
+    """Where only other items have a scoring, let an item add its information under the next that it has."""
+    missing, option = np.isnan(of_items), np.where(np.isnan(of_items[1]), of_items[2], of_items[1])
+    return np.where(missing & ~missing.all(1, keepdims=True), option, of_items)
 
 
 def extra_items(values: Floats, of_an_item: Floats) -> Floats:

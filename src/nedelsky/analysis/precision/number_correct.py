@@ -1,15 +1,20 @@
-"""From the number of right answers to ability, by the Lord-Wingersky recursion."""
+"""From the number of right answers, or the points, to ability."""
 
-from collections.abc import Iterable
-from functools import reduce
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
 
+from nedelsky.analysis.precision.expected import shares_within_categories
 from nedelsky.analysis.precision.subtest import Subtest
+from nedelsky.analysis.precision.totals import Addend, step_size, total_chances
 from nedelsky.arrays import Floats, Ints
+from nedelsky.classical.points import DECIMALS
+from nedelsky.classical.weights import has_several_marks
 from nedelsky.data import Cell, Responses
 from nedelsky.data.administrations import members
+from nedelsky.data.levels import nearest_levels
+from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.result import Fit, internals, model_of
 from nedelsky.inference.choices import choice_probabilities
 from nedelsky.inference.sampling import ratio
@@ -18,8 +23,6 @@ from nedelsky.threads import runs, serial_blas
 
 # In SDs. The extreme scores of a long test put ability further out than anyone in the population.
 REACH, WIDEST_STEP, NARROWEST_STEP = 8.0, 0.1, 0.01
-# The recursion runs over this many items at a time, so that its array stays in cache.
-RUN = 128
 # More booklets than this are drawn for each person, and nobody looks up a table for them.
 MOST_BOOKLETS = 1000
 # A count gets no ability if it is lost in underflow, or has this much of its posterior on the last nodes.
@@ -35,11 +38,11 @@ def number_correct(fit: Fit, *, items: Iterable[str] | None = None) -> pl.DataFr
 
     Args:
         fit: The fitted model. It may be a loaded one.
-        items: The names of the items that make up the test. The default is all.
+        items: The names of the items that make up the test. The default is all but the pretest items.
 
     Returns:
         For each `n_correct` of `n_items`: the posterior mean `theta`, its SD `theta_se`, and the expected
-        `share` of people.
+        `share` of people. If an item has several marks, the rows are for each total of `points` instead.
 
     Example:
         >>> import nedelsky as nd
@@ -50,17 +53,26 @@ def number_correct(fit: Fit, *, items: Iterable[str] | None = None) -> pl.DataFr
     model, data = model_of(fit), internals(fit).data
     subtest = Subtest.of(model, items)
     booklets = _booklets(data) if items is None and data else {}
-    tests = list(booklets.values()) or [subtest.positions]
+    counted = subtest.positions[subtest.counts]
+    booklets = {name: its for name, held in booklets.items() if len(its := np.intersect1d(held, counted))}
+    tests = list(booklets.values()) or [counted]
 
     of_items = information_by_scoring(model, subtest.quadrature(step=0.5)[0])[-1]
     precision = 1 + model.prior[1] ** 2 * max(of_items[test].sum(0).max() for test in tests)
     theta, shares = subtest.quadrature(np.clip(precision**-0.5, NARROWEST_STEP, WIDEST_STEP), REACH)
-    right, wrong = np.empty((2, len(model.test), len(theta)))
-    for nodes in runs(len(theta), len(model.test), 2**21):
-        probabilities = choice_probabilities(model, theta[nodes])
-        right[:, nodes], wrong[:, nodes] = probabilities[:, 0], probabilities[:, 1:].sum(1)
+    parts = runs(len(theta), len(model.test), 2**21)
+    probabilities = np.dstack([choice_probabilities(model, theta[nodes]) for nodes in parts])
 
-    tables = [_table(total_chances(right[test], wrong[test]) * shares, theta) for test in tests]
+    if has_several_marks(model.test)[counted].any():
+        within = shares_within_categories(model.categories, fit.options)
+        outcomes = {at: _outcomes(model, data, at, within[at], probabilities[at]) for at in counted.tolist()}
+        tables = [
+            _by_points([outcomes[at] for at in test], subtest.credited_points, theta, shares)
+            for test in tests
+        ]
+    else:
+        right_or_wrong = np.add.reduceat(probabilities, [0, 1], axis=1)
+        tables = [_by_count(right_or_wrong[test], theta, shares) for test in tests]
     if not booklets:
         return tables[0]
     named = zip(booklets, tables, strict=True)
@@ -78,35 +90,46 @@ def _booklets(data: Responses) -> dict[str, Ints]:
     return held if any(len(items) < data.n_items for items in held.values()) else {}
 
 
-def total_chances(right: Floats, wrong: Floats, worth: Ints | None = None) -> Floats:
-    """The chance of each total, by nodes. Unlike a Fourier transform, it is exact in the tails.
-
-    A right answer adds its item's `worth`, which is 1 by default.
-    """
-    worth = np.ones(len(right), int) if worth is None else worth
-    if len(right) > 2 * RUN:
-        parts = [slice(first, first + RUN) for first in range(0, len(right), RUN)]
-        totals = [total_chances(right[part], wrong[part], worth[part]).T for part in parts]
-        return np.array([reduce(np.convolve, of_node) for of_node in zip(*totals, strict=True)]).T
-    chances, size = np.zeros((worth.sum() + 1, right.shape[1])), 1
-    chances[0] = 1.0
-    for p, q, step in zip(right, wrong, worth, strict=True):
-        more = chances[:size] * p
-        chances[:size] *= q
-        chances[step : size + step] += more
-        size += step
-    return chances
+def _outcomes(
+    model: FittedModel, data: Responses | None, at: int, within: Floats, probabilities: Floats
+) -> tuple[Floats, Floats]:
+    """The points that an item can earn, and their chances by nodes. `within` splits pooled categories."""
+    item = model.test[at]
+    credit, options = np.array(item.credit), np.arange(len(item.options))
+    shares = within[options]
+    if data is not None and at in data.exact_scores:
+        # A level's chance is split among its exact scores as the sheets were.
+        scores = data.scores_on(at)
+        exact, counts = np.unique(scores[~np.isnan(scores)], return_counts=True)
+        exact, counts = np.append(exact, item.levels), np.append(counts, np.full(len(options), 1e-9))
+        credit, options = exact / item.max_score, nearest_levels(item, exact).astype(int)
+        shares = within[options] * counts / np.bincount(options, counts)[options]
+    return item.points * credit, shares[:, None] * probabilities[model.categories[at, options]]
 
 
-def _table(joint: Floats, theta: Floats) -> pl.DataFrame:
+def _by_points(
+    outcomes: Sequence[tuple[Floats, Floats]], credited: float, theta: Floats, shares: Floats
+) -> pl.DataFrame:
+    step = step_size([points for points, _ in outcomes])
+    addends = [Addend(np.rint(points / step).astype(int), chances) for points, chances in outcomes]
+    joint = total_chances(addends) * shares
+    points = (credited + step * np.arange(len(joint))).round(DECIMALS)
+    return pl.DataFrame({"points": points}).hstack(_abilities(joint, theta))
+
+
+def _by_count(right_or_wrong: Floats, theta: Floats, shares: Floats) -> pl.DataFrame:
+    joint = total_chances([Addend(np.array([1, 0]), chances) for chances in right_or_wrong]) * shares
+    counts = pl.DataFrame({"n_items": len(joint) - 1, "n_correct": np.arange(len(joint))})
+    return counts.cast(pl.Int64).hstack(_abilities(joint, theta))
+
+
+def _abilities(joint: Floats, theta: Floats) -> pl.DataFrame:
     share = joint.sum(1)
     is_known = (share > RAREST) & (joint[:, 0] + joint[:, -1] < AT_EDGE * share)
     mean, square = ratio(np.stack([theta, theta**2]) @ joint.T, share * is_known)
     columns = {
-        "n_items": len(joint) - 1,
-        "n_correct": np.arange(len(joint)),
         "theta": mean,
         "theta_se": np.sqrt((square - mean**2).clip(0)),
         "share": share,
     }
-    return pl.DataFrame(columns, nan_to_null=True).cast({"n_items": pl.Int64})
+    return pl.DataFrame(columns, nan_to_null=True)

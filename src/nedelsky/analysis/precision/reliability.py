@@ -49,10 +49,8 @@ def reliability(
     n_items, information, marginal = _means(subtest, sheets)
     empirical = np.full(len(SCORINGS), np.nan)
     if sheets is not None:
-        # Sheets that all come already scored are right/wrong under any model.
-        row = fitted_scoring(subtest.model)
         scores = fit.scores(sheets) if eap is None else eap
-        empirical[-1 if np.isnan(marginal[row]) else row] = _empirical(scores, person_weights(sheets))
+        empirical[fitted_scoring(subtest.model)] = _empirical(scores, person_weights(sheets))
     columns = {
         "scoring": SCORINGS,
         "n_items": n_items,
@@ -68,13 +66,13 @@ def _means(subtest: Subtest, sheets: Responses | None) -> Floats:
     """The mean number of items, information and reliability, by scorings."""
     theta, shares = subtest.quadrature()
     of_items = with_scored_items(information_by_scoring(subtest.model, theta)[:, subtest.positions])
-    by_item = of_items.swapaxes(0, 1).reshape(len(subtest.positions), -1)
+    by_item = (of_items * subtest.counts[:, None]).swapaxes(0, 1).reshape(len(subtest.positions), -1)
 
     def sums(given: Floats, weights: Floats) -> Floats:
         """`given` is sets of items by items, and may be sparse."""
         tests = (given @ by_item).reshape(len(weights), len(SCORINGS), -1)
         figures = (
-            given.sum(1)[:, None],
+            (given @ subtest.counts.astype(float))[:, None],
             tests @ shares,
             tests / (tests + subtest.model.prior[1] ** -2) @ shares,
         )

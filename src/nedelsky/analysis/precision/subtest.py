@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from nedelsky.arrays import Floats, Ints
+from nedelsky.arrays import Bools, Floats, Ints
+from nedelsky.classical.weights import is_pretest
 from nedelsky.errors import InputError
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.text import listed
@@ -18,10 +19,19 @@ POINTS, CURVE_REACH = 81, 4
 
 @dataclass(frozen=True, eq=False)
 class Subtest:
-    """The items at `positions` of the model's test. Every ability here is on the reported scale."""
+    """Some of the model's items. Every ability here is on the reported scale.
+
+    Attributes:
+        model: The fitted model.
+        positions: The items' places in its test.
+        counts: Whether each of those adds to the test's figures. A pretest item does only if it was named.
+        credited_points: What everyone earns besides, for the items that are credited to all.
+    """
 
     model: FittedModel
     positions: Ints
+    counts: Bools
+    credited_points: float = 0.0
 
     @classmethod
     def of(cls, model: FittedModel, items: Iterable[str] | None) -> "Subtest":
@@ -32,7 +42,12 @@ class Subtest:
             raise InputError(f"The model has no item {listed(unknown)}. It has {listed(list(places))}.")
         if not names:
             raise InputError("`items` is empty. Name some items, or leave it out for all.")
-        return cls(model, np.unique([places[name] for name in names]))
+        positions = np.unique([places[name] for name in names])
+        if items is not None:
+            return cls(model, positions, np.ones(len(positions), np.bool_))
+        return cls(
+            model, positions, ~is_pretest(model.test), sum(each.points for each in model.codes.credited)
+        )
 
     def abilities(self, theta: ArrayLike | None) -> Floats:
         """The abilities asked for, or else even steps between two whole numbers."""

@@ -44,11 +44,20 @@ class Panel:
     @cached_property
     def stakes(self) -> Floats:
         """For each item, the points for a right answer, and those for a wrong one."""
-        return np.array([(item.points, -self.scheme.penalty(item)) for item in self.ratings.items]).T
+        return np.array(
+            [(worth.max(), worth.min()) for worth in map(self.scheme.worth, self.ratings.items)]
+        ).T
+
+    @property
+    def max_points(self) -> float:
+        """As in `MarkScheme.apply`, which leaves out bonus and pretest items."""
+        counted = sum(item.points for item in self.ratings.items if item.status == "counted")
+        return counted + sum(item.points for item in self.ratings.credited if not item.is_bonus)
 
     def points(self, right: Floats) -> Floats:
         """The expected total, from chances whose last axis is the item."""
-        return np.asarray(right @ self.stakes[0] + (1 - right) @ self.stakes[1])
+        for_all = sum(item.points for item in self.ratings.credited)
+        return np.asarray(right @ self.stakes[0] + (1 - right) @ self.stakes[1] + for_all)
 
     @cached_property
     def mark(self) -> float:

@@ -1,16 +1,14 @@
 """What a pass mark means under a fitted model."""
 
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property
-from math import gcd, lcm
 
 import numpy as np
 import polars as pl
 
 from nedelsky.analysis.precision.expected import shares_within_categories
-from nedelsky.analysis.precision.number_correct import total_chances
 from nedelsky.analysis.precision.subtest import Subtest
+from nedelsky.analysis.precision.totals import Addend, step_size, total_chances
 from nedelsky.analysis.standard.panel import Panel
 from nedelsky.arrays import Floats
 from nedelsky.classical.points import DECIMALS
@@ -19,8 +17,6 @@ from nedelsky.inference.choices import choice_probabilities, elimination_probabi
 
 # In SDs of ability.
 STEP, REACH = 0.02, 8.0
-# Totals are counted in at most this many steps.
-MOST_STEPS = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,9 +50,12 @@ class Placement:
         """For `accuracy`, a person deserves to pass if their expected points reach the mark."""
         theta, shares, right = self._curves
         (gain, loss), (cut, error) = self.panel.stakes, self.borderline
-        unit = _unit(gain - loss)
-        chances = total_chances(right, 1 - right, np.round((gain - loss) / unit).astype(int))
-        totals = loss.sum() + unit * np.arange(len(chances))
+        unit = step_size(list((gain - loss)[:, None]))
+        steps = np.round((gain - loss) / unit).astype(int)
+        chances = total_chances(
+            [Addend(np.array([step, 0]), np.stack([p, 1 - p])) for step, p in zip(steps, right, strict=True)]
+        )
+        totals = self.panel.points(np.zeros_like(loss)) + unit * np.arange(len(chances))
         passing = chances[totals.round(DECIMALS) >= round(self.panel.mark, DECIMALS)].sum(0)
         deserving = (self.panel.points(right.T) >= self.panel.mark) * 1.0
         if not np.isnan(cut):
@@ -83,11 +82,3 @@ class Placement:
         )
         chosen = choice_probabilities(self.model, theta)[*at, 0] * shares
         return pl.DataFrame({"eliminated_model": eliminated[at], "p_model": chosen}, nan_to_null=True)
-
-
-def _unit(amounts: Floats) -> float:
-    """The largest step of which all the amounts are multiples, or else a small one."""
-    fractions = [Fraction(amount).limit_denominator(1000) for amount in set(amounts.tolist())]
-    scale = lcm(*(fraction.denominator for fraction in fractions))
-    exact = gcd(*(int(fraction * scale) for fraction in fractions)) / scale
-    return max(exact, float(amounts.sum()) / max(MOST_STEPS, 2 * len(amounts))) or 1.0

@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from nedelsky.arrays import Bools
 from nedelsky.data import Item
-from nedelsky.data.items import MAX_OPTIONS
+from nedelsky.data.items import MAX_OPTIONS, Credited
 from nedelsky.data.reading.key import is_annulled
 from nedelsky.data.reading.key_forms import KeySource, read_key
 from nedelsky.data.reading.labels import canonical, settle_items, span
@@ -45,26 +45,42 @@ class Ratings:
     rated: Bools
     eliminated: Bools
     notes: tuple[str, ...]
+    credited: tuple[Credited, ...] = ()
 
 
-def read_ratings(source: TableSource, test: tuple[Item, ...] | KeySource) -> Ratings:
+def read_ratings(
+    source: TableSource, test: tuple[Item, ...] | KeySource, credited: tuple[Credited, ...] = ()
+) -> Ratings:
+    """Items that everyone earns, be they the key's or `credited`, need no rating."""
     key = read_key(test)
     if not key.named:
         raise InputError(
             "The ratings need a key that names the items, with the columns item,key, or a fitted model."
         )
     table = read_table(source, "the ratings", ["judge", "item", "eliminated", *key.names])
-    annulled = {fold(entry.name) for entry in key.entries if is_annulled(entry)}
-    entries = [entry for entry in key.entries if not is_annulled(entry)]
-    ratings = [rating for rating in _ratings(table, key.names) if fold(rating.item) not in annulled]
+    unrated = {fold(entry.name) for entry in key.entries if is_annulled(entry) or entry.credited} | {
+        fold(item.name) for item in credited
+    }
+    entries = [entry for entry in key.entries if fold(entry.name) not in unrated]
+    credited = credited or tuple(
+        Credited(entry.name, entry.points, entry.status == "bonus")
+        for entry in key.entries
+        if entry.credited and entry.status != "pretest"
+    )
+    ratings = [rating for rating in _ratings(table, key.names) if fold(rating.item) not in unrated]
+
+    if marked := [entry.name for entry in entries if entry.scored or entry.select_all]:
+        raise InputError(
+            f"{listed(marked)} came scored or as select-all, and so have no options to rule out. Set "
+            "the choices' part of the pass mark with a key of those alone, and add the marks that a "
+            "borderline candidate earns here."
+        )
 
     used: dict[str, set[str]] = defaultdict(set)
     for rating in ratings:
         used[fold(rating.item)] |= labels_listed(rating.text)
     keys = {canonical(label) for entry in entries for label in entry.keys}
     items = tuple(settle_items(entries, [used[fold(entry.name)] | keys for entry in entries]))
-    if scored := [item.name for item in items if item.scored]:
-        raise InputError(f"{listed(scored)} came scored 0/1, and so have no options to rule out.")
     if unknown := [
         item.name
         for entry, item in zip(entries, items, strict=True)
@@ -74,7 +90,7 @@ def read_ratings(source: TableSource, test: tuple[Item, ...] | KeySource) -> Rat
             f"The pass mark depends on how many options each item has, and the key does not say for "
             f"{listed(unknown)}. Give the key a column n_options."
         )
-    return _gathered(table, ratings, items, (*table.notes, *key.notes))
+    return replace(_gathered(table, ratings, items, (*table.notes, *key.notes)), credited=credited)
 
 
 def refuse_phantom_options(ratings: Ratings, chosen: Set[tuple[str, str]], stated: Set[str]) -> None:

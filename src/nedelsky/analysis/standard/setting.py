@@ -78,10 +78,11 @@ def standard(
     if negative_marking is None:
         negative_marking = scheme.negative_marking if scheme else 0.0
     key = model_of(test).test if isinstance(test, Fit) else data.items if data else test
-    judged = read_ratings(ratings, key)
+    credited = model_of(fit).codes.credited if fit else data.codes.credited if data else ()
+    judged = read_ratings(ratings, key, credited)
     _check_options(judged, test, data)
     panel, notes = Panel(judged, MarkScheme(negative_marking)), list(judged.notes)
-    figures = {"pass_mark": panel.mark, "pass_mark_se": panel.mark_se, "max_points": panel.stakes[0].sum()}
+    figures = {"pass_mark": panel.mark, "pass_mark_se": panel.mark_se, "max_points": panel.max_points}
     figures |= panel.agreement
     if len(judged.judges) < FEW_JUDGES:
         notes.append(f"With fewer than {FEW_JUDGES} judges, the standard error is itself very uncertain.")
