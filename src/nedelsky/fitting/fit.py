@@ -9,12 +9,13 @@ from nedelsky.errors import InputError, choose
 from nedelsky.fitting.cluster import Distributed, Partitions
 from nedelsky.fitting.local import Local
 from nedelsky.fitting.problem import Problem
-from nedelsky.fitting.result import Fit, internals
+from nedelsky.fitting.result import Fit, internals, model_of
 from nedelsky.fitting.settings import Settings
 from nedelsky.fitting.solution import Solution
 from nedelsky.forks import fork_safe
 from nedelsky.missing import DEFAULT_RULE
 from nedelsky.models import DEFAULT_MODEL
+from nedelsky.models.pooling import with_levels_of
 from nedelsky.threads import serial_blas
 
 
@@ -87,6 +88,8 @@ def fit(
         True
     """
     settings = Settings(model, missing, priors, se, replication, after_omit, estimator, scored_model)
+    if anchor is not None and isinstance(data, Responses):
+        data = data.as_test(with_levels_of(model_of(anchor).test, data.items))
     problem = Problem.of(_source(data, scheduler, settings), settings)
     if anchor is not None:
         choose("estimator", estimator, ["direct"])
