@@ -104,3 +104,9 @@ def test_enem_takes_one_area_and_each_persons_language(read_lines):
         [2, 3, ABSENT],
     ]
     assert "z" not in cells
+
+
+def test_openmcr_has_unused_columns_and_brackets_around_several_marks(read_lines):
+    header = "Last Name,Test Form Code,Student ID,Source File,Q1,Q2,Q3"
+    data = read_lines(header, "L,A,07,1.jpg,A,[A|B],", "L,A,08,2.jpg,B,B,", key="AB")
+    assert (data.persons["id"].to_list(), data.cells.tolist()) == (["07", "08"], [[0, MULTI], [1, 1]])

@@ -67,7 +67,7 @@ def _totals(sheet: RawSheet, questions: Sequence[Question], written: pl.Series, 
         points = np.nan_to_num(question.points)
         added += points
         has_points |= ~np.isnan(question.points)
-        shares += (points != points.round(1)) & (points != question.full_marks)
+        shares += (points > 0) & (points < question.full_marks)
         if is_ignored(sheet, question):
             ignored += points
         else:

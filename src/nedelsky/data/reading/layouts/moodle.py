@@ -15,10 +15,9 @@ from nedelsky.arrays import Bools
 from nedelsky.data.reading.layouts.attempts import counting_attempts, joined
 from nedelsky.data.reading.layouts.base import RawSheet, numbered
 from nedelsky.data.reading.layouts.exports import with_questions
+from nedelsky.data.reading.layouts.moodle_grades import POINTS, graded_questions
 from nedelsky.data.reading.layouts.moodle_responses import Grades, Slot, answered_questions
-from nedelsky.data.reading.layouts.questions import Question, unless
 from nedelsky.data.reading.layouts.totals import rounding
-from nedelsky.data.reading.layouts.weights import whole_marks
 from nedelsky.data.reading.numbers import as_numbers
 from nedelsky.data.reading.sources import require_rows
 from nedelsky.readers import Table
@@ -26,7 +25,6 @@ from nedelsky.text import listed
 
 _NAMES = ("ID number", "Username", "Email address", "Surname", "Last name", "First name")
 _GRADE = re.compile(r"\D+/\s*(\d+(?:[.,]\d+)?)")
-_POINTS = re.compile(r"\D*(\d{1,5})\D*/\s*(\d+(?:[.,]\d+)?)")
 _ID_NUMBER = re.compile(r"\bid|id\b|n[uú]m[em]|номер", re.IGNORECASE)
 _DATE = r"\d{4}.*\d:\d\d|\d/\d\d? \d\d?:\d\d"
 _UNFINISHED = r"(?i)^(in progress|overdue|never submitted|not started|-)$"
@@ -57,7 +55,7 @@ def moodle(sheet: RawSheet) -> RawSheet | None:
         attempt, slots = _Attempt(who, table.find("ID number"), state, started, grade), _english_slots(table)
         if not who and not any(slot.right is not None for slot in slots):
             return None
-    points = [at for at in range(grade or 0, len(table.header)) if _POINTS.fullmatch(table.header[at])]
+    points = [at for at in range(grade or 0, len(table.header)) if POINTS.fullmatch(table.header[at])]
     if not slots and not (grade and points):
         return None
     sheet, finished = _attempts(_without_averages(sheet, attempt), attempt)
@@ -67,7 +65,7 @@ def moodle(sheet: RawSheet) -> RawSheet | None:
         questions, advice = answered_questions(sheet, slots, finished, grades)
         used = {column for slot in slots for column in slot[1:] if column is not None}
     else:
-        questions, advice, used = _graded_questions(table, points, finished, grades), "", set(points)
+        questions, advice, used = graded_questions(table, points, finished, grades), "", set(points)
     totals = table.text(grade).scatter(np.flatnonzero(~finished), "")
     return with_questions(
         sheet, "Moodle", questions, used=used, ids=attempt.ids, totals=totals, advice=advice
@@ -119,30 +117,3 @@ def _grades(table: Table, column: int) -> Grades | None:
     out_of, written = pl.Series([table.header[column].rpartition("/")[2].strip()]), table.text(column)
     most = float(out_of[0].replace(",", "."))
     return Grades(as_numbers(written), most, rounding(out_of, written)) if most else None
-
-
-def _graded_questions(
-    table: Table, columns: list[int], finished: Bools, grades: Grades | None
-) -> list[Question]:
-    numbers, written = zip(*(_POINTS.findall(table.header[column])[0] for column in columns), strict=True)
-    shown = weights = np.array([float(text.replace(",", ".")) for text in written])
-    if grades is not None and abs(shown.sum() - grades.out_of) > 1e-6:
-        # Thirty questions of 0.33 make a quiz of 10.00: the points shown are rounded, and the total is not.
-        exact = whole_marks(shown, grades.out_of)
-        weights = next(iter(exact[(np.abs(exact - shown) <= rounding(pl.Series(written))).all(1)]), shown)
-    questions = []
-    for column, number, rounded, weight in zip(columns, numbers, shown, weights, strict=True):
-        cells = table.text(column).replace("-", "")
-        earned = as_numbers(cells)
-        questions.append(
-            Question(
-                f"Q{int(number)}",
-                unless(~finished, cells),
-                np.where(earned == rounded, weight, earned),
-                worth=float(weight),
-                scored=True,
-                has_answers=False,
-                aliases=(number, table.header[column]),
-            )
-        )
-    return questions

@@ -22,8 +22,11 @@ def openmcr(sheet: RawSheet) -> RawSheet | None:
         for at in questions.values()
         if fold(table.header[at]) in keyed or (table.text(at) != "").any()
     }
+    is_bare_list = not sheet.key.named and len(sheet.key.entries) == len(columns)
     return exported(
-        replace(sheet, version=table.header[form]),
+        replace(
+            sheet, key=sheet.key.calling(columns) if is_bare_list else sheet.key, version=table.header[form]
+        ),
         "OpenMCR",
         ExportedItems([], columns, []),
         used=questions.values(),
