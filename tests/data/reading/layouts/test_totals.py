@@ -117,3 +117,8 @@ def test_an_item_is_scored_in_all_versions_or_none(read_lines):
     lines = ["StudentID,Key Version,Stu1,PriKey1,Points1", "1,A,A,A,2", "2,A,B,A,0", "3,B,A,B,1", "4,B,B,B,2"]
     data = read_lines(*lines, version_map=["version,question,item,options", "A,1,x,AB", "B,1,x,BA"])
     assert points(data) == [2, 0, 1, 2]
+
+
+def test_moodle_may_show_whole_grades(read_lines):
+    data = read_lines(*responses("10", "aaa", [(10, "aaa"), (7, "aab"), (3, "bab")]))
+    assert points(data) == pytest.approx([10, 20 / 3, 10 / 3])

@@ -13,7 +13,7 @@ from nedelsky.arrays import Floats
 from nedelsky.data.reading.layouts.attempts import counting_attempts
 from nedelsky.data.reading.layouts.base import RawSheet
 from nedelsky.data.reading.layouts.exports import with_questions
-from nedelsky.data.reading.layouts.questions import Question, unless
+from nedelsky.data.reading.layouts.questions import FEW_PEOPLE, Question, unless
 from nedelsky.data.reading.numbers import as_numbers
 from nedelsky.readers import ABSENT, Table
 from nedelsky.text import listed, shortened
@@ -66,7 +66,7 @@ def _with_ungraded(
     for question in questions:
         answered = ~question.holding({"", ABSENT})
         zeros, codes = answered & (question.points == 0), question.answers.codes[answered]
-        is_written = len(codes) == len(np.unique(codes)) > 2
+        is_written = len(codes) == len(np.unique(codes)) > FEW_PEOPLE
         if not question.worth or not zeros.any():
             checked.append(question)
         elif not (question.points > 0).any() and (is_written or is_overcounted[zeros].all()):

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from nedelsky.arrays import Floats
 from nedelsky.data.reading.key import Key
 from nedelsky.data.reading.layouts.base import RawSheet
 from nedelsky.data.reading.layouts.marking import (
@@ -38,6 +39,7 @@ def with_questions(
     used: Collection[int],
     ids: int | None,
     totals: pl.Series | None = None,
+    slack: float | None = None,
     exact: bool = True,
     advice: str = "",
 ) -> RawSheet:
@@ -50,19 +52,25 @@ def with_questions(
         used: The columns that the questions replace.
         ids: The column that identifies people without naming them, if there is one.
         totals: Each person's total, as written. Where it is no number, their questions' points stand for it.
+        slack: How far rounding may have moved a total, if the file says.
         exact: Whether cells hold the answers' own words, rather than labels.
         advice: What to tell the user if the totals differ, where the layout knows the cause.
     """
     require_rows(sheet.table)
     found = marked(sheet, questions, exact=exact)
-    check = _totals(sheet, questions, sheet.table.text(None) if totals is None else totals, advice)
+    totals = sheet.table.text(None) if totals is None else totals
+    # A spreadsheet drops the zeros of 7.00, so whole totals are no sign of rounding to whole points.
+    slack = slack or min(rounding(totals), 0.05 + EXACT)
+    check = _totals(sheet, questions, as_numbers(totals), slack, advice)
     sheet = replace(sheet, checks=(*sheet.checks, check))
     return exported(sheet, product, found, used=used, ids=ids, aliases=aliases_of(questions))
 
 
-def _totals(sheet: RawSheet, questions: Sequence[Question], written: pl.Series, advice: str) -> Totals:
-    added, ignored, shares = np.zeros((3, len(written)))
-    has_points, kept = np.zeros(len(written), bool), []
+def _totals(
+    sheet: RawSheet, questions: Sequence[Question], stated: Floats, slack: float, advice: str
+) -> Totals:
+    added, ignored, shares = np.zeros((3, len(stated)))
+    has_points, kept = np.zeros(len(stated), bool), []
     for question in questions:
         points = np.nan_to_num(question.points)
         added += points
@@ -72,11 +80,9 @@ def _totals(sheet: RawSheet, questions: Sequence[Question], written: pl.Series, 
             ignored += points
         else:
             kept.append(question)
-    stated = as_numbers(written)
-    # A spreadsheet drops the zeros of 7.00, so whole totals are no sign of rounding to whole points.
-    slack = np.where(np.isnan(stated), EXACT, min(rounding(written), 0.05) + _ROUNDED_SHARE * shares)
+    slacks = np.where(np.isnan(stated), EXACT, slack + _ROUNDED_SHARE * shares)
     points = np.where(np.isnan(stated) & has_points, added, stated) - ignored
-    return Totals(sheet.table.lines, points, slack, kept, sheet.key.given, advice)
+    return Totals(sheet.table.lines, points, slacks, kept, sheet.key.given, advice)
 
 
 def exported(

@@ -68,7 +68,14 @@ def moodle(sheet: RawSheet) -> RawSheet | None:
         questions, advice, used = graded_questions(table, points, finished, grades), "", set(points)
     totals = table.text(grade).scatter(np.flatnonzero(~finished), "")
     return with_questions(
-        sheet, "Moodle", questions, used=used, ids=attempt.ids, totals=totals, advice=advice
+        sheet,
+        "Moodle",
+        questions,
+        used=used,
+        ids=attempt.ids,
+        totals=totals,
+        slack=grades.slack if grades else None,
+        advice=advice,
     )
 
 

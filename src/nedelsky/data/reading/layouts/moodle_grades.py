@@ -54,6 +54,7 @@ def _unrounded(shown: Floats, earned: Floats, grades: Grades, slack: float) -> t
     weights = min(candidates, key=lambda each: int((np.abs(rest - is_full @ each) > explained).sum()))
     # What is left over was lost in rounding partial credit, so it goes back there.
     left, earned = rest - is_full @ weights, np.where(is_full, weights, earned)
-    rows = np.flatnonzero(is_part.any(1) & (np.abs(left) > EXACT) & (np.abs(left) <= explained))
+    is_rounding = (np.abs(left) > EXACT) & (np.abs(left) <= slack * (is_part.sum(1) + 1))
+    rows = np.flatnonzero(is_part.any(1) & is_rounding)
     earned[rows, is_part[rows].argmax(1)] += left[rows]
     return weights, earned

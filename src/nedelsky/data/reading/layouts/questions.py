@@ -15,8 +15,8 @@ from nedelsky.readers import ABSENT, EncodedColumn
 from nedelsky.text import natural
 
 LETTERS = "ABCDEFGHIJ"
-# If more people than this all answer differently, they wrote their answers.
-_FEW_PEOPLE = 5
+FEW_PEOPLE = 5
+"""If more people than this all answer differently, they wrote their answers."""
 
 
 class Question(NamedTuple):
@@ -99,7 +99,7 @@ def is_choice(question: Question, *, exact: bool) -> bool:
         return False
     (full, none), right, texts = _by_points(question), _right(question), _texts(question, exact)
     n_answers = int((~question.holding({"", ABSENT})).sum())
-    is_typed = len(set(map(loosely, right))) < len(right) or _FEW_PEOPLE < n_answers == len(full | none)
+    is_typed = len(set(map(loosely, right))) < len(right) or FEW_PEOPLE < n_answers == len(full | none)
     return (
         bool(right)
         and full.isdisjoint(none)
