@@ -12,6 +12,7 @@ import nedelsky as nd
 from nedelsky.analysis.compare import sheet_logliks
 from nedelsky.analysis.dif.odds import mantel_haenszel
 from nedelsky.analysis.dif.ordinal import cumulative_log_odds, mantel
+from nedelsky.data.items import Credited
 from nedelsky.data.levels import nearest_levels, with_levels
 from nedelsky.fitting.result import model_of
 from nedelsky.inference.right_wrong import right_wrong
@@ -162,3 +163,31 @@ def test_standard_refuses_an_item_with_several_marks():
     fit = nd.fit(exam(300, 3, 1).responses, se=False)
     with pytest.raises(nd.InputError, match="q3 came scored"):
         nd.standard(pl.DataFrame({"judge": ["1"], "q1": [""], "q2": [""], "q3": ["1"]}), fit)
+
+
+def test_a_pretest_item_is_tested_for_dif_but_changes_no_other_items_figures():
+    data = changed(exam(3000, gap=0.5).responses, 12, status="pretest")
+    lowered = (data.persons["group"] == "B").to_numpy() & (data.cells[:, 12] > 0)
+    before, after = nd.dif(data).items, nd.dif(with_column(data, 12, data.cells[:, 12] - lowered)).items
+    assert (before["flagged"][12], after["flagged"][12]) == (False, True)
+    assert_allclose(np.delete(before["delta"].to_numpy(), 12), np.delete(after["delta"].to_numpy(), 12))
+
+
+def test_bonus_credited_and_pretest_items_count_as_in_the_mark_scheme():
+    data = changed(changed(exam(500, 4, 0).responses, 0, status="pretest"), 1, status="bonus")
+    fit = nd.fit(replace(data, codes=replace(data.codes, credited=(Credited("q5", 2.0),))), se=False)
+    ratings = pl.DataFrame({"judge": ["1"], **{item.name: [""] for item in data.items}, "q5": [""]})
+    figures = nd.standard(ratings, fit).figures
+    assert (figures["pass_mark"], figures["max_points"]) == (2.75, 4)
+    assert_allclose(figures["pass_rate"], figures["observed_pass_rate"], atol=0.03)
+    assert_allclose(nd.expected_scores(fit, 50.0).test["score"], 5, atol=1e-3)
+    assert nd.review(fit).sitting.out_of == 4
+    assert "not in this table: q5" in nd.report(fit).html
+
+
+def test_blanks_count_full_marks_as_correct_and_steady_marks_as_no_pattern():
+    data = exam(500, 9, 9).responses
+    assert nd.blank_diagnostics(data).counts["correct"].to_list() == (data.cells == 3).sum(0).tolist()
+    steady = exam(500, 30, 30).responses
+    steady.cells[0] = 1
+    assert nd.patterned_sheets(steady).is_empty()

@@ -10,14 +10,12 @@ import numpy as np
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.engine.arrow import Arrow
-from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.priors import learn
 from nedelsky.fitting.estimate import ROUGH
 from nedelsky.fitting.fitted import FittedModel
-from nedelsky.fitting.groups import group_numbers, person_weights
-from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.fitting.settings import Settings
 from nedelsky.inference.answers import RAREST
+from nedelsky.inference.packed import PackedSheets
 
 
 class HatBlocks(NamedTuple):
@@ -36,26 +34,22 @@ class HatBlocks(NamedTuple):
 
 def effective_parameters(model: FittedModel, data: Responses) -> float:
     """The trace of the hat matrix: a parameter counts for less the more its prior holds it in place."""
-    marginal = model.marginal(data)
-    evaluation = _evaluated(model, marginal)
-    precision = _posterior_precision(marginal, evaluation, Settings(priors=True))
-    traces = (np.sum(precision.covariance(index) * blocks) for index, blocks in evaluation.information)
+    sheets = PackedSheets(model, data)
+    precision = _posterior_precision(sheets, Settings(priors=True))
+    traces = (np.sum(precision.covariance(index) * blocks) for index, blocks in sheets.evaluation.information)
     return float(sum(traces))
 
 
-def hat_blocks(
-    model: FittedModel, data: Responses, people: Floats, cells: Floats, settings: Settings
-) -> list[HatBlocks]:
+def hat_blocks(sheets: PackedSheets, people: Floats, cells: Floats, settings: Settings) -> list[HatBlocks]:
     """The hat matrix of each item's table of bands of people by categories.
 
     Args:
-        model, data: The estimates, and the sheets from which they came.
+        sheets: Those from which the model's estimates came.
         people: Items by bands by `model.abilities`: the weight of the people there.
         cells: Items by bands by cells by categories: what turns a band's shares into standardised cells.
         settings: Those of the fit.
     """
-    marginal = model.marginal(data)
-    precision = _posterior_precision(marginal, _evaluated(model, marginal), settings)
+    model, marginal, precision = sheets.model, sheets.marginal, _posterior_precision(sheets, settings)
     scaled_people = people / np.sqrt(people.sum(2, keepdims=True) + RAREST)
     blocks = []
     for family in model.measurement.families:
@@ -67,14 +61,9 @@ def hat_blocks(
     return blocks
 
 
-def _evaluated(model: FittedModel, marginal: MarginalModel) -> Evaluation:
-    data = marginal.data
-    patterns = marginal.patterns(group_numbers(data, model.group_names), person_weights(data))
-    return Evaluation.of(marginal.table(model.grid), patterns)
-
-
-def _posterior_precision(marginal: MarginalModel, at: Evaluation, settings: Settings) -> Arrow:
+def _posterior_precision(sheets: PackedSheets, settings: Settings) -> Arrow:
     """The information plus the priors' precision. A fit does not keep their SDs, so they are learnt again."""
+    marginal, at = sheets.marginal, sheets.evaluation
     learnt = marginal.priors(settings)
     for _ in ROUGH if settings.priors else ():
         learnt = learn(learnt, at.table.x, at.gradient, at.information, marginal.sparsity)

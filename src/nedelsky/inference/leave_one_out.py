@@ -6,18 +6,18 @@ import numpy as np
 
 from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.patterns import aligned
-from nedelsky.fitting.fitted import FittedModel, Posteriors
 from nedelsky.inference.answers import RAREST, AnswerLists
+from nedelsky.inference.packed import PackedSheets
 from nedelsky.lanes import WIDTH, kernel, load, splat, store, total
 
 
 def leave_one_out_totals(
-    model: FittedModel, answers: AnswerLists, scores: Callable[[slice], Ints], band_of: Ints
+    sheets: PackedSheets, answers: AnswerLists, scores: Callable[[slice], Ints], band_of: Ints
 ) -> Floats:
     """Add up each answer's weighted leave-one-out posterior, by its item and its band.
 
     Args:
-        model: A model of the answers alone.
+        sheets: The sheets, under a model of the answers alone.
         answers: The answers, in that model's categories.
         scores: For a run of people, a whole number for each of their `AnswerLists.rows`.
         band_of: Items by those scores: the band.
@@ -25,17 +25,18 @@ def leave_one_out_totals(
     Returns:
         Items by bands by `model.abilities`.
     """
+    model = sheets.model
     n_items, n_bands, theta = len(band_of), band_of.max() + 1, model.abilities
     reciprocals = 1 / np.maximum(model.probabilities(theta), RAREST).reshape(answers.n_rows, -1)
     targets = (band_of + n_bands * np.arange(n_items)[:, None]).repeat(answers.width, axis=0)
 
-    def summed(posteriors: Posteriors) -> Floats:
-        who, sums = posteriors.persons, aligned(n_items * n_bands, len(theta))
+    def summed(who: slice, _: Floats, posteriors: Floats) -> Floats:
+        sums = aligned(n_items * n_bands, len(theta))
         people = answers.rows[who], scores(who), answers.lengths[who], answers.weights[who]
-        _add_left_out(*people, posteriors.probabilities, reciprocals, targets, sums)
+        _add_left_out(*people, posteriors, reciprocals, targets, sums)
         return sums
 
-    return np.reshape(sum(model.posteriors(answers.data, summed, by_group=True)), (n_items, n_bands, -1))
+    return np.reshape(sum(sheets.patterns.each_chunk(sheets.table.prob, summed)), (n_items, n_bands, -1))
 
 
 @kernel

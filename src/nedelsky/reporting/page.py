@@ -122,6 +122,7 @@ def report(
             script_hash=b64encode(sha256(script.encode()).digest()).decode(),
             fit=fit,
             test=test,
+            credited=[item.name for item in model_of(fit).codes.credited],
             scored_models=sorted(
                 {each.name for each in model_of(fit).measurement.models if each.outcome == "score"}
             ),

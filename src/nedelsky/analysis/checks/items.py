@@ -19,6 +19,7 @@ from nedelsky.fitting.adaptive import is_adaptive
 from nedelsky.fitting.result import Fit
 from nedelsky.inference.answers import AnswerLists
 from nedelsky.inference.leave_one_out import leave_one_out_totals
+from nedelsky.inference.packed import PackedSheets
 from nedelsky.inference.sampling import ratio
 from nedelsky.significance import LEVEL, critical, holm, verdicts
 from nedelsky.threads import serial_blas
@@ -89,7 +90,8 @@ def item_fit_of(refit: Refit) -> ItemFit:
     members = (band_of[:, None] == np.arange(band_of.max() + 1)[:, None]) & (head_counts[:, None] > 0)
 
     chances = answers.floored(model.probabilities(model.abilities))
-    people, counts = leave_one_out_totals(model, answers, rest.of, band_of), members @ tally
+    sheets = PackedSheets(model, refit.data)
+    people, counts = leave_one_out_totals(sheets, answers, rest.of, band_of), members @ tally
     mass = counts.sum(2, keepdims=True)
     # Each band's effective size (Kish's), and its observed and expected shares.
     ratios = (
@@ -99,7 +101,7 @@ def item_fit_of(refit: Refit) -> ItemFit:
     )
     sizes, observed, expected = map(np.nan_to_num, ratios)
     bands = Bands(sizes, observed, expected, people)
-    pearson = Pearson(refit, bands)
+    pearson = Pearson(sheets, refit.settings, bands)
     chi_square, df = pearson.statistic()
     p = chdtrc(df, chi_square)
     if answers.clusters is not None:

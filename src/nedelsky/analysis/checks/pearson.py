@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nedelsky.analysis.checks.refit import Refit
 from nedelsky.analysis.checks.rest_scores import cluster_residuals, merged
 from nedelsky.arrays import Floats
+from nedelsky.fitting.settings import Settings
 from nedelsky.inference.clusters import DesignEffect
 from nedelsky.inference.hat_matrix import hat_blocks
+from nedelsky.inference.packed import PackedSheets
 from nedelsky.inference.sampling import ratio
 
 # Within a band, the rarest categories are pooled until this many people are expected to choose them.
@@ -44,7 +45,7 @@ class Pearson:
     says by how much. A count of the parameters would not, since one that its prior holds removes nothing.
     """
 
-    def __init__(self, refit: Refit, bands: Bands) -> None:
+    def __init__(self, sheets: PackedSheets, settings: Settings, bands: Bands) -> None:
         self.bands, pools = bands, _pools(bands.expected * bands.sizes[..., None])
         self.observed, self.expected = (
             np.einsum("ibpc,ibc->ibp", pools, each) for each in (bands.observed, bands.expected)
@@ -54,7 +55,7 @@ class Pearson:
         self.df = (self.n_cells - 1.0).clip(0).sum(1)
         # This turns a band's shares into standardised cells.
         self.cells = pools * np.sqrt(self.reciprocals)[..., None]
-        self.hats = hat_blocks(refit.model, refit.data, bands.people, self.cells, refit.settings)
+        self.hats = hat_blocks(sheets, bands.people, self.cells, settings)
 
     def statistic(self) -> tuple[Floats, Floats]:
         """The statistic, scaled to the chi-square that has its mean and variance, and that one's df."""
