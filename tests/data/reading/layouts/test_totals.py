@@ -6,6 +6,11 @@ import pytest
 
 import nedelsky as nd
 from nedelsky.classical.points import MarkScheme
+from nedelsky.data.items import Codes
+from nedelsky.data.reading.key_forms import read_key
+from nedelsky.data.reading.layouts import RawSheet, plain_sheet
+from nedelsky.data.reading.sheet import interpret
+from nedelsky.readers import read_file
 
 ZIPGRADE = "StudentID,Earned Points,Stu1,PriKey1,Points1,Stu2,PriKey2,Points2"
 MOODLE = "Last name,First name,ID number,State,Started on,Completed,Time taken"
@@ -122,3 +127,17 @@ def test_an_item_is_scored_in_all_versions_or_none(read_lines):
 def test_moodle_may_show_whole_grades(read_lines):
     data = read_lines(*responses("10", "aaa", [(10, "aaa"), (7, "aab"), (3, "bab")]))
     assert points(data) == pytest.approx([10, 20 / 3, 10 / 3])
+
+
+def test_two_classes_pasted_together_have_no_header_among_their_people(read_lines):
+    assert points(read_lines(ZIPGRADE, "1,2,A,A,1,B,B,1", ZIPGRADE, "2,1,C,A,0,B,B,1")) == [2, 1]
+
+
+def test_the_check_counts_the_totals_that_another_key_changes(tmp_path):
+    (path := tmp_path / "export.csv").write_text(
+        f"{ZIPGRADE}\n1,2,A,A,1,B,B,1\n2,1,B,A,0,B,B,1\n3,0,,A,0,A,B,0\n"
+    )
+    table, key = read_file(path, ["Stu1"]), read_key("BB")
+    sheet = plain_sheet(RawSheet(table, key, {}, Codes()))
+    (note,) = sheet.checks[0](sheet.table, interpret(table, key, {}))
+    assert "changes 2 of the 3 totals" in note

@@ -57,6 +57,7 @@ def with_questions(
         advice: What to tell the user if the totals differ, where the layout knows the cause.
     """
     require_rows(sheet.table)
+    _refuse_infinite(sheet, questions)
     found = marked(sheet, questions, exact=exact)
     totals = sheet.table.text(None) if totals is None else totals
     # A spreadsheet drops the zeros of 7.00, so whole totals are no sign of rounding to whole points.
@@ -64,6 +65,14 @@ def with_questions(
     check = _totals(sheet, questions, as_numbers(totals), slack, advice)
     sheet = replace(sheet, checks=(*sheet.checks, check))
     return exported(sheet, product, found, used=used, ids=ids, aliases=aliases_of(questions))
+
+
+def _refuse_infinite(sheet: RawSheet, questions: Sequence[Question]) -> None:
+    for question in questions:
+        if not 0 <= question.full_marks < np.inf or np.isinf(question.points).any():
+            raise InputError(
+                f"{sheet.table.source}: the points of {question.name} are impossible. Export the file again."
+            )
 
 
 def _totals(

@@ -53,7 +53,7 @@ def answered_questions(
     weights: Floats = np.ones(len(slots))
     chosen, advice = [0] * len(slots), ""
     if grades is not None:
-        known = finished & ~np.isnan(grades.totals)
+        known = finished & np.isfinite(grades.totals)
         if not sheet.key.given and len(waiting := np.flatnonzero(finished & ~known)):
             raise InputError(
                 f"{table.place(waiting[0])}: the attempt is not yet graded ({len(waiting):,} in all), and "
