@@ -141,3 +141,7 @@ def test_the_check_counts_the_totals_that_another_key_changes(tmp_path):
     sheet = plain_sheet(RawSheet(table, key, {}, Codes()))
     (note,) = sheet.checks[0](sheet.table, interpret(table, key, {}))
     assert "changes 2 of the 3 totals" in note
+
+
+def test_a_small_class_may_skip_a_letter(read_lines):
+    assert points(read_lines(ZIPGRADE, "1,2,A,A,1,B,B,1", "2,0,D,A,0,AE,B,0")) == [2, 0]

@@ -16,6 +16,7 @@ from nedelsky.data.reading.layouts.questions import (
     has_too_many_answers,
     is_choice,
     scores,
+    with_every_letter,
 )
 from nedelsky.errors import InputError
 from nedelsky.readers import ABSENT, EncodedColumn
@@ -37,7 +38,10 @@ def marked(sheet: RawSheet, questions: Sequence[Question], *, exact: bool) -> Ex
     """As `keyed_by_points`, but minding the sheet's versions, and the key that the user gave."""
     items = _items(sheet, questions)
     _refuse_ungraded(sheet, [question for item in items if item.counts for question in item.questions])
-    return _collected(sheet.table.source, items, exact)
+    found = _collected(sheet.table.source, items, exact)
+    if any(placement.options for placement in sheet.codes.versions):
+        return found
+    return found._replace(entries=with_every_letter(found.entries, found.columns))
 
 
 def aliases_of(questions: Iterable[Question]) -> dict[str, str]:

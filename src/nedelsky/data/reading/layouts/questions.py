@@ -1,6 +1,6 @@
 """From what an export says of a question, to its entry in the key and its column of cells."""
 
-from collections.abc import Collection, Set
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -119,6 +119,28 @@ def as_choice(source: str, question: Question, *, exact: bool) -> KeyEntry:
     texts = _texts(question, exact)
     options = question.options or (padded(sorted(texts, key=natural)) if _are_words(texts, exact) else ())
     return replace(_entry(source, question), options=options)
+
+
+def with_every_letter(entries: Sequence[KeyEntry], columns: Mapping[str, EncodedColumn]) -> list[KeyEntry]:
+    """A D that the file has marked is an option and no code, even in a class where nobody chose a C."""
+    texts = {
+        entry.name: {*map(str.strip, columns[entry.name].texts), *entry.keys} - {"", ABSENT}
+        for entry in entries
+        if not entry.options
+    }
+    chosen = set[str]().union(*texts.values())
+    unbroken = next((at for at in range(2, len(LETTERS)) if LETTERS[at] not in chosen), len(LETTERS))
+    sizes = {
+        name: max((LETTERS.index(mark) + 1 for text in own for mark in marks_in(text)), default=0)
+        for name, own in texts.items()
+        if all(set(marks_in(text)) <= set(LETTERS) for text in own)
+    }
+    return [
+        replace(entry, options=tuple(LETTERS[:size]))
+        if not entry.options and (size := sizes.get(entry.name, 0)) > unbroken
+        else entry
+        for entry in entries
+    ]
 
 
 def as_scored(source: str, question: Question, max_score: float) -> KeyEntry:
