@@ -48,3 +48,38 @@ def test_an_absentee_neither_passes_nor_fails_after_rescoring(data):
 def test_annulling_someones_only_answer_does_not_make_them_absent():
     data = nd.Responses.from_array([[0, -1], [0, 0]], [0, 0])
     assert nd.rescore(data, {"i1": "X"}, pass_mark=1)["decision"].to_list() == ["now fails", ""]
+
+
+@pytest.mark.parametrize("key", ["A/B/C/D", list("ABCD")])
+def test_crediting_every_option_costs_nobody_a_mark(data, key):
+    table = nd.rescore(data, {"a": key}, pass_mark=3)
+    assert table["points_after"].to_list() == [6, 4, 3, 0]
+    assert table["max_points_after"].to_list() == [6] * 4
+    assert table["n_correct_after"].to_list() == [3, 2, 2, 0]
+    assert table["decision"].to_list() == ["", "", "now passes", ""]
+
+
+def test_crediting_someones_only_answer_keeps_their_mark():
+    data = nd.Responses.from_array([[0, -1], [0, 0]], [0, 0])
+    assert nd.rescore(data, {"i1": "0/1/2/3"})["points_after"].to_list() == [1, 2]
+
+
+@pytest.mark.parametrize(("status", "points"), [("bonus", [6, 3, 5, 0]), ("pretest", [3, 0, 2, 0])])
+def test_a_credited_item_keeps_its_status(data, status, points):
+    sheets = replace(data, items=(*data.items[:2], replace(data.items[2], status=status)))
+    table = nd.rescore(sheets, {"c": "A/B"})
+    assert (table["points_after"].to_list(), table["max_points_after"].to_list()) == (points, [3] * 4)
+
+
+def test_a_table_corrects_points_and_maxima():
+    data = nd.Responses.from_array([[0, 4], [1, 1.5]], [0, "scored"], max_score=5)
+    table = pl.DataFrame({"item": ["i1", "i2"], "key": ["0", "scored"], "points": [2, None]})
+    after = nd.rescore(data, table.with_columns(max_score=pl.Series([None, 4])))
+    assert after["points_after", "max_points_after", "n_correct_after"].rows() == [(6, 6, 2), (1.5, 6, 0)]
+    with pytest.raises(nd.InputError, match="scored 4 on item i2"):
+        nd.rescore(data, table.with_columns(max_score=pl.Series([None, 3])))
+
+
+def test_a_bare_list_of_options_is_refused(data):
+    with pytest.raises(nd.InputError, match=r"A\+C.*A/C"):
+        nd.rescore(data, {"a": "AC"})

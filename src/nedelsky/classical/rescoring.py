@@ -1,40 +1,39 @@
 """Whose results change when the key is corrected."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from nedelsky.classical.corrections import CorrectedTest, Corrections
 from nedelsky.classical.points import MarkScheme
-from nedelsky.data import Item, Responses
-from nedelsky.data.items import SCORED
-from nedelsky.data.reading.key import ANNULLED
-from nedelsky.data.reading.labels import canonical, span
-from nedelsky.data.reading.listing import options_listed
-from nedelsky.data.reading.options import TableSource
-from nedelsky.data.reading.sources import filled_columns, read_table
+from nedelsky.data import Responses
+from nedelsky.data.reading.key_forms import KeySource
+from nedelsky.data.retesting import unread
 from nedelsky.errors import InputError
-from nedelsky.text import fold
-
-_COLUMNS = ("item", "key")
+from nedelsky.text import listed
 
 
 def rescore(
     data: Responses,
-    corrections: Mapping[str, object] | TableSource,
+    corrections: Corrections,
     *,
     negative_marking: float | str = 0.0,
     pass_mark: float | str | None = None,
+    reread: Callable[[KeySource], Responses] | None = None,
 ) -> pl.DataFrame:
     """Everyone's results before and after, in input order, and whether they `changed`.
 
     Args:
         data: The sheets, under the key as it was.
         corrections: A mapping from item to key, or a file or frame with the columns `item,key`. `A/B` credits
-            both options, and `X` annuls the item. Items that it does not list keep their keys.
+            either option, `A+B` needs both, `ALL` or every option credits everyone, and `X` annuls the item.
+            A table may also correct `points`, `max_score` and `status`. What it leaves out stays as it was.
         negative_marking: The share of an item's points that a wrong option loses, or "guessing".
         pass_mark: The fewest points that pass, or a percentage such as "60%".
+        reread: Reads the same sheets under the key that it is given, as `lambda key: nd.read(path, key)`
+            does. Only a changed select-all key needs it, because `data` holds such an item's scores alone.
 
     Returns:
         A row for each person: `id`, `n_correct`, `points` and `max_points`, the last three `_before` and
@@ -48,10 +47,10 @@ def rescore(
         ['now fails', 'now passes']
     """
     scheme = MarkScheme(negative_marking, pass_mark)
-    test = _corrected(data.items, corrections)
+    corrected = _under(CorrectedTest.of(data, corrections), data, reread)
     before, after = (
         scheme.apply(sheets, data.present).with_columns(n_correct=sheets.count_correct(data.present))
-        for sheets in (data, data.as_test(test))
+        for sheets in (data, corrected)
     )
     names = ["n_correct", "points", "max_points", *["passed"] * (pass_mark is not None)]
     table = data.persons.select("id").with_columns(
@@ -67,44 +66,26 @@ def rescore(
     return table.with_columns(changed=changed | (moved != 0), decision=decisions[moved.to_numpy() + 1])
 
 
-def _corrected(items: tuple[Item, ...], corrections: Mapping[str, object] | TableSource) -> tuple[Item, ...]:
-    test, names, seen = (
-        {item.name: item for item in items},
-        {fold(item.name): item.name for item in items},
-        set(),
+def _under(
+    test: CorrectedTest, data: Responses, reread: Callable[[KeySource], Responses] | None
+) -> Responses:
+    if not (names := unread(data, test.items)):
+        return data.as_test(test.items, test.codes.credited)
+    if reread is None:
+        raise InputError(
+            f"A select-all key for item {listed(names)} needs the options that people marked, which `data` "
+            "no longer holds. Pass a way to read the sheets again: `reread=lambda key: nd.read(path, key)`."
+        )
+    changed = {item.name: item for item in test.items if item.name in names}
+    again = reread(CorrectedTest(tuple(changed.get(item.name, item) for item in data.items), data.codes))
+    if not again.persons["id"].equals(data.persons["id"]):
+        raise InputError(
+            "`reread` gave other people than `data` has. Read the same file with the same options."
+        )
+    # Only reading finds which scores the new keys give.
+    read = {item.name: item for item in again.items if item.name in names}
+    items = tuple(
+        replace(read[item.name], points=item.points, status=item.status) if item.name in read else item
+        for item in test.items
     )
-    for place, given, key in _rows(corrections):
-        name = given if given in test else names.get(fold(given))
-        if name is None:
-            if canonical(key) in ANNULLED and not isinstance(corrections, Mapping):
-                continue  # A whole corrected key repeats the items that were already annulled.
-            raise InputError(
-                f"{place}: the test has no scored item {given}. Correct the name. To bring back an annulled "
-                "item, give the new key as `key`, and the old one as the correction."
-            )
-        if name in seen:
-            raise InputError(f"{place}: item {given} is corrected twice. Keep one; write two keys as A/B.")
-        seen.add(name)
-        test[name] = replace(test[name], keys=_keys(test[name], key, place))
-    if not (kept := tuple(item for item in test.values() if item.keys and item.distractors)):
-        raise InputError("The corrections annul every item.")
-    return kept
-
-
-def _rows(corrections: Mapping[str, object] | TableSource) -> Iterator[tuple[str, str, str]]:
-    if isinstance(corrections, Mapping):
-        return (("The corrections", str(name), str(key)) for name, key in corrections.items())
-    table = read_table(corrections, "the corrections", _COLUMNS)
-    text = filled_columns(table, _COLUMNS, _COLUMNS)
-    return zip(map(table.place, range(len(table))), text["item"], text["key"], strict=True)
-
-
-def _keys(item: Item, text: str, place: str) -> tuple[int, ...]:
-    """Empty if the item is annulled."""
-    if keys := options_listed(item, text):
-        return keys
-    if canonical(text) in ANNULLED:
-        return ()
-    if item.scored and fold(text) == SCORED:
-        return item.keys
-    raise InputError(f"{place}: item {item.name} has key {text}, but its options are {span(item.options)}.")
+    return again.as_test(items, test.codes.credited)

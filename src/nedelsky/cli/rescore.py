@@ -1,5 +1,6 @@
 """`nedelsky rescore`: whose results a corrected key changes."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +19,7 @@ def rescore(
     correct: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="ITEM=KEY", help="A correction: q7=C, q7=A/C, or q7=X to annul. May be repeated."
+            metavar="ITEM=KEY", help="A correction: q7=C, q7=A/C, q7=A+C, q7=ALL, or q7=X. May be repeated."
         ),
     ] = None,
     corrected_key: Annotated[
@@ -44,6 +45,7 @@ def rescore(
             corrected_key or corrections,
             negative_marking=marking.negative_marking or 0,
             pass_mark=marking.pass_mark,
+            reread=partial(reading.read, responses),
         )
         if out:
             output.write_file(out, table)

@@ -21,13 +21,13 @@ def score(
 ) -> None:
     """Score new sheets with a saved model's key, codes, marking and blank rule."""
     from nedelsky import output
-    from nedelsky.fitting.result import internals, with_internals
+    from nedelsky.fitting.result import internals, model_of, with_internals
 
     output.check_writable([out], inputs=[model, responses, *reading.files])
     with terminal.progress_bar():
         fit = nd.load(model)
         fit = with_internals(fit, scheme=marking.scheme(internals(fit).scheme))
-        data = reading.read(responses, fit)
+        data = reading.read(responses, fit).as_test(model_of(fit).test, model_of(fit).codes.credited)
         scores = fit.scores(data, method=method.value)
         output.write_file(out, scores)
 

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from nedelsky.arrays import Bools
 from nedelsky.data.items import Cell, Credited, Item
 from nedelsky.data.matching import Match
-from nedelsky.data.rows import Some
+from nedelsky.data.rows import Some, flagged
 from nedelsky.data.sheets import Sheets
 from nedelsky.errors import InputError
 from nedelsky.text import counted, fold, listed
@@ -21,7 +20,11 @@ PART_OF_TEST = "part_of_test"
 def as_test(data: Some, test: tuple[Item, ...], credited: tuple[Credited, ...]) -> Some:
     if test == data.items and credited == data.codes.credited:
         return data
-    _refuse_unread(data, test)
+    if names := unread(data, test):
+        raise InputError(
+            f"The sheets were read under another key for item {listed(names)}, and no longer hold what "
+            "people marked there. Read them again, with the model as the key."
+        )
     match = Match.of(data.items, test)
     if match.lacking:
         _refuse_misnamed(data, match, credited)
@@ -40,20 +43,16 @@ def as_test(data: Some, test: tuple[Item, ...], credited: tuple[Credited, ...]) 
     )
 
 
-def _refuse_unread(data: Sheets, test: Sequence[Item]) -> None:
-    """Sheets keep no answers to a credited item, and only the scores of a select-all item."""
+def unread(data: Sheets, test: Sequence[Item]) -> list[str]:
+    """The items that need what sheets do not keep: a select-all set, or a credited item's answers."""
     credited = {fold(item.name) for item in data.codes.credited}
     sets = {fold(item.name): _scoring_of_sets(item) for item in data.items}
-    if unread := [
+    return [
         item.name
         for item in test
         if fold(item.name) in credited
         or sets.get(fold(item.name), _scoring_of_sets(item)) != _scoring_of_sets(item)
-    ]:
-        raise InputError(
-            f"The sheets were read under another key for item {listed(unread)}, and no longer hold what "
-            "people marked there. Read them again, with the model as the key."
-        )
+    ]
 
 
 def _scoring_of_sets(item: Item) -> tuple[set[str], str] | None:
@@ -91,9 +90,9 @@ def _with_lacking(data: Some, lacking: tuple[str, ...]) -> Some:
         f"The sheets lack {counted(len(lacking), 'item')} of the model: {listed(lacking)}. "
         "Those count as not administered, and are left out of max_points."
     )
-    flags = pl.col("flags").fill_null("") if "flags" in data.persons.columns else pl.lit("")
-    persons = data.persons.with_columns(flags=(flags + ";" + PART_OF_TEST).str.strip_chars(";"))
-    return replace(data, lacking=lacking, notes=(*data.notes, note), persons=persons)
+    return replace(
+        data, lacking=lacking, notes=(*data.notes, note), persons=flagged(data.persons, PART_OF_TEST)
+    )
 
 
 def _given(data: Sheets, credited: Sequence[Credited]) -> Bools:

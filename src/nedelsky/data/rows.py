@@ -47,6 +47,15 @@ def joined(parts: Sequence[Some]) -> Some:
     )
 
 
+def flagged(persons: pl.DataFrame, flag: str, whom: pl.Series | bool = True) -> pl.DataFrame:
+    """`Sheets.persons`, with a flag added for these people unless they have it."""
+    flags = pl.col("flags").fill_null("") if "flags" in persons.columns else pl.repeat("", pl.len())
+    is_new = pl.lit(whom) & ~flags.str.split(";").list.contains(flag)
+    return persons.with_columns(
+        flags=pl.when(is_new).then(flags + ";" + flag).otherwise(flags).str.strip_chars(";")
+    )
+
+
 def _marks_of(marks: Ints, persons: Ints) -> Ints:
     """The marks of these people, who may repeat, numbered by their place among them."""
     first, last = np.searchsorted(marks[:, 0], [persons, persons + 1])

@@ -57,7 +57,7 @@ def _fullest(forms: Sequence[Item]) -> Item:
     keys = {frozenset(item.options[key] for key in item.keys) for item in forms}
     if len(keys) > 1 or any(not {*item.options} <= {*fullest.options} for item in forms):
         raise _disagreement(fullest)
-    is_known = all(item.options_known for item in forms if item.options == fullest.options)
+    is_known = all(item.options_known and item.options == fullest.options for item in forms)
     return replace(fullest, options_known=is_known)
 
 

@@ -10,6 +10,7 @@ import polars as pl
 
 from nedelsky.arrays import Array, Floats, Ints, chosen
 from nedelsky.data import Item, Responses
+from nedelsky.data.rows import flagged
 from nedelsky.engine.patterns import PackedPatterns, Patterns, Sums
 from nedelsky.errors import InputError
 from nedelsky.fitting.cluster.common import common_items
@@ -19,6 +20,7 @@ from nedelsky.fitting.cluster.partitions import (
     outline,
     refuse_booklets,
     refuse_twins,
+    shared_ids,
 )
 from nedelsky.fitting.cluster.workers import Recipe, Workers
 from nedelsky.fitting.groups import group_numbers
@@ -26,6 +28,7 @@ from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.fitting.survey import CLUSTER, Survey
 from nedelsky.missing.base import BlankCounts, Rule
 from nedelsky.models.measurement import MeasurementModel
+from nedelsky.text import counted
 
 MOST_NOTES = 20
 
@@ -39,11 +42,15 @@ class FileSheets:
 
     @classmethod
     def of(
-        cls, items: tuple[Item, ...], firsts: Ints, number: int, read: tuple[Responses, bool]
+        cls, items: tuple[Item, ...], firsts: Ints, shared_ids: Ints, number: int, data: Responses
     ) -> "FileSheets":
-        (data, has_ids), first = read, int(firsts[number])
-        ids = pl.col("id") if has_ids else (pl.int_range(pl.len()) + first + 1).cast(pl.String)
-        return cls(replace(data, persons=data.persons.with_columns(id=ids)).as_test(items), first)
+        first, persons = int(firsts[number]), data.persons
+        if not data.codes.id_column:
+            persons = persons.with_columns(id=(pl.int_range(pl.len()) + first + 1).cast(pl.String))
+        elif len(shared_ids):
+            is_repeated = np.isin(persons["id"].hash().to_numpy(), shared_ids)
+            persons = flagged(persons, "repeated_id", pl.Series(is_repeated))
+        return cls(replace(data, persons=persons).as_test(items), first)
 
     def blank_counts(
         self, rule: Rule, measurement: MeasurementModel, counts: Ints, outline: Responses
@@ -95,7 +102,8 @@ class Distributed:
         self._persons = pl.concat(summary.persons for summary in summaries).cast({pl.Categorical: pl.String})
         self._attendance = np.concatenate([summary.attendance for summary in summaries])
         items = common_items([each.items for each in summaries], [each.tallies for each in summaries], files)
-        self._parts = Recipe(partial(FileSheets.of, items, self._firsts), read)
+        repeated = shared_ids(summaries)
+        self._parts = Recipe(partial(FileSheets.of, items, self._firsts, repeated), read)
 
         self._counts, outlines = zip(
             *self._workers.each(self._parts, lambda part: (part.data.counts(), outline(part.data))),
@@ -106,6 +114,10 @@ class Distributed:
         if self.outline.codes.blank is None and not self.outline.design:
             refuse_booklets(self._counts, summaries, items, files)
         notes = list(dict.fromkeys(note for summary in summaries for note in summary.notes))
+        if len(repeated):
+            notes.insert(
+                0, f"Found {counted(len(repeated), 'id')} in several files. Each row is kept as a person."
+            )
         more = [f"The files have {len(notes) - MOST_NOTES:,} more such notes."] * (len(notes) > MOST_NOTES)
         self.notes = (*notes[:MOST_NOTES], *more)
 

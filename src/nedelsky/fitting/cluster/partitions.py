@@ -40,13 +40,13 @@ class Partitions:
     key: Key
     options: ReadingOptions
 
-    def read(self, number: int) -> tuple[Responses, bool]:
-        """One file's sheets, and whether it has their ids."""
+    def read(self, number: int) -> Responses:
+        """One file's sheets."""
         table = read_parquet(self.path, self.files[number])
         data = Responses(*interpret(table, self.key, self.options))
         if data.n_persons < len(table) - 1:
             raise InputError(f"{table.source} must have one row for each person to be read on a cluster.")
-        return data, table.find(self.options.get("id") or "id") is not None
+        return data
 
 
 def scan(
@@ -81,6 +81,7 @@ class Summary(NamedTuple):
     Attributes:
         persons: Only their groups, weights and clusters.
         attendance: One cell that stands for each sheet: an answer, an omit, or not administered.
+        id_hashes: Enough of the ids to find those that are in two files.
     """
 
     items: tuple[Item, ...]
@@ -88,17 +89,25 @@ class Summary(NamedTuple):
     attendance: Ints
     notes: tuple[str, ...]
     tallies: dict[int, Tally]
+    id_hashes: Ints
 
     @classmethod
-    def of(cls, read: tuple[Responses, bool]) -> "Summary":
-        data = read[0]
+    def of(cls, data: Responses) -> "Summary":
         persons = data.persons.drop("id", "booklet", "flags", strict=False).with_columns(
             pl.col(pl.String).cast(pl.Categorical)
         )
         if not persons.width:
             persons = pl.DataFrame(height=data.n_persons)
         attendance = np.select([data.present, data.declared_absent], [0, Cell.NOT_ADMINISTERED], Cell.OMITTED)
-        return cls(data.items, persons, attendance.astype(np.int8), data.notes, tallies(data))
+        ids = data.persons["id"].filter((data.persons["id"] != "") & bool(data.codes.id_column))
+        hashes = np.unique(ids.hash().to_numpy())
+        return cls(data.items, persons, attendance.astype(np.int8), data.notes, tallies(data), hashes)
+
+
+def shared_ids(summaries: Sequence[Summary]) -> Ints:
+    """The hashes of the ids that are in more than one file."""
+    hashes = np.sort(np.concatenate([summary.id_hashes for summary in summaries]))
+    return np.unique(hashes[1:][hashes[1:] == hashes[:-1]])
 
 
 def refuse_booklets(
