@@ -3,8 +3,10 @@
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from typer.testing import CliRunner
 
 import nedelsky as nd
+from nedelsky.cli import app
 
 EXAM = nd.simulate(300, 8, seed=1)
 SOME = ["q7", "q2", "q3"]
@@ -43,3 +45,18 @@ def test_a_pass_mark_in_points_is_not_applied_to_part_of_the_test(fit):
 def test_misnamed_columns_are_refused(fit, names, message):
     with pytest.raises(nd.InputError, match=message):
         fit.scores(part(names))
+
+
+def test_the_command_scores_part_of_a_test_and_refuses_misnamed_columns(fit, tmp_path):
+    model, sheet, out = (tmp_path / name for name in ("model.json", "sheet.csv", "scores.csv"))
+    command = ["score", str(model), str(sheet), "--out", str(out)]
+    fit.save(model)
+    EXAM.sheet.select("id", *SOME).write_csv(sheet)
+    assert "lack 5 items" in CliRunner().invoke(app, command).output
+    expected = fit.scores(nd.Responses.from_frame(EXAM.sheet.select("id", *SOME), fit))
+    assert_frame_equal(pl.read_csv(out, schema=expected.schema), expected)
+    assert expected["max_points"].unique().to_list() == [3]
+    EXAM.sheet.rename({"q1": "Question 1"}).write_csv(sheet)
+    refused = CliRunner().invoke(app, command)
+    assert refused.exit_code
+    assert "Question 1" in " ".join(refused.output.split())

@@ -1,11 +1,11 @@
 """A test as it is once its key has been corrected."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from nedelsky.data import Codes, Item, Responses
+from nedelsky.data import Item, Responses
 from nedelsky.data.items import Credited, SelectAll
 from nedelsky.data.levels import with_levels
 from nedelsky.data.reading.key import is_annulled, key_of_table
@@ -14,6 +14,7 @@ from nedelsky.data.reading.labels import KeyEntry, canonical, span
 from nedelsky.data.reading.listing import options_listed
 from nedelsky.data.reading.options import TableSource
 from nedelsky.data.reading.sources import read_table
+from nedelsky.data.reading.subset import Test
 from nedelsky.errors import InputError
 from nedelsky.text import fold
 
@@ -22,40 +23,29 @@ Corrections = Mapping[str, object] | TableSource
 _SWAP = "give the new key as `key`, and the old one as the correction"
 
 
-@dataclass(frozen=True)
-class CorrectedTest:
-    """The items, and the codes with those that are credited. Like a fit, it is a key for `read`."""
-
-    items: tuple[Item, ...]
-    codes: Codes
-
-    @classmethod
-    def of(cls, data: Responses, corrections: Corrections) -> "CorrectedTest":
-        test: dict[str, Item | Credited | None] = {item.name: item for item in data.items}
-        test |= {item.name: item for item in data.codes.credited}
-        names, seen = {spell(name): name for spell in (fold, str) for name in test}, set()
-        for entry, stated in _entries(corrections):
-            name = names.get(entry.name, names.get(fold(entry.name)))
-            if name in seen:
-                raise InputError(
-                    f"{entry.place}: item {entry.name} is corrected twice. Keep one; write two keys as A/B."
-                )
-            if name is not None and (item := test[name]):
-                seen.add(name)
-                test[name] = _corrected(item, entry, stated, data)
-            # A whole corrected key repeats the items that were already annulled.
-            elif not is_annulled(entry) or isinstance(corrections, Mapping):
-                raise InputError(
-                    f"{entry.place}: the test has no scored item {entry.name}. Correct the name. "
-                    f"To bring back an annulled item, {_SWAP}."
-                )
-        if not (items := tuple(item for item in test.values() if isinstance(item, Item))):
-            raise InputError("The corrections annul or credit every item.")
-        credited = tuple(item for item in test.values() if isinstance(item, Credited))
-        return cls(items, replace(data.codes, credited=credited))
-
-    def _items_and_codes(self) -> tuple[tuple[Item, ...], Codes]:
-        return self.items, self.codes
+def corrected_test(data: Responses, corrections: Corrections) -> Test:
+    test: dict[str, Item | Credited | None] = {item.name: item for item in data.items}
+    test |= {item.name: item for item in data.codes.credited}
+    names, seen = {spell(name): name for spell in (fold, str) for name in test}, set()
+    for entry, stated in _entries(corrections):
+        name = names.get(entry.name, names.get(fold(entry.name)))
+        if name in seen:
+            raise InputError(
+                f"{entry.place}: item {entry.name} is corrected twice. Keep one; write two keys as A/B."
+            )
+        if name is not None and (item := test[name]):
+            seen.add(name)
+            test[name] = _corrected(item, entry, stated, data)
+        # A whole corrected key repeats the items that were already annulled.
+        elif not is_annulled(entry) or isinstance(corrections, Mapping):
+            raise InputError(
+                f"{entry.place}: the test has no scored item {entry.name}. Correct the name. "
+                f"To bring back an annulled item, {_SWAP}."
+            )
+    if not (items := tuple(item for item in test.values() if isinstance(item, Item))):
+        raise InputError("The corrections annul or credit every item.")
+    credited = tuple(item for item in test.values() if isinstance(item, Credited))
+    return Test(items, replace(data.codes, credited=credited))
 
 
 def _entries(corrections: Corrections) -> Iterator[tuple[KeyEntry, set[str]]]:

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from nedelsky.classical.corrections import CorrectedTest, Corrections
+from nedelsky.classical.corrections import Corrections, corrected_test
 from nedelsky.classical.points import MarkScheme
 from nedelsky.data import Responses
 from nedelsky.data.reading.key_forms import KeySource
+from nedelsky.data.reading.subset import Test
 from nedelsky.data.retesting import unread
 from nedelsky.errors import InputError
 from nedelsky.text import listed
@@ -47,7 +48,7 @@ def rescore(
         ['now fails', 'now passes']
     """
     scheme = MarkScheme(negative_marking, pass_mark)
-    corrected = _under(CorrectedTest.of(data, corrections), data, reread)
+    corrected = _under(corrected_test(data, corrections), data, reread)
     before, after = (
         scheme.apply(sheets, data.present).with_columns(n_correct=sheets.count_correct(data.present))
         for sheets in (data, corrected)
@@ -66,9 +67,7 @@ def rescore(
     return table.with_columns(changed=changed | (moved != 0), decision=decisions[moved.to_numpy() + 1])
 
 
-def _under(
-    test: CorrectedTest, data: Responses, reread: Callable[[KeySource], Responses] | None
-) -> Responses:
+def _under(test: Test, data: Responses, reread: Callable[[KeySource], Responses] | None) -> Responses:
     if not (names := unread(data, test.items)):
         return data.as_test(test.items, test.codes.credited)
     if reread is None:
@@ -77,7 +76,7 @@ def _under(
             "no longer holds. Pass a way to read the sheets again: `reread=lambda key: nd.read(path, key)`."
         )
     changed = {item.name: item for item in test.items if item.name in names}
-    again = reread(CorrectedTest(tuple(changed.get(item.name, item) for item in data.items), data.codes))
+    again = reread(Test(tuple(changed.get(item.name, item) for item in data.items), data.codes))
     if not again.persons["id"].equals(data.persons["id"]):
         raise InputError(
             "`reread` gave other people than `data` has. Read the same file with the same options."

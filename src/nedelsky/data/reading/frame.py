@@ -11,11 +11,12 @@ from nedelsky.data.reading.arguments import for_each_person, in_order_of, is_man
 from nedelsky.data.reading.codes import declare
 from nedelsky.data.reading.fields import ResponseFields
 from nedelsky.data.reading.key import Key
-from nedelsky.data.reading.key_forms import KeySource, read_key
+from nedelsky.data.reading.key_forms import Fitted, KeySource, read_key
 from nedelsky.data.reading.layouts import RawSheet, plain_sheet
 from nedelsky.data.reading.options import ReadingOptions, check_names
 from nedelsky.data.reading.roles import find_roles
 from nedelsky.data.reading.sheet import interpret
+from nedelsky.data.reading.subset import part_in
 from nedelsky.readers import Table, is_frame, read_frame
 from nedelsky.readers.frames import row_labels
 from nedelsky.text import fold
@@ -42,6 +43,8 @@ def interpret_frame(frame: Any, source: KeySource | None, given: ReadingOptions)
             options[name] = [text_of(each) or "" for each in (value if is_many(value) else [value])]
         elif name == "missing_codes" and isinstance(value, Mapping):
             options[name] = {text_of(column): codes for column, codes in value.items()}
+    if isinstance(source, Fitted) and (part := part_in(table, source, cast(ReadingOptions, options))):
+        key = read_key(part)
     if (labels := row_labels(frame)) and not _has_ids(table, key, cast(ReadingOptions, options)):
         table, options["id"] = _with_column(table, "id", labels.name, labels.texts)
     return interpret(table, key, cast(ReadingOptions, options))
