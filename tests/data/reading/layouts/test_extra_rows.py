@@ -44,6 +44,7 @@ def test_headers_points_and_summaries_are_listed_and_left_out(read_lines, scale,
         line("Total", scores.sum(0)),
         line("Mean", scores.mean(0).round(2)),
         line("", scores.sum(0)),
+        line("Sum (n = 20)", scores.sum(0)),
         line("% correct", [f"{share:.0%}" for share in (cells == SCALES[scale][0]).mean(0)]),
         line("Keskiarvo", scores.mean(0).round(3)),
     ]
@@ -80,6 +81,7 @@ def test_a_perfect_or_an_empty_sheet_is_kept(read_lines, scale, name):
 @pytest.mark.parametrize(
     ("scale", "ids", "row", "message"),
     [
+        ("digits", CODES, "Points Possible,2,2,1,1,3,1", "could be the items' points"),
         ("marks", CODES, "Max,3,3,3,3,3,3", "could be the items' points, or a person's answers"),
         (
             "words",

@@ -7,52 +7,23 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from nedelsky.arrays import Bools, Ints
 from nedelsky.data.reading.codes import EMPTY_TEXTS, item_codes
 from nedelsky.data.reading.labels import KeyEntry, canonical
 from nedelsky.data.reading.layouts.base import RawSheet
-from nedelsky.data.reading.layouts.ids import are_codes, row_labels
+from nedelsky.data.reading.layouts.ids import row_labels
 from nedelsky.data.reading.layouts.printed_keys import printed_keys
 from nedelsky.data.reading.layouts.row_contents import ItemCells, Kind, are_maxima, number_in, sums_up
+from nedelsky.data.reading.layouts.suspect_rows import HEADINGS, MAXIMA, Suspect, find_suspects
 from nedelsky.errors import InputError
 from nedelsky.readers import ABSENT, EncodedColumn, Table
 from nedelsky.text import listed, shortened
 
-_MAXIMA = "max|maximum|points?|pts|marks?|possible|available|out|weights?|weighting|punkte|puntos|bar[eè]me"
-_FIGURES = (
-    "totals?|sum|means?|average|avg|median|mode|min|minimum|sd|stdev|std|dev|count|correct|percent|"
-    "percentage|difficulty|facility|scores?|summe|gesamt|mittelwert|durchschnitt|moyenne|promedio|media|totale"
-)
-_HEADINGS = "id|name|student|candidate|questions?|items?|text|topic|type|label|answers?|responses?"
-_WORD = f"(?:{_MAXIMA}|{_FIGURES}|{_HEADINGS}|of|per|class|overall|grand|group|number|n|p|value)"
-_CAPTION = rf"(?i)^\W*{_WORD}(?:[\W_]+{_WORD})*\W*$"
-# More labels than this that differ from the rest are just another kind of id.
-_FEW = 200
 # The people's rows are sampled down to about this many cells.
 _CELLS = 50_000
-
-
-class Suspect(NamedTuple):
-    """A row that may not be a person's.
-
-    Attributes:
-        is_caption: Whether its label is made of words such as Total, or it alone has none.
-        could_be_name: Whether the label is one word, as a name may be.
-        is_odd: Whether the others have codes for ids, and it has not.
-        is_outside: Whether it lies above or below all the people.
-    """
-
-    row: int
-    label: str
-    is_caption: bool
-    could_be_name: bool
-    is_odd: bool
-    is_outside: bool
 
 
 def without_extra_rows(sheet: RawSheet) -> RawSheet:
@@ -65,13 +36,17 @@ def without_extra_rows(sheet: RawSheet) -> RawSheet:
     is_extra = repeats_header(table, list(entries))
     extra = dict.fromkeys(np.flatnonzero(is_extra).tolist(), "the header again")
     # Taking one row away may bring another to the edge.
-    while found := _judged(sheet, entries, _suspects(table, labels, is_extra), is_extra):
+    while found := _judged(sheet, entries, suspects := find_suspects(table, labels, is_extra), is_extra):
         extra |= found
         is_extra[list(found)] = True
+    if kept := [
+        f"{each.label} (row {table.lines[each.row]})" for each in suspects if each.is_caption and each.label
+    ]:
+        sheet = sheet.noting(f"{table.source}: kept as people, by what their rows hold: {listed(kept)}.")
     if not extra:
         return sheet
     rows = [f"row {table.lines[row]} ({shortened(extra[row])})" for row in sorted(extra)]
-    return replace(sheet, table=table.filter(~is_extra)).noting(
+    return replace(sheet, table=sheet.table.filter(~is_extra)).noting(
         f"{table.source}: left out, as not people: {listed(rows, 20)}."
     )
 
@@ -104,35 +79,6 @@ def _item_entries(sheet: RawSheet) -> dict[int, KeyEntry | None]:
     keys = printed_keys(sheet, key, sheet.free_columns)
     entries: dict[int, KeyEntry | None] = {at: entry for key in keys.values() for at, entry in key.items()}
     return entries or dict.fromkeys(sheet.free_columns)
-
-
-def _suspects(table: Table, labels: pl.Series, is_extra: Bools) -> list[Suspect]:
-    has_digit, is_empty = labels.str.contains("[0-9]").to_numpy(), (labels == "").to_numpy()
-    wordy = np.flatnonzero(~has_digit)
-    is_caption, is_odd = np.zeros((2, len(labels)), np.bool_)
-    is_caption[wordy] = labels.gather(wordy).str.contains(_CAPTION).to_numpy()
-    is_coded = are_codes(labels.filter(~is_caption))
-    if is_empty.sum() <= min(_FEW, len(labels) // 2):
-        is_caption |= is_empty
-    if is_coded and len(wordy) <= _FEW:
-        is_odd = ~has_digit
-    is_marked = is_caption | is_odd
-    plain = np.flatnonzero(~is_marked & ~is_extra)
-    first, last = (plain[0], plain[-1]) if len(plain) else (len(labels), -1)
-    # To look at the edges of a bank would cost as much as laying it out in full.
-    is_bank = any(isinstance(cells, EncodedColumn) and cells.rows is not None for cells in table.columns)
-    edges = plain[:0] if is_bank or is_coded else np.r_[plain[:1], plain[-1:]]
-    return [
-        Suspect(
-            row,
-            labels[row],
-            bool(is_caption[row]),
-            labels[row].isalpha(),
-            bool(is_odd[row]),
-            not first < row < last,
-        )
-        for row in np.union1d(np.flatnonzero(is_marked & ~is_extra), edges).tolist()
-    ]
 
 
 def _judged(
@@ -218,14 +164,11 @@ def _is_extra(
             return True
         if is_marked or (suspect.is_outside and not cannot_answer and len(texts) > 2):
             raise _either(table, suspect, texts, "a header or a summary")
-    elif (
-        re.search(rf"(?i)\b({_MAXIMA}|totals?)\b", suspect.label)
-        and suspect.is_caption
-        and are_maxima(texts, items)
-    ):
-        if is_sure_caption:
+    elif suspect.is_caption and re.search(rf"(?i)\b({MAXIMA}|totals?)\b", suspect.label):
+        if are_maxima(texts, items) and is_sure_caption:
             return True
-        if suspect.is_outside and (suspect.is_odd or suspect.label.lower() not in ("max", "mark", "total")):
+        is_likely_name = not suspect.is_odd and suspect.label.lower() in ("max", "mark", "total")
+        if suspect.is_outside and (is_sure_caption or (are_maxima(texts, items) and not is_likely_name)):
             raise _either(table, suspect, texts, "the items' points")
     return False
 
@@ -235,7 +178,7 @@ def _is_points(text: str, suspect: Suspect) -> bool:
 
 
 def _is_heading(suspect: Suspect) -> bool:
-    return suspect.is_outside and bool(re.fullmatch(f"(?i)({_HEADINGS})?", suspect.label))
+    return suspect.is_outside and bool(re.fullmatch(f"(?i)({HEADINGS})?", suspect.label))
 
 
 def _could_be_slips(texts: Sequence[str], items: Sequence[ItemCells]) -> bool:
@@ -249,5 +192,5 @@ def _either(table: Table, suspect: Suspect, texts: Sequence[str], other: str) ->
     cells = listed([shortened(text, 20) for text in texts], 3)
     return InputError(
         f"{table.place(suspect.row)} ({suspect.label or 'no id'}: {cells}) could be {other}, or a person's "
-        "answers. If it is no person, delete the row. If it is one, give them an id with a number in it."
+        "answers. If it is no person, delete the row. If it is one, give them an id such as Max1."
     )
