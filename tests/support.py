@@ -89,3 +89,31 @@ def starting(data, model, missing, n_groups=1):
     return MarginalModel.starting(
         MeasurementModel(MODELS[model], data.items), rule, data, data.counts(), n_groups
     )
+
+
+def every_kind_of_item(n_persons):
+    """A simulated sheet and its key: choices, and marks that are whole, halves or finer than levels."""
+    rng = np.random.default_rng(12)
+    theta = rng.normal(size=n_persons)
+
+    def share():
+        return 1 / (1 + np.exp(-theta - rng.logistic(size=n_persons)))
+
+    def chosen(right, *wrong):
+        answers = np.where(share() > 0.5, right, rng.choice(wrong, n_persons))
+        return np.where(rng.random(n_persons) < 0.05, "", answers)
+
+    rows = [
+        *((f"q{number}", "A", None, None) for number in range(1, 5)),
+        ("tick", "scored", None, None),
+        ("short", "scored", 3, None),
+        ("essay", "scored", 20, 5),
+    ]
+    key = pl.DataFrame(rows, ["item", "key", "max_score", "points"], orient="row")
+    sheet = {name: chosen(*"ABCD") for name in key["item"]}
+    sheet |= {
+        "tick": share().round(),
+        "short": (share() * 6).round() / 2,
+        "essay": (share() * 40).round() / 2,
+    }
+    return pl.DataFrame({"id": [f"p{number}" for number in range(n_persons)], **sheet}), key

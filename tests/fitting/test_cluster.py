@@ -13,6 +13,7 @@ import polars as pl
 import pytest
 from distributed import Client
 from polars.testing import assert_frame_equal
+from support import every_kind_of_item
 from typer.testing import CliRunner
 
 import nedelsky as nd
@@ -184,3 +185,19 @@ def test_a_workers_refusal_names_its_file(cluster, tmp_path):
         nd.fit(nd.scan(folder, EXAM.key), scheduler="tcp://127.0.0.1:port")
     with pytest.raises(nd.InputError, match="must be in one Parquet file"):
         nd.fit(nd.scan(partitioned(SHEET, folder), EXAM.key, cluster="w"), scheduler=cluster[0])
+
+
+def test_every_kind_of_item_is_marked_as_on_one_machine(cluster, tmp_path):
+    """The tiny file has only whole marks, and the first id is also in the last file."""
+    sheet, key = every_kind_of_item(12_000)
+    is_tiny, ids = ROW.is_between(5000, 5049), pl.when(ROW == 11_000).then(pl.first("id")).otherwise("id")
+    sheet = sheet.with_columns(
+        *(pl.when(is_tiny).then(pl.col(name).floor()).otherwise(name) for name in ("short", "essay")), id=ids
+    )
+    folder = partitioned(sheet, tmp_path / "sheets")
+    remote, local = (
+        fit.marked(negative_marking=0.25, pass_mark="50%")
+        for fit in (nd.fit(nd.scan(folder, key), scheduler=cluster[0]), nd.fit(nd.read(folder, key)))
+    )
+    assert_same(remote, local)
+    assert local.scores()["flags"].str.contains("repeated_id").arg_true().to_list() == [0, 11_000]
