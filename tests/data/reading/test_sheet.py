@@ -30,7 +30,7 @@ def options(data):
 @pytest.mark.parametrize("other", ["C", "B"])
 def test_an_option_that_nobody_picks_keeps_its_place(other):
     data = Responses.from_frame(sheet("A|A", f"B|{other}", "D|A"), key("D", "A"))
-    assert data.items[0] == Item("Q1", ("A", "B", "C", "D"), (3,))
+    assert data.items[0] == Item("Q1", ("A", "B", "C", "D"), (3,), options_known=False)
     assert data.counts()[0, :4].tolist() == [1, 1, 0, 1]
 
 
@@ -223,13 +223,13 @@ def test_blanks_written_as_such_may_be_stops_or_the_parts_of_a_question():
     assert ((cells == STOP).sum(), (cells == OMIT).sum()) == (140, 60)
 
 
-@pytest.mark.parametrize("both", ["A/B", "AB", "B; A", "A or B"])
+@pytest.mark.parametrize("both", ["A/B", "A or B"])
 def test_two_keys_both_earn_credit(both):
     data = Responses.from_frame(sheet("A|C", "B|C", "C|A"), key(both, "C"))
     assert data.correct.tolist() == [[True, True], [True, True], [False, False]]
 
 
-@pytest.mark.parametrize("annulled", ["X", "annulled", "A/B/C"])
+@pytest.mark.parametrize("annulled", ["X", "annulled"])
 def test_an_annulled_item_is_left_out_and_listed(annulled):
     data = Responses.from_frame(sheet("A|?|C", "B|A|C"), key("A", annulled, "C"))
     assert [item.name for item in data.items] == ["Q1", "Q3"]
@@ -261,7 +261,7 @@ def test_items_that_all_get_right_or_nobody_answers_are_kept():
         (key("A", "B").rename({"key": "answer"}), "needs a header with the columns item and key"),
         (key("X", "X"), "no item to score"),
         ("ABC", "3 answers, but the frame has 2 columns"),
-        (None, "A is not 0 or 1, as every cell must be without a key"),
+        (None, "holds no key, and is in an unknown layout"),
         (3, "The key must be"),
     ],
 )

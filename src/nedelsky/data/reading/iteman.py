@@ -20,24 +20,30 @@ def is_control_file(rows: Sequence[Sequence[str]]) -> bool:
 
 
 def read_control_file(table: Table) -> Table:
-    """The same as a key with a header. Only included multiple-choice and scored items keep their keys."""
+    """The same as a key with a header. Items that are excluded, ratings or reversed are annulled."""
     item, key, size, _, inclusion, kind = (
         table.text(at if at < len(table.header) else None) for at in range(6)
     )
-    kind, is_included = kind.str.to_uppercase(), inclusion.str.to_uppercase().is_in(["Y", ""])
+    kind, inclusion = kind.str.to_uppercase(), inclusion.str.to_uppercase()
+    is_included = inclusion.is_in(["Y", "P", ""])
     keys = pl.select(
         pl.when(is_included & kind.is_in(["M", ""]))
-        .then(key.str.extract_all("[^/]").list.join("/"))
-        .when(is_included & (kind == "P") & (size == "2"))
+        # Iteman's several keys run together, and any one of them is right.
+        .then(key.str.extract_all(r"[^/,\s]").list.join("/"))
+        .when(is_included & (kind == "P") & (key != "-"))
         .then(pl.lit(SCORED))
         .otherwise(pl.lit("X"))
     ).to_series()
     # For a scored item, Iteman's number is that of its scores, and not of options to guess among.
-    sizes = pl.select(pl.when(~keys.is_in(["X", SCORED])).then(size)).to_series()
+    columns = pl.select(
+        item=item,
+        key=keys,
+        n_options=pl.when(~keys.is_in(["X", SCORED])).then(size),
+        max_score=pl.when(keys == SCORED).then(size.cast(pl.Float64, strict=False) - 1).cast(pl.String),
+        status=pl.when(inclusion == "P").then(pl.lit("pretest")),
+    )
     note = (
         f"{table.source} has no header, so it was read as an Iteman control file: item, key, number of "
         "options."
     )
-    return Table(
-        table.source, ("item", "key", "n_options"), (item, keys, sizes), table.lines, (*table.notes, note)
-    )
+    return Table(table.source, tuple(columns.columns), tuple(columns), table.lines, (*table.notes, note))

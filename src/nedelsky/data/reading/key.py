@@ -1,32 +1,24 @@
 """The answer key, and its table."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nedelsky.data.items import MAX_OPTIONS, SCORED, Codes
+from nedelsky.data.items import Codes
 from nedelsky.data.reading.codes import EMPTY_TEXTS
-from nedelsky.data.reading.labels import KeyEntry, canonical, split_keys
+from nedelsky.data.reading.entries import is_annulled, read_entry
+from nedelsky.data.reading.labels import KeyEntry
 from nedelsky.data.reading.numbers import read_numbers
 from nedelsky.data.reading.sources import require_rows
 from nedelsky.errors import InputError
 from nedelsky.readers import Table
 from nedelsky.text import fold, listed
 
-COLUMNS = (
-    "item",
-    "key",
-    "n_options",
-    "options",
-    "block",
-    "position",
-    "points",
-    "version",
-    "max_score",
-    "model",
-)
-ANNULLED = {"X", "ANNULLED"}
+_NUMBERS = ("n_options", "position", "points", "max_score")
+COLUMNS = ("item", "key", "options", "block", "version", "model", "status", "select_all", *_NUMBERS)
+
+__all__ = ["COLUMNS", "Key", "is_annulled", "key_of_table", "keyed"]
 
 
 @dataclass(frozen=True)
@@ -70,11 +62,6 @@ class Key:
         return list(dict.fromkeys(entry.version for entry in self.entries if entry.version))
 
 
-def is_annulled(entry: KeyEntry) -> bool:
-    marks = set(map(canonical, entry.keys))
-    return marks <= ANNULLED and marks.isdisjoint(map(canonical, entry.options))
-
-
 def key_of_table(table: Table) -> Key:
     found = {name: column for name in COLUMNS if (column := table.find(name)) is not None}
     if not {"item", "key"} <= found.keys():
@@ -85,22 +72,15 @@ def key_of_table(table: Table) -> Key:
     require_rows(table)
     text = {name: table.text(column).to_list() for name, column in found.items()}
     numbers = {
-        name: read_numbers(table, found[name], nothing) if name in found else np.full(len(table), np.nan)
-        # R writes NA where a constructed response has no number of options.
-        for name, nothing in (
-            ("n_options", EMPTY_TEXTS),
-            ("max_score", EMPTY_TEXTS),
-            ("position", {""}),
-            ("points", {""}),
-        )
+        # R writes NA in an empty cell.
+        name: read_numbers(table, found[name], EMPTY_TEXTS) if name in found else np.full(len(table), np.nan)
+        for name in _NUMBERS
     }
     entries = [
-        _entry(
+        read_entry(
             table.place(row),
             {name: cells[row] for name, cells in text.items()},
-            float(numbers["n_options"][row]),
-            float(numbers["points"][row]),
-            float(numbers["max_score"][row]),
+            {name: float(cells[row]) for name, cells in numbers.items() if not np.isnan(cells[row])},
         )
         for row in range(len(table))
     ]
@@ -125,53 +105,7 @@ def key_of_table(table: Table) -> Key:
 
 def keyed(place: str, name: str, key: str, version: str = "") -> KeyEntry:
     """The entry of an item of which only the key is known."""
-    return _entry(place, {"item": name, "key": key, "version": version}, np.nan, np.nan, np.nan)
-
-
-def _entry(
-    place: str, cells: Mapping[str, str], n_options: float, points: float, max_score: float
-) -> KeyEntry:
-    name = cells["item"]
-    if not name:
-        raise InputError(f"{place}, column item: the item has no name. Give its column in the responses.")
-    options = tuple(option.strip() for option in cells.get("options", "").split("/") if option.strip())
-    is_listed = canonical(cells["key"]) in map(canonical, options)
-    if options:
-        keys = (cells["key"],) if is_listed else tuple(filter(None, map(str.strip, cells["key"].split("/"))))
-    else:
-        keys = split_keys(cells["key"])
-    if not keys:
-        raise InputError(f"{place}, column key: item {name} has no key. Give one, or X to annul the item.")
-    if options and not 2 <= len(set(map(canonical, options))) == len(options) <= MAX_OPTIONS:
-        raise InputError(
-            f"{place}, column options: item {name} needs 2 to {MAX_OPTIONS} different options, "
-            f"written like F/G/H/J, but has {cells['options']}."
-        )
-    if not np.isnan(n_options) and n_options not in range(2, MAX_OPTIONS + 1):
-        raise InputError(
-            f"{place}, column n_options: item {name} has {n_options:g} options, "
-            f"but must have a whole number from 2 to {MAX_OPTIONS}."
-        )
-    if max_score == 0:
-        raise InputError(f"{place}, column max_score: item {name} needs a maximum above 0.")
-    most = None if np.isnan(max_score) else max_score
-    entry = KeyEntry(
-        place,
-        name,
-        keys,
-        options,
-        n_options=None if np.isnan(n_options) else int(n_options),
-        block=cells.get("block", ""),
-        points=(most or 1.0) if np.isnan(points) else points,
-        text=cells["key"],
-        version=canonical(cells.get("version", "")),
-        model=fold(cells.get("model", "")) or None,
-    )
-    if fold(cells["key"]) != SCORED or is_listed:
-        return entry
-    # The options 0/1 describe the cells, and any others the question.
-    n_listed = None if set(map(canonical, options)) <= {"0", "1"} else len(options)
-    return entry.as_scored(entry.n_options or n_listed, most)
+    return read_entry(place, {"item": name, "key": key, "version": version}, {})
 
 
 def _refuse_repeats(entries: Sequence[KeyEntry]) -> None:

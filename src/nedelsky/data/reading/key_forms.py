@@ -10,16 +10,20 @@ from typing import Any, Protocol, TypeAlias, runtime_checkable
 import numpy as np
 import polars as pl
 
-from nedelsky.data.items import Codes, Item
+from nedelsky.data.items import SCORED, Codes, Credited, Item
+from nedelsky.data.reading.entries import ANNULLED, CREDITED
 from nedelsky.data.reading.iteman import is_control_file, read_control_file
-from nedelsky.data.reading.key import ANNULLED, COLUMNS, Key, key_of_table, keyed
-from nedelsky.data.reading.labels import USUAL_LABELS, KeyEntry, canonical, split_keys
+from nedelsky.data.reading.key import COLUMNS, Key, key_of_table, keyed
+from nedelsky.data.reading.key_tables import DEXTER, OPENMCR, foreign_key
+from nedelsky.data.reading.labels import KeyEntry, Status, canonical
+from nedelsky.data.reading.wording import is_marks
 from nedelsky.errors import InputError
 from nedelsky.readers import Table, is_frame, read_file, read_frame
 from nedelsky.text import fold
 
 # `Any` stands for a frame of any library.
 KeySource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Sequence[Item] | Sequence[str | int] | Any
+_SAVED = "the model's key"
 
 
 @runtime_checkable
@@ -34,53 +38,61 @@ def read_key(source: KeySource | None) -> Key:
         return Key(named=False, given=False)
     if isinstance(source, Fitted):
         items, codes = source._items_and_codes()
-        return replace(_from_items(items), order=codes.positions, saved=codes)
+        return Key(
+            (*map(_of_item, items), *map(_of_credited, codes.credited)), order=codes.positions, saved=codes
+        )
     if isinstance(source, str) and _is_key_string(source):
         return _from_string(source)
     if isinstance(source, str | os.PathLike):
-        return _from_file(read_file(Path(source), COLUMNS))
+        return _from_file(read_file(Path(source), (*COLUMNS, *DEXTER, *OPENMCR)))
     if is_frame(source):
-        return key_of_table(read_frame(source, "the key"))
+        return foreign_key(table := read_frame(source, "the key")) or key_of_table(table)
     if hasattr(source, "items"):  # A mapping, or a pandas Series indexed by item.
         return _from_mapping(dict(source.items()))
     if isinstance(source, Iterable):
         keys: list[Any] = list(source)
-        return _from_items(keys) if all(isinstance(key, Item) for key in keys) else _from_sequence(keys)
+        are_items = all(isinstance(key, Item) for key in keys)
+        return Key(tuple(map(_of_item, keys))) if are_items else _from_sequence(keys)
     raise InputError(f"The key must be a file, a frame, a mapping or a sequence of keys, not {source!r}.")
 
 
 def _is_key_string(text: str) -> bool:
-    """Whether this is `BDAC` or `B, D, A/C`. A file of that name comes first."""
-    mark = "(?:10|[0-9A-JTNXY])"
-    spaced = rf"{mark}(?:(?:/|[\s,;]+){mark})*"
+    """Whether this is `BDAC` or `B, A+D, A/C, ALL`. A file of that name comes first."""
+    mark = "(?:10|ALL|[0-9A-JTNXY])"
+    spaced = rf"{mark}(?:(?:[/+]|[\s,;]+){mark})*"
     is_keys = re.fullmatch(f"[0-9A-JTNXY]+|{spaced}", text.strip(), flags=re.IGNORECASE)
     # Unlike Path.is_file, this takes a name too long for the file system, as a long key is.
     return bool(is_keys) and not os.path.isfile(text)  # noqa: PTH113
 
 
 def _from_string(text: str) -> Key:
-    return _from_sequence(re.findall(r"[^\s,;]+" if re.search(r"[\s,;]", text.strip()) else r"\S", text))
-
-
-def _from_items(items: Sequence[Item]) -> Key:
-    entries = (
-        KeyEntry(
-            "the model's key",
-            item.name,
-            tuple(item.options[key] for key in item.keys),
-            options=item.options,
-            n_options=item.n_options,
-            block=item.block,
-            points=item.points,
-            scored=item.scored,
-            lacks=item.lacks,
-            max_score=item.max_score if item.scored else None,
-            model=item.model,
-            status=item.status,
-        )
-        for item in items
+    return _from_sequence(
+        re.findall(r"[^\s,;]+" if re.search(r"[\s,;]", text.strip()) else r"\S(?:[/+]\S)*", text)
     )
-    return Key(tuple(entries))
+
+
+def _of_item(item: Item) -> KeyEntry:
+    entry = KeyEntry(
+        _SAVED,
+        item.name,
+        tuple(item.options[key] for key in item.keys),
+        options=item.options,
+        n_options=item.n_options,
+        block=item.block,
+        points=item.points,
+        lacks=item.lacks,
+        model=item.model,
+        status=item.status,
+        options_known=item.options_known,
+    )
+    if sets := item.select_all:
+        return replace(entry, keys=sets.keys, options=sets.options, select_all=sets.rule)
+    return entry.as_scored(item.n_options, item.max_score) if item.scored else entry
+
+
+def _of_credited(item: Credited) -> KeyEntry:
+    status: Status = "bonus" if item.is_bonus else "counted"
+    return KeyEntry(_SAVED, item.name, ("credited",), points=item.points, credited=True, status=status)
 
 
 def _from_sequence(keys: Sequence[Any]) -> Key:
@@ -99,6 +111,8 @@ def _from_mapping(keys: Mapping[Any, Any]) -> Key:
 
 def _from_file(table: Table) -> Key:
     """A table with a header; the keys alone; a row of keys under their items; or Iteman's control file."""
+    if foreign := foreign_key(table):
+        return foreign
     if table.first_of("item", "key") is not None:
         return key_of_table(table)
     whole = table.headless()
@@ -110,6 +124,8 @@ def _from_file(table: Table) -> Key:
         return replace(key_of_table(read_control_file(whole)), is_control_file=True)
     if len(rows) == 2:
         keys = [(name, key) for name, key in zip(*rows, strict=True) if name and key and fold(key) != "key"]
-        if keys and all(set(split_keys(canonical(key))) <= USUAL_LABELS | ANNULLED for _, key in keys):
+        if keys and all(
+            is_marks(key) or canonical(key) in {*ANNULLED, *CREDITED, SCORED.upper()} for _, key in keys
+        ):
             return Key(tuple(keyed(table.place(0), name, key) for name, key in keys), notes=table.notes)
     return key_of_table(table)

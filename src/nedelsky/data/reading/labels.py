@@ -1,23 +1,30 @@
-"""How options are spelled, and which ones each item has."""
+"""How options are spelled, what a key says of one item, and which options each item has."""
 
 import re
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
 from nedelsky.data.items import MAX_OPTIONS, Item
 from nedelsky.errors import InputError
-from nedelsky.text import natural, shortened
+from nedelsky.text import shortened
 
-_LETTERS = tuple("ABCDEFGHIJ")
-_FROM_ZERO = tuple(str(number) for number in range(MAX_OPTIONS))
-_FROM_ONE = tuple(str(number + 1) for number in range(MAX_OPTIONS))
-_PAIRS = (("T", "F"), ("TRUE", "FALSE"), ("Y", "N"), ("YES", "NO"))
-USUAL_LABELS = frozenset((*_LETTERS, *_FROM_ZERO, *_FROM_ONE, *(label for pair in _PAIRS for label in pair)))
-
+LETTERS = tuple("ABCDEFGHIJ")
+FROM_ZERO = tuple(str(number) for number in range(MAX_OPTIONS))
+FROM_ONE = tuple(str(number + 1) for number in range(MAX_OPTIONS))
+ROMAN = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X")
+PAIRS = (("T", "F"), ("TRUE", "FALSE"), ("Y", "N"), ("YES", "NO"))
+USUAL_LABELS = frozenset((*LETTERS, *FROM_ZERO, *FROM_ONE, *(label for pair in PAIRS for label in pair)))
+LABELS = USUAL_LABELS | set(ROMAN[:-1])
+"""With the Roman numerals. X is left out, since it annuls an item."""
 ALL_OR_NOTHING = "all-or-nothing"
 """The rule for a select-all item whose key states none."""
+UNCHOSEN = "(another answer"
+"""How the name begins of an option whose words no sheet shows."""
+
+Scale = tuple[str, ...]
+Status = Literal["counted", "bonus", "pretest"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,8 @@ class KeyEntry:
     """What the key says of one item. Unless it lists the options, only the sheet can settle them.
 
     Attributes:
+        options: The labels. Without `n_options`, they are only those that some sheets showed.
+        n_options: How many options the question offered, if that is declared.
         text: The key as it was written, before it was split into labels.
         version: The version of the exam that this key is for, if each has its own.
         max_score: Of a scored item, the highest score. With None, its cells may only be 0 or 1.
@@ -32,6 +41,8 @@ class KeyEntry:
             The `keys` are then the options that apply.
         credited: Whether everyone who was given the item earns its points, whatever its `keys`.
         model, status: As in `Item`.
+        is_undecided: Whether the key has several labels, and does not say if one is enough, as with `AC`.
+        options_known: A fitted model's `Item.options_known`, which later sheets do not change.
     """
 
     place: str
@@ -49,7 +60,14 @@ class KeyEntry:
     select_all: str | None = None
     credited: bool = False
     model: str | None = None
-    status: Literal["counted", "bonus", "pretest"] = "counted"
+    status: Status = "counted"
+    is_undecided: bool = False
+    options_known: bool | None = None
+
+    @property
+    def has_complete_options(self) -> bool:
+        """Whether `options` is declared to name every answer that the question offered."""
+        return bool(self.options and self.n_options) and not self.options[-1].startswith(UNCHOSEN)
 
     def as_scored(self, n_options: int | None = None, max_score: float | None = None) -> "KeyEntry":
         """With a marker's scores in its cells. `n_options` is how many a multiple-choice question offered."""
@@ -61,6 +79,7 @@ class KeyEntry:
             scored=True,
             max_score=max_score or self.max_score,
             select_all=None,
+            is_undecided=False,
         )
 
 
@@ -75,84 +94,94 @@ def canonical(text: str) -> str:
 def position(text: str, options: Sequence[str]) -> int | None:
     """Which of the options this is. Spelling counts only between options such as `Co` and `CO`."""
     for spell in (str.strip, canonical):
-        if spell(text) in (labels := list(map(spell, options))):
+        if (labels := list(map(spell, options))).count(spell(text)) == 1:
             return labels.index(spell(text))
     return None
 
 
 def split_marks(text: str) -> list[str]:
-    """The labels in `A;B`, `1/2`, `A or B` and the like."""
-    return [mark for mark in re.split(r"\s+or\s+|[\s,;/|+&]", text, flags=re.IGNORECASE) if mark]
+    """The labels in `A;B`, `1/2`, `A or B`, `(A,C)`, `['A', 'C']` and the like."""
+    return [mark for mark in re.split(r"""(?i)\s+(?:or|and)\s+|[\s,;/|+&()\[\]{}'"]""", text) if mark]
 
 
 def marks_in(text: str) -> list[str]:
     """The labels in a cell that could be a multiple mark, in which they may run together."""
     marks = list(map(canonical, split_marks(text)))
     # Digits that run together must rise, as a scanner writes them; 10 and 98 are more likely codes.
-    if len(marks) == 1 and (marks[0].isalpha() or list(marks[0]) == sorted(marks[0])):
+    if (
+        len(marks) == 1
+        and marks[0] not in LABELS
+        and (marks[0].isalpha() or list(marks[0]) == sorted(marks[0]))
+    ):
         return list(marks[0])
     return marks
-
-
-def split_keys(text: str) -> tuple[str, ...]:
-    """The labels in one cell of a key, where letters may also run together, as in `AB`."""
-    if re.fullmatch("[A-J]+", canonical(text)):
-        return tuple(text.strip())
-    return (text,) if canonical(text).isdigit() else tuple(split_marks(text))
 
 
 def span(options: Sequence[str]) -> str:
     """Options as a user would say them: `A-D`, or `T, F`."""
     labels = tuple(map(canonical, options))
-    is_run = any(labels == scale[: len(labels)] for scale in (_LETTERS, _FROM_ZERO, _FROM_ONE))
+    is_run = any(labels == scale[: len(labels)] for scale in (LETTERS, FROM_ZERO, FROM_ONE))
     return f"{options[0]}-{options[-1]}" if is_run else ", ".join(map(shortened, options))
 
 
-def with_texts_as_options(entry: KeyEntry, texts: Mapping[str, str]) -> KeyEntry:
-    """Take the different answers as the options, if the column and its key hold words rather than labels.
-
-    `texts` maps each answer's canonical form to its spelling.
-    """
-    key = canonical(entry.text)
-    if entry.options or key not in texts or 2 * len(USUAL_LABELS.intersection(texts)) >= len(texts):
-        return entry
-    # Labels among multiple marks or undeclared codes are still labels.
-    if key in USUAL_LABELS and all(
-        len(label) <= 2 or set(marks_in(label)) <= USUAL_LABELS for label in texts
-    ):
-        return entry
-    if len(texts) > MAX_OPTIONS:
-        raise InputError(
-            f"{entry.place}: item {entry.name} has {len(texts):,} different answers, and the limit is "
-            f"{MAX_OPTIONS} options. If people typed their own answers, score them 0/1 or annul the item."
-        )
-    return replace(
-        entry, keys=(entry.text,), options=padded(sorted(texts.values(), key=natural)), n_options=None
+def padded(options: Sequence[str], size: int = 2) -> tuple[str, ...]:
+    """At least so many options: an item that everyone got right still had a wrong answer."""
+    unchosen = (
+        f"{UNCHOSEN} {number + 1})" if number else f"{UNCHOSEN})" for number in range(size - len(options))
     )
+    return (*options, *unchosen)
 
 
-def padded(options: Sequence[str]) -> tuple[str, ...]:
-    """At least two options: an item that everyone got right still had a wrong answer."""
-    return (*options, *["(another answer)"] * (len(options) < 2))
+def undecided(entry: KeyEntry, parts: Sequence[str]) -> InputError:
+    """The error for a key that names several options, and not whether one is enough."""
+    return InputError(
+        f"{entry.place}: item {entry.name} has key {entry.text}, which can be read in two ways. Write "
+        f"{'+'.join(parts)} if people must mark all of these, or {'/'.join(parts)} if any one is enough. "
+        f"If {entry.text} is itself one answer, list the item's answers in a column options."
+    )
 
 
 def settle_items(entries: Sequence[KeyEntry], used: Sequence[Set[str]]) -> list[Item]:
     """Give each entry its options. `used` is the canonical text in each one's column, less declared codes."""
-    keys = [{canonical(key) for key in entry.keys} for entry in entries]
-    numbers = _FROM_ZERO if _counts_from_zero(entries, keys, used) else _FROM_ONE
-    scales = [_scale(*column, numbers) for column in zip(keys, used, strict=True)]
+    return [
+        item_of(entry, options) for entry, options in zip(entries, settle_options(entries, used), strict=True)
+    ]
+
+
+def settle_options(entries: Sequence[KeyEntry], used: Sequence[Set[str]]) -> list[Scale]:
+    """Each entry's options: those that it lists or counts, or else the run that all on its scale use."""
+    keys = [set(map(canonical, entry.keys)) for entry in entries]
+    numbers = FROM_ZERO if _counts_from_zero(entries, keys, used) else FROM_ONE
+    has_roman = any(
+        key <= set(ROMAN) and not labels.isdisjoint(ROMAN[1:4])
+        for key, labels in zip(keys, used, strict=True)
+    )
+    scales = [_scale(key, labels, numbers, has_roman) for key, labels in zip(keys, used, strict=True)]
     runs = {}
     for scale in set(scales):
-        alike = [item for item, other in enumerate(scales) if other == scale]
-        runs[scale] = _run(scale, _union(used, alike), _union(keys, alike))
+        alike = [
+            at for at, other in enumerate(scales) if other == scale and not _is_worded(entries[at], scale)
+        ]
+        # A select-all question often has more options than the choices beside it.
+        choices = [at for at in alike if not entries[at].select_all]
+        runs[scale] = _run(scale, _union(used, choices), _union(keys, choices)), _union(used, alike)
 
-    items = []
-    for entry, scale in zip(entries, scales, strict=True):
-        options = scale[: entry.n_options] if entry.n_options else runs[scale]
+    settled = []
+    for entry, scale, key in zip(entries, scales, keys, strict=True):
+        options, labels = runs[scale]
+        if entry.select_all:
+            options = _run(scale, labels | key, key)
+        options = scale[: entry.n_options] if entry.n_options else options
+        if key > set(options) and key <= set(scale) and not entry.n_options:
+            options = _run(scale, key, key)
         if "".join(entry.keys).islower():
             options = tuple(label.lower() for label in options)
-        items.append(_item(entry, entry.options or options))
-    return items
+        settled.append(entry.options or options)
+    return settled
+
+
+def _is_worded(entry: KeyEntry, scale: Scale) -> bool:
+    return entry.scored or not set(map(canonical, entry.options)) <= set(scale)
 
 
 def _union(sets: Sequence[Set[str]], chosen: Sequence[int]) -> set[str]:
@@ -178,21 +207,23 @@ def _counts_from_zero(
     )
 
 
-def _scale(keys: Set[str], used: Set[str], numbers: tuple[str, ...]) -> tuple[str, ...]:
+def _scale(keys: Set[str], used: Set[str], numbers: Scale, has_roman: bool) -> Scale:
     """The sequence that an item's labels come from."""
-    for pair in _PAIRS:
+    for pair in PAIRS:
         # F is also the sixth letter, and a stray key is a slip: the column has to agree.
         if keys <= set(pair) and (pair[0] in used or used <= set(pair)):
             return pair
-    digits, letters = (len(used & set(scale)) for scale in (numbers, _LETTERS))
+    if has_roman and keys <= set(ROMAN) and used.isdisjoint(LETTERS[:8]):
+        return ROMAN
+    digits, letters = (len(used & set(scale)) for scale in (numbers, LETTERS))
     if digits and not letters:
         return numbers
     if letters and not digits:
-        return _LETTERS
-    return numbers if all(key.isdigit() for key in keys) else _LETTERS
+        return LETTERS
+    return numbers if all(key.isdigit() for key in keys) else LETTERS
 
 
-def _run(scale: tuple[str, ...], used: Set[str], keys: Set[str]) -> tuple[str, ...]:
+def _run(scale: Scale, used: Set[str], keys: Set[str]) -> Scale:
     """The unbroken run of labels in use. One unused label does not break it if the next is a chosen key."""
     size = 2
     while size < len(scale) and (scale[size] in used or used & keys & set(scale[size + 1 : size + 2])):
@@ -200,10 +231,15 @@ def _run(scale: tuple[str, ...], used: Set[str], keys: Set[str]) -> tuple[str, .
     return scale[:size]
 
 
-def _item(entry: KeyEntry, options: tuple[str, ...]) -> Item:
+def key_positions(entry: KeyEntry, options: Scale) -> tuple[int, ...]:
+    """Where the entry's keys are among these options, with which it must agree."""
+    if entry.is_undecided and len(entry.keys) > 1:
+        raise undecided(entry, entry.keys)
     keys = set()
     for key in entry.keys:
         if (option := position(key, options)) is None:
+            if len(marks := marks_in(key)) == len(set(marks)) > 1 and set(marks) <= set(options):
+                raise undecided(entry, marks)
             fix = (
                 "Correct the key." if entry.options else "Correct the key, or state its n_options or options."
             )
@@ -216,15 +252,22 @@ def _item(entry: KeyEntry, options: tuple[str, ...]) -> Item:
             f"{entry.place}: item {entry.name} has n_options {entry.n_options}, "
             f"but its options are {span(options)}. Correct n_options."
         )
+    return tuple(sorted(keys))
+
+
+def item_of(entry: KeyEntry, options: Scale) -> Item:
+    """The entry as a choice among these options."""
     return Item(
         entry.name,
         options,
-        tuple(sorted(keys)),
+        key_positions(entry, options),
         entry.block,
         entry.points,
         entry.scored,
         entry.lacks,
-        n_options=entry.n_options if entry.scored else None,
+        # Listed words are all that the question offered. Other words are only those that people chose.
+        n_options=entry.n_options if entry.scored or not set(map(canonical, options)) <= LABELS else None,
         model=entry.model,
         status=entry.status,
+        options_known=entry.options_known is not False,
     )

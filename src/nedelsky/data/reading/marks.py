@@ -1,6 +1,6 @@
 """From the text in a cell to an option or a `Cell`."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Collection, Mapping, Sequence, Set
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +9,17 @@ from nedelsky.arrays import Bools, Ints
 from nedelsky.data.items import Cell, Item
 from nedelsky.data.matrix import SPARSE, CellMatrix
 from nedelsky.data.reading.codes import EMPTY_TEXTS, declaration
-from nedelsky.data.reading.labels import canonical, marks_in, position, span
+from nedelsky.data.reading.labels import PAIRS, KeyEntry, canonical, marks_in, position, span
+from nedelsky.data.reading.wording import as_word, next_label
 from nedelsky.errors import InputError
 from nedelsky.readers import EncodedColumn, Table
 from nedelsky.text import listed, shortened
 from nedelsky.threads import in_parallel, runs
 
 # Stand-ins, below every `Cell`, for cells that need a second look.
-_EMPTY, _STRAY, _UNKNOWN = -5, -6, -7
+_EMPTY, _STRAY, _UNKNOWN, _UNSEEN = -5, -6, -7, -8
+# Too few cells to show that sheets are of another exam.
+_FEW = 10
 
 
 class ItemColumn(NamedTuple):
@@ -27,17 +30,51 @@ class ItemColumn(NamedTuple):
         encoded: Its cells.
         codes: The codes that hold for it.
         levels: For a scored item, the level of each of the `answers`.
+        strays: Labels beyond the item's options, whose marks are strays rather than errors.
+        keeps_case: Whether it holds words of which there may be others, so that `aa` is not `AA`.
+        unseen: The option that stands for any such other word, if the options are a fitted model's.
     """
 
     column: int
     encoded: EncodedColumn
     codes: Mapping[str, Cell]
     levels: Mapping[str, int] | None = None
+    strays: frozenset[str] = frozenset()
+    keeps_case: bool = False
+    unseen: int | None = None
 
     @property
     def answers(self) -> list[str]:
         """The texts that are neither codes nor blanks."""
         return [text for text in self.encoded.texts if _blank(text, self.codes) is None]
+
+    def is_answer(self, text: str, known: Collection[str] = ()) -> bool:
+        """Whether it is one in a column of words. `Na` is, but `NA` only if it is among the `known` ones."""
+        blank, word = _blank(text, self.codes), text.strip()
+        is_word = word.isalpha() and word.istitle()
+        return blank is None or (blank == _EMPTY and bool(word) and (is_word or word in known))
+
+    def words(self, known: Collection[str]) -> set[str]:
+        """The different answers, if the column were one of words."""
+        return {as_word(text) for text in self.encoded.texts if self.is_answer(text, known)}
+
+    def option(self, text: str, item: Item) -> int | None:
+        """Which of the item's options the text is."""
+        at = position(text, item.options)
+        if at is None or as_word(text) == as_word(item.options[at]):
+            return at
+        # Beside the answer Na, an NA is still an empty cell.
+        return None if self.keeps_case or canonical(text) in EMPTY_TEXTS else at
+
+    def expecting(self, entry: KeyEntry, item: Item) -> "ItemColumn":
+        """The same column, ready for answers that the item's options may lack."""
+        if not entry.options or entry.has_complete_options or entry.scored or entry.select_all:
+            return self
+        is_saved, following = entry.options_known is not None, next_label(item.options)
+        if following or set(map(canonical, item.options)) in map(set, PAIRS):
+            return self._replace(strays=frozenset([following] if following and is_saved else []))
+        unseen = item.distractors[-1] if is_saved and item.distractors else None
+        return self._replace(keeps_case=any(len(option) > 1 for option in item.options), unseen=unseen)
 
     def first_of(self, texts: Set[str]) -> tuple[int, str]:
         """The first row that holds one of these texts, and its text."""
@@ -47,13 +84,9 @@ class ItemColumn(NamedTuple):
         return int(cell if rows is None else rows[cell]), every[codes[cell]]
 
     @property
-    def texts(self) -> dict[str, str]:
-        """What people wrote, apart from codes and blanks, by its canonical form."""
-        return {canonical(text): text.strip() for text in sorted(self.answers)}
-
-    @property
     def used(self) -> set[str]:
-        return set(self.texts)
+        """The `answers`, in canonical form."""
+        return set(map(canonical, self.answers))
 
 
 class DecodedCells(NamedTuple):
@@ -77,8 +110,10 @@ def decode(
 ) -> DecodedCells:
     """Turn the items' text into cells. With `compact`, a large bank is never laid out in full."""
     anywhere = {canonical(option) for item in items if not item.scored for option in item.options}
+    anywhere.update(*(column.strays for column in columns))
     lookups, recorded = [], [np.zeros((0, 3), int)]
-    for number, (item, (_, encoded, codes, levels)) in enumerate(zip(items, columns, strict=True)):
+    for number, (item, column) in enumerate(zip(items, columns, strict=True)):
+        encoded, codes, levels = column.encoded, column.codes, column.levels
         if levels is not None:
             lookups.append(
                 np.array([levels.get(text, _blank(text, codes)) for text in encoded.texts], np.int8)
@@ -89,7 +124,7 @@ def decode(
                 f"{table.source}, column {item.name}: {declaration(codes[clash], clash)} is also one of "
                 f"the item's options, {span(item.options)}. Correct the code or the key's n_options."
             )
-        read = [_meaning(text, item, codes, anywhere) for text in encoded.texts]
+        read = [_meaning(text, item, column, anywhere) for text in encoded.texts]
         cells, bits = np.array(read, int).reshape(-1, 2).T
         lookups.append(cells.astype(np.int8))
         if bits.any():
@@ -106,14 +141,26 @@ def decode(
     for number, rows in holding(_UNKNOWN).items():
         raise _undeclared(table, int(rows.min()), columns[number].column, items[number])
     notes = []
-    if strays := holding(_STRAY):
-        number, rows = next(iter(strays.items()))
-        notes.append(
-            "Marks for an option that the item does not have count as multiple marks: "
-            f"{sum(map(len, strays.values())):,} in {listed([items[n].name for n in sorted(strays)])}. "
-            f"The first is in {table.place(rows.min(), columns[number].column)}."
-        )
-    lookups = [np.where(lookup == _STRAY, np.int8(Cell.MULTIPLE), lookup) for lookup in lookups]
+    for kind, note in (
+        (_STRAY, "Marks for an option that the item does not have count as multiple marks"),
+        (_UNSEEN, "Answers that nobody chose when the model was fitted count as wrong"),
+    ):
+        if found := holding(kind):
+            (number, rows), n_cells = next(iter(found.items())), sum(map(len, found.values()))
+            place = table.place(rows.min(), columns[number].column)
+            if kind == _UNSEEN and 2 * n_cells > max(
+                _FEW, sum(len(c.encoded.codes) for c in columns if c.unseen is not None)
+            ):
+                text = table.text(columns[number].column)[int(rows.min())]
+                raise InputError(
+                    f"{place}: {shortened(text)!r} is not one of the "
+                    f"model's options, {span(items[number].options)}, and nor are most other answers. These "
+                    "sheets seem to be of another exam, or to spell its answers in another way."
+                )
+            names = listed([items[n].name for n in sorted(found)])
+            notes.append(f"{note}: {n_cells:,} in {names}. The first is in {place}.")
+    for lookup, column in zip(lookups, columns, strict=True):
+        lookup[lookup == _STRAY], lookup[lookup == _UNSEEN] = Cell.MULTIPLE, column.unseen or 0
     matrix = _assembled([each.encoded for each in columns], lookups, len(table), compact)
     empty = matrix.answers == _EMPTY
     np.copyto(matrix.answers, Cell.OMITTED.value, where=empty)
@@ -160,11 +207,13 @@ def _blank(text: str, codes: Mapping[str, Cell]) -> int | None:
     return _EMPTY if text in EMPTY_TEXTS else None
 
 
-def _meaning(text: str, item: Item, codes: Mapping[str, Cell], anywhere: Set[str]) -> tuple[int, int]:
+def _meaning(text: str, item: Item, column: ItemColumn, anywhere: Set[str]) -> tuple[int, int]:
     """The cell and, if it is a multiple mark that names the item's options, a bit for each of them."""
-    if (option := position(text, item.options)) is not None:
+    if (option := column.option(text, item)) is not None:
         return option, 0
-    if (blank := _blank(text, codes)) is not None:
+    if column.unseen is not None and column.is_answer(text):
+        return _UNSEEN, 0
+    if (blank := _blank(text, column.codes)) is not None:
         return blank, 0
     text = canonical(text)
     if text in anywhere:

@@ -12,7 +12,7 @@ from nedelsky.text import fold, listed
 
 BINARY = {"0", "1"}
 # Among numbered items, these name a fact about the person. Among words, they may be a vocabulary test's.
-_ABOUT_A_PERSON = re.compile(
+ABOUT_A_PERSON = re.compile(
     "sex|gender|(fe)?male|girl|boy|urban|rural|group|class|cohort|form|version|booklet|treated|treatment|"
     "control|condition|pass(ed)?"
 )
@@ -24,9 +24,17 @@ def recognise_scored(
     """The entries, and a note if they are scored without a key having said so."""
     if has_key and not _looks_scored(entries, item_columns):
         return entries, []
+    others = [table.header[each.column] for each in item_columns if each.used - BINARY]
+    if 2 * len(others) > len(item_columns):
+        raise InputError(
+            f"{table.source} holds no key, and is in an unknown layout: it is no known export, "
+            f"and no sheet of items scored 0/1 (see column {listed(others)}). If it has a row a person "
+            "and a column an item, give a `key`, with scored and a max_score for a marker's scores. "
+            "If not, rearrange it so."
+        )
     for each in item_columns:
-        if others := each.used - BINARY:
-            row = int(each.encoded.where([canonical(text) in others for text in each.encoded.texts]).min())
+        if strange := each.used - BINARY:
+            row = int(each.encoded.where([canonical(text) in strange for text in each.encoded.texts]).min())
             raise InputError(
                 f"{table.place(row, each.column)}: {table.text(each.column)[row][:30]} is not 0 or 1, as "
                 "every cell must be without a key. Give a `key`; or, if the column is not an item, name it "
@@ -51,12 +59,12 @@ def _refuse_person_columns(
     names = [
         entry.name for entry, each in zip(entries, item_columns, strict=True) if each.encoded.rows is None
     ]
-    others = [name for name in names if not _ABOUT_A_PERSON.fullmatch(fold(name))]
+    others = [name for name in names if not ABOUT_A_PERSON.fullmatch(fold(name))]
     are_numbered = 2 * sum(bool(re.search(r"\d", name)) for name in others) > len(others)
     about_people = [
         name
         for name in names
-        if fold(name) == "sex" or (are_numbered and _ABOUT_A_PERSON.fullmatch(fold(name)))
+        if fold(name) == "sex" or (are_numbered and ABOUT_A_PERSON.fullmatch(fold(name)))
     ]
     if about_people:
         raise InputError(

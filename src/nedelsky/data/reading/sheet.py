@@ -1,24 +1,27 @@
 """The one path from a table of text, wherever it came from, to the parts of `Responses`."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
+from dataclasses import replace
 
 from nedelsky.data.items import MAX_ITEMS, Codes, Item
 from nedelsky.data.reading.blanks import classify_blanks
 from nedelsky.data.reading.booklets import find_booklets
 from nedelsky.data.reading.codes import declare, item_codes, meanings, with_preset
+from nedelsky.data.reading.credited import in_booklets, unless_an_answer, who_was_given
 from nedelsky.data.reading.crosses import Crosses, choose_survivors
 from nedelsky.data.reading.design import apply_design, read_design
 from nedelsky.data.reading.elements import read_elements
 from nedelsky.data.reading.fields import ResponseFields
 from nedelsky.data.reading.key import Key, is_annulled
-from nedelsky.data.reading.labels import KeyEntry, settle_items, with_texts_as_options
+from nedelsky.data.reading.keyed_items import keyed_items
+from nedelsky.data.reading.labels import KeyEntry
 from nedelsky.data.reading.layouts import RawSheet, plain_sheet
 from nedelsky.data.reading.marks import ItemColumn, decode
 from nedelsky.data.reading.options import ReadingOptions, check_names
 from nedelsky.data.reading.persons import read_people
 from nedelsky.data.reading.roles import Roles, find_roles
 from nedelsky.data.reading.scored import recognise_scored
-from nedelsky.data.reading.scores import read_scores
+from nedelsky.data.reading.unkeyed import unkeyed_items
 from nedelsky.errors import InputError
 from nedelsky.readers import Table
 from nedelsky.text import listed
@@ -30,30 +33,18 @@ def interpret(table: Table, key: Key, options: ReadingOptions) -> ResponseFields
     sheet = plain_sheet(RawSheet(table, key, options, declare(options, key.saved or Codes())))
     table, key, options, codes = sheet.table, sheet.key, sheet.options, sheet.codes
     roles = find_roles(table, options)
-    entries = [entry for entry in key.entries if not is_annulled(entry)]
-    item_columns = _item_columns(table, entries, roles, codes)
+    entries, item_columns = _item_columns(table, key.entries, roles, codes)
     entries, scored_notes = recognise_scored(table, key.given, entries, item_columns)
-    entries = [
-        with_texts_as_options(entry, each.texts) for entry, each in zip(entries, item_columns, strict=True)
-    ]
-    used, crosses = [each.used for each in item_columns], None
+    crosses = None
     if (source := options.get("crossed")) is not None:
-        crosses = Crosses.read(source, table, roles.single.get("id"), entries, meanings(codes))
-        used = [labels | crosses.labels(entry.name) for entry, labels in zip(entries, used, strict=True)]
-    items = settle_items(entries, used)
-    # An item on which every option earns credit is annulled in all but name.
-    item_columns = [each for each, item in zip(item_columns, items, strict=True) if item.distractors]
-    if not (items := [item for item in items if item.distractors]):
-        raise InputError("The key has no item to score: it is empty, or every item is annulled.")
-
-    exact_scores, by_name = {}, {entry.name: entry for entry in entries}
-    for at, item in enumerate(items):
-        if item.scored:
-            items[at], item_columns[at], exact = read_scores(
-                table, by_name[item.name], item, item_columns[at]
-            )
-            if exact is not None:
-                exact_scores[at] = exact
+        choices = [entry for entry in entries if not (entry.credited or entry.select_all)]
+        crosses = Crosses.read(source, table, roles.single.get("id"), choices, meanings(codes))
+    items, item_columns, exact_scores, credited, item_notes = keyed_items(
+        table, entries, item_columns, [crosses.labels(entry.name) if crosses else set() for entry in entries]
+    )
+    if not items:
+        raise InputError("The key has no item to score: it is empty, or every item is annulled or credited.")
+    codes = replace(codes, credited=tuple(credited))
 
     names = [*table.header, *key.names]
     if (source := options.get("elements")) is not None:
@@ -83,11 +74,19 @@ def interpret(table: Table, key: Key, options: ReadingOptions) -> ResponseFields
             pattern = find_booklets(cells, empty, items, people.persons.get_column("booklet", default=None))
     if pattern and pattern.is_strong:
         raise InputError(f"{table.source}: {pattern.question}")
+    in_booklet = None
+    if credited and (source := options.get("design")) is not None:
+        test = [*items, *(Item(each.name, (), ()) for each in credited)]
+        places = range(len(items), len(test))
+        in_booklet = in_booklets(read_design(source, test, names), places, people.persons["booklet"])
+    keyed = {column for name in key.names if (column := table.find(name)) is not None}
+    spare = _spare_columns(table, {*roles.owners, *keyed})
     notes = (
         *table.notes,
         *key.notes,
         *scored_notes,
-        *_left_out(table, key, items, roles),
+        *item_notes,
+        *_left_out(table, key, items, codes, spare),
         *(crosses.table.notes if crosses else ()),
         *mark_notes,
         *([f"{table.source}: {pattern.note}"] if pattern else ()),
@@ -106,17 +105,26 @@ def interpret(table: Table, key: Key, options: ReadingOptions) -> ResponseFields
         crossed,
         shown,
         exact_scores,
+        who_was_given(list(credited.values()), codes, in_booklet, len(table)),
+        unkeyed_items(table, spare, keyed, items, item_codes(codes)),
     )
     for check in sheet.checks:
         check(table, fields)
     return fields
 
 
-def _item_columns(table: Table, entries: Sequence[KeyEntry], roles: Roles, codes: Codes) -> list[ItemColumn]:
-    if len(entries) > MAX_ITEMS:
-        raise InputError(f"The test has {len(entries):,} items, and the limit is {MAX_ITEMS:,}.")
+def _item_columns(
+    table: Table, entries: Sequence[KeyEntry], roles: Roles, codes: Codes
+) -> tuple[list[KeyEntry], list[ItemColumn]]:
+    """The entries that are not annulled, and their columns."""
+    kept = [entry for entry in entries if not is_annulled(entry)]
+    if len(kept) > MAX_ITEMS:
+        raise InputError(f"The test has {len(kept):,} items, and the limit is {MAX_ITEMS:,}.")
+    for entry in filter(is_annulled, entries):
+        if (column := table.find(entry.name)) is not None:
+            unless_an_answer(entry, ItemColumn(column, table.encoded(column), meanings(codes)))
     owners, columns, declared = roles.owners, [], meanings(codes)
-    for entry in entries:
+    for entry in kept:
         if (column := table.find(entry.name)) is None:
             raise InputError(
                 f"{entry.place}: item {entry.name} has no column in {table.source}, whose columns are "
@@ -129,23 +137,29 @@ def _item_columns(table: Table, entries: Sequence[KeyEntry], roles: Roles, codes
             )
         owners[column] = f"item {entry.name}"
         columns.append(column)
-    return [
+    found = [
         ItemColumn(column, encoded, with_preset(declared, codes.preset, entry, encoded.texts))
-        for entry, column, encoded in zip(entries, columns, in_parallel(table.encoded, columns), strict=True)
+        for entry, column, encoded in zip(kept, columns, in_parallel(table.encoded, columns), strict=True)
     ]
+    return list(map(unless_an_answer, kept, found)), found
 
 
-def _left_out(table: Table, key: Key, items: Sequence[Item], roles: Roles) -> list[str]:
-    notes = []
-    scored = {item.name for item in items}
-    if annulled := [name for name in key.names if name not in scored]:
-        notes.append(f"Annulled, and left out of scores: {', '.join(annulled)}.")
-    known = {*roles.owners, *map(table.find, key.names)}
-    ignored = [
-        name or f"column {column + 1}"
+def _spare_columns(table: Table, known: Set[int]) -> list[int]:
+    """Those with a name or a cell, apart from the `known` ones."""
+    return [
+        column
         for column, name in enumerate(table.header)
         if column not in known and (name or (table.text(column) != "").any())
     ]
-    if ignored:
+
+
+def _left_out(table: Table, key: Key, items: Sequence[Item], codes: Codes, spare: Sequence[int]) -> list[str]:
+    notes, credited = [], [item.name for item in codes.credited]
+    counted = {*credited, *(item.name for item in items)}
+    if annulled := [name for name in key.names if name not in counted]:
+        notes.append(f"Annulled, and left out of scores: {', '.join(annulled)}.")
+    if credited:
+        notes.append(f"Credited to everyone: {', '.join(credited)}.")
+    if ignored := [table.header[column] or f"column {column + 1}" for column in spare]:
         notes.append(f"{table.source}: ignored columns that the key does not name: {listed(ignored, 8)}.")
     return notes

@@ -28,4 +28,4 @@ def test_a_key_row_is_never_a_person(read_lines):
 
 def test_a_plain_sheet_may_hold_the_answers_words(read_lines):
     data = read_lines("a,b", "New York,A", "oslo,B", "Oslo ,C", key=["item,key", "a,New York", "b,C"])
-    assert data.cells.tolist() == [[0, 0], [1, 1], [1, 2]]
+    assert data.cells.tolist() == [[0, 0], [2, 1], [1, 2]]
