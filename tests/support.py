@@ -92,7 +92,7 @@ def starting(data, model, missing, n_groups=1):
 
 
 def every_kind_of_item(n_persons):
-    """A simulated sheet and its key: choices, and marks that are whole, halves or finer than levels."""
+    """A simulated sheet and its key: choices, marks, sets, and bonus, pretest and credited items."""
     rng = np.random.default_rng(12)
     theta = rng.normal(size=n_persons)
 
@@ -104,16 +104,22 @@ def every_kind_of_item(n_persons):
         return np.where(rng.random(n_persons) < 0.05, "", answers)
 
     rows = [
-        *((f"q{number}", "A", None, None) for number in range(1, 5)),
-        ("tick", "scored", None, None),
-        ("short", "scored", 3, None),
-        ("essay", "scored", 20, 5),
+        *((f"q{number}", "A", None, None, None, None) for number in range(1, 5)),
+        ("tick", "scored", None, None, None, None),
+        ("short", "scored", 3, None, None, None),
+        ("essay", "scored", 20, 5, None, None),
+        ("sets", "A+C", None, None, None, None),
+        ("parts", "A+C", None, 2, "no-wrong", None),
+        ("bonus", "A", None, None, None, "bonus"),
+        ("trial", "A", None, None, None, "pretest"),
+        ("free", "ALL", None, 2, None, None),
     ]
-    key = pl.DataFrame(rows, ["item", "key", "max_score", "points"], orient="row")
+    key = pl.DataFrame(rows, ["item", "key", "max_score", "points", "select_all", "status"], orient="row")
     sheet = {name: chosen(*"ABCD") for name in key["item"]}
     sheet |= {
         "tick": share().round(),
         "short": (share() * 6).round() / 2,
         "essay": (share() * 40).round() / 2,
     }
+    sheet |= {name: chosen("CA", "A", "C", "ABC", "BD") for name in ("sets", "parts")}
     return pl.DataFrame({"id": [f"p{number}" for number in range(n_persons)], **sheet}), key

@@ -1,6 +1,7 @@
 """Correcting a key."""
 
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 import pytest
@@ -50,7 +51,7 @@ def test_annulling_someones_only_answer_does_not_make_them_absent():
     assert nd.rescore(data, {"i1": "X"}, pass_mark=1)["decision"].to_list() == ["now fails", ""]
 
 
-@pytest.mark.parametrize("key", ["A/B/C/D", list("ABCD")])
+@pytest.mark.parametrize("key", ["A/B/C/D", "ALL", "all", list("ABCD")])
 def test_crediting_every_option_costs_nobody_a_mark(data, key):
     table = nd.rescore(data, {"a": key}, pass_mark=3)
     assert table["points_after"].to_list() == [6, 4, 3, 0]
@@ -61,13 +62,13 @@ def test_crediting_every_option_costs_nobody_a_mark(data, key):
 
 def test_crediting_someones_only_answer_keeps_their_mark():
     data = nd.Responses.from_array([[0, -1], [0, 0]], [0, 0])
-    assert nd.rescore(data, {"i1": "0/1/2/3"})["points_after"].to_list() == [1, 2]
+    assert nd.rescore(data, {"i1": "ALL"})["points_after"].to_list() == [1, 2]
 
 
 @pytest.mark.parametrize(("status", "points"), [("bonus", [6, 3, 5, 0]), ("pretest", [3, 0, 2, 0])])
 def test_a_credited_item_keeps_its_status(data, status, points):
     sheets = replace(data, items=(*data.items[:2], replace(data.items[2], status=status)))
-    table = nd.rescore(sheets, {"c": "A/B"})
+    table = nd.rescore(sheets, {"c": "ALL"})
     assert (table["points_after"].to_list(), table["max_points_after"].to_list()) == (points, [3] * 4)
 
 
@@ -78,6 +79,19 @@ def test_a_table_corrects_points_and_maxima():
     assert after["points_after", "max_points_after", "n_correct_after"].rows() == [(6, 6, 2), (1.5, 6, 0)]
     with pytest.raises(nd.InputError, match="scored 4 on item i2"):
         nd.rescore(data, table.with_columns(max_score=pl.Series([None, 3])))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "points"),
+    [("A+B", "A+C", [1, 2, 1]), ("A", "A+C", [1, 2, 1]), ("A+B", "A", [1, 1, 2]), ("A+B", "A/C", [1, 1, 2])],
+)
+def test_a_select_all_key_is_corrected_by_reading_again(old, new, points):
+    read = partial(nd.Responses.from_frame, pl.DataFrame({"s": ["AB", "CA", "A"], "t": ["D", "D", "D"]}))
+    data = read({"s": old, "t": "D"})
+    assert nd.rescore(data, {"s": new}, reread=read)["points_after"].to_list() == points
+    assert not nd.rescore(data, {"s": old})["changed"].any()
+    with pytest.raises(nd.InputError, match=r"item s .*reread"):
+        nd.rescore(data, {"s": new})
 
 
 def test_a_bare_list_of_options_is_refused(data):

@@ -105,10 +105,32 @@ def test_a_damaged_file_is_refused(version, damage, message, tmp_path):
         nd.load(tmp_path / "model.json")
 
 
+MIXED_DAMAGE = {
+    "scores out of order": (changed("test", 5, "scores", 1, to=2.9), "impossible scores"),
+    "a score changed": (changed("test", 5, "scores", 1, to=0.6), "not its options"),
+    "scores for a choice": (changed("test", 0, "scores", to=[0, 1, 2, 3]), "impossible scores"),
+    "pooled out of order": (changed("test", 5, "modelled_as", 0, to=6), "pooled"),
+    "a set's key is no option": (changed("test", 7, "select_all", 1, to=["A", "Z"]), "select-all key"),
+    "a set with no key": (changed("test", 7, "select_all", 1, to=[]), "select-all key"),
+    "an unknown rule": (changed("test", 7, "select_all", 2, to="some"), "select-all key"),
+    "an unknown status": (changed("test", 9, "status", to="extra"), "status"),
+    "credited and keyed": (changed("codes", "credited", 0, 0, to="q1"), "same name"),
+    "negative credit": (changed("codes", "credited", 0, 1, to=-1), "credited"),
+}
+
+
+@pytest.mark.parametrize(("damage", "message"), MIXED_DAMAGE.values(), ids=MIXED_DAMAGE)
+def test_damage_to_any_kind_of_item_is_refused(damage, message, tmp_path):
+    record = json.loads((SAVED / "model_2_mixed.json").read_text())
+    (tmp_path / "model.json").write_text(json.dumps(damage(record)))
+    with pytest.raises(nd.InputError, match=message):
+        nd.load(tmp_path / "model.json")
+
+
 @pytest.mark.parametrize("name", [path.stem.removeprefix("model_") for path in sorted(SAVED.glob("model_*"))])
 def test_an_earlier_model_gives_its_scores(name):
     fit = nd.load(SAVED / f"model_{name}.json")
-    scores = fit.scores(nd.read(SAVED / ("scored.csv" if "scored" in name else "sheets.csv"), fit))
+    scores = fit.scores(nd.read(SAVED / f"{name.partition('_')[2] or 'sheets'}.csv", fit))
     stored = pl.read_csv(SAVED / f"scores_{name}.csv", schema_overrides=scores.schema)
     assert_frame_equal(scores.select(stored.columns), stored)
 

@@ -6,6 +6,7 @@ import polars as pl
 from nedelsky import population
 from nedelsky.data import Item, Responses
 from nedelsky.data.items import MAX_OPTIONS
+from nedelsky.data.reading.set_rules import RULES as SET_RULES
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.item_error import ABILITIES
 from nedelsky.fitting.outcome import Calibration, Outcome
@@ -49,7 +50,7 @@ def _check_item(item: Item) -> None:
     if item.scored or item.scores or item.modelled_as:
         _check_levels(item)
     if sets := item.select_all:
-        is_sound = item.scored and set() < set(sets.keys) <= set(sets.options)
+        is_sound = item.scored and set() < set(sets.keys) <= set(sets.options) and sets.rule in SET_RULES
         _require(is_sound, f"item {item.name} has an impossible select-all key")
 
 
