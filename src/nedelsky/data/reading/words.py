@@ -127,9 +127,9 @@ def _with_options(entry: KeyEntry, words: Set[str]) -> KeyEntry:
     limit = entry.n_options or MAX_OPTIONS
     if len(options) > limit:
         raise InputError(
-            f"{entry.place}: item {entry.name} has {len(options):,} different answers ({listed(options)}), "
+            f"{entry.place}: item {entry.name} has {len(options):,} different answers, "
             + (
-                f"but n_options {limit}. Correct that, or declare any code among them with `omitted`."
+                f"but n_options {limit}: {listed(options, 10)}. Correct it, or declare a code with `omitted`."
                 if entry.n_options
                 else f"and the limit is {limit} options. If people typed them, score them or annul the item."
             )
