@@ -58,7 +58,7 @@ class MarkScheme:
         if not _can_lose(item):
             return 0.0
         if self._is_guessing:
-            _refuse_doubtful_options([item], [item])
+            _refuse_doubtful_options([item])
             return item.points * item.blind_chance / (1 - item.blind_chance)
         return item.points * _number(self.negative_marking)
 
@@ -147,12 +147,12 @@ class MarkScheme:
         """Stop where these sheets could be marked in two ways."""
         at_stake = list(filter(_can_lose, data.items))
         if self._is_guessing:
-            _refuse_doubtful_options(at_stake, data.items)
+            _refuse_doubtful_options(at_stake, data)
         unclear = [item.name for item in data.items if _is_bare_score(item) and not item.n_options]
         if unclear and not at_stake and _number(self.negative_marking) > 0:
             raise InputError(
                 f"With `negative_marking`, a 0 on item {listed(unclear)} could be a wrong choice, which "
-                "loses points, or a marker's 0, which does not. If they are choices, give their `n_options` "
+                "loses points, or a marker's 0, which does not. If they are choices, give their n_options "
                 "in the key. If not, leave out `negative_marking`."
             )
         lacking = [item.name for item in data.items if item.name in data.lacking and item.status == "counted"]
@@ -182,19 +182,19 @@ def _can_lose(item: Item) -> bool:
     return item.status == "counted" and (not item.scored or (_is_bare_score(item) and bool(item.n_options)))
 
 
-def _refuse_doubtful_options(items: Sequence[Item], test: Sequence[Item]) -> None:
+def _refuse_doubtful_options(items: Sequence[Item], data: Responses | None = None) -> None:
     if not (doubtful := [item for item in items if not item.options_known]):
         return
     first = doubtful[0]
     size, n_keys = len(first.options), len(first.keys)
-    most = max(len(item.options) for item in test if not item.scored)
-    fewest = max(*first.keys, n_keys) + 1
-    other = most if most > size else size - 1 if fewest < size else size + 1
+    chosen = [] if data is None else np.flatnonzero(data.counts()[data.items.index(first), :size]).tolist()
+    shown, most = max(*first.keys, n_keys, *chosen) + 1, max(len(item.options) for item in items)
+    other = shown if shown < size else max(most, size + 1)
     raise InputError(
         f'Under `negative_marking="{GUESSING}"` the penalty depends on the number of options, which is in '
         f"doubt for item {listed([item.name for item in doubtful])}. A wrong answer to {first.name} loses "
         f"{Fraction(n_keys, size - n_keys)} of its points if it has {size} options, and "
-        f"{Fraction(n_keys, other - n_keys)} if it has {other}. Give `n_options` in the key."
+        f"{Fraction(n_keys, other - n_keys)} if it has {other}. Give the key a column n_options."
     )
 
 
