@@ -2,8 +2,8 @@
 
 >>> import nedelsky as nd
 >>> fit = nd.fit(nd.simulate(500, 20, seed=1).responses)
->>> fit.scores().columns
-['id', 'n_correct', 'theta', 'theta_se', 'theta_inferred', 'theta_inferred_se', 'loglik', 'flags']
+>>> fit.scores().columns[:6]
+['id', 'n_correct', 'points', 'max_points', 'theta', 'theta_se']
 """
 
 import lazy_loader

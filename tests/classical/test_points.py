@@ -86,13 +86,21 @@ def test_a_credited_item_is_earned_by_those_present_who_were_given_it():
 
 def test_negative_marking_takes_points_only_for_a_wrong_choice():
     data = nd.Responses.from_array([[1, 0, 0, 0]], [0, *["scored"] * 3], [4, 4, None, 4])
-    sheets = changed(data, i4={"select_all": SelectAll(tuple("ABCD"), ("A", "C"), "all")})
+    sheets = changed(
+        data, i3={"has_marker": True}, i4={"select_all": SelectAll(tuple("ABCD"), ("A", "C"), "all")}
+    )
     assert nd.MarkScheme(0.25).apply(sheets)["points"].to_list() == [-0.5]
 
 
-def test_negative_marking_of_bare_scores_asks_whether_they_are_choices():
-    with pytest.raises(nd.InputError, match=r"wrong choice.*marker's 0.*n_options"):
-        nd.MarkScheme(0.25).apply(nd.Responses.from_array([[0, 1], [1, 1]]))
+def test_a_0_is_a_wrong_answer_unless_the_key_gives_a_marker_a_maximum():
+    for max_score, points in ((None, [0.75, 2]), (1, [1, 2])):
+        frame, key = pl.DataFrame({"a": [0, 1], "b": [1, 1]}), pl.DataFrame({"item": ["a", "b"]})
+        key = key.with_columns(key=pl.lit("scored"), max_score=pl.lit(max_score, pl.Int64))
+        for data in (
+            nd.Responses.from_frame(frame, key),
+            nd.Responses.from_array(frame, max_score=max_score),
+        ):
+            assert nd.MarkScheme(0.25).apply(data)["points"].to_list() == points
 
 
 def test_guessing_stops_where_the_number_of_options_is_in_doubt(data):

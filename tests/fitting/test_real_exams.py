@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from support import REAL_EXAMS
 
 import nedelsky as nd
-from nedelsky.analysis.compare import OPTION_MODELS
+from nedelsky.analysis.candidates import OPTION_MODELS
 
 
 @pytest.mark.parametrize(

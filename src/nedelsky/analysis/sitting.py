@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 from scipy.special import fdtri
 
+from nedelsky.analysis.precision import of_points
 from nedelsky.analysis.precision.reliability import reliability
 from nedelsky.arrays import Floats, Ints
 from nedelsky.classical.figures import counted, counts_of_present, without_absentees
 from nedelsky.classical.points import MarkScheme
-from nedelsky.classical.weights import is_pretest
+from nedelsky.classical.weights import has_several_marks, is_pretest
 from nedelsky.data import Cell, Item, Responses
 from nedelsky.fitting.cluster import Distributed
 from nedelsky.fitting.result import Fit, classical_of, internals, model_of, sheets_of
@@ -96,19 +97,26 @@ class Sitting:
 
     @cached_property
     def reliability(self) -> float | None:
-        """Cronbach's alpha of the points; or, if people had different items, the model's figure."""
+        """The reliability of the points, by the method that `coefficient` names. None if they do not vary."""
         if self.out_of is None:
             return float(self.by_scoring["marginal"][-1])
-        data, counts = classical_of(self.fit).data, classical_of(self.fit).totals
-        totals = MarkScheme().apply(data)["points"].to_numpy()
-        if (n_items := self._n_items) < 2 or totals.var() < 1e-12:
-            return None
-        worth = np.array([item.points for item in data.items]) * ~is_pretest(data.items)
-        mean, square = ((counts * data.credit**power).sum(1) / data.n_persons for power in (1, 2))
-        variances = square - mean**2
-        for at in data.exact_scores:
-            variances[at] = np.nan_to_num(data.scores_on(at) / data.items[at].max_score).var()
-        return float(n_items / (n_items - 1) * (1 - worth**2 @ variances / totals.var()))
+        figures = classical_of(self.fit)
+        if self._has_several_marks:
+            return of_points.with_unequal_items(model_of(self.fit), figures.data, figures.totals)
+        return of_points.alpha(figures.data, figures.totals, self._n_items)
+
+    @property
+    def coefficient(self) -> str:
+        """What `reliability` is, in words."""
+        if self.out_of is None:
+            return "the model's, for the marks on the items that each candidate was given"
+        if self._has_several_marks:
+            return "that of the points: the lower of Feldt and Raju's coefficient and the model's figure"
+        return "Cronbach's alpha"
+
+    @property
+    def _has_several_marks(self) -> bool:
+        return bool(has_several_marks(model_of(self.fit).test).any())
 
     @property
     def _n_items(self) -> int:
@@ -119,7 +127,7 @@ class Sitting:
 
     @property
     def reliability_interval(self) -> tuple[float, float] | None:
-        """Feldt's 95% interval, if the reliability is alpha."""
+        """Feldt's 95% interval, if everyone had the same items."""
         if self.out_of is None or self.reliability is None:
             return None
         df = int(self.marks["counted"].sum()) - 1

@@ -7,7 +7,8 @@ import numpy as np
 from nedelsky.arrays import Floats, Ints
 from nedelsky.classical.figures import Classical
 from nedelsky.classical.findings import Finding
-from nedelsky.classical.keys import FEWEST_ANSWERS, FEWEST_RIGHT_OR_WRONG, check_keys, key_label
+from nedelsky.classical.key_evidence import FEWEST_ANSWERS, FEWEST_RIGHT_OR_WRONG
+from nedelsky.classical.keys import check_keys, key_label
 from nedelsky.data import Cell, Item, Responses
 from nedelsky.data.items import MAX_OPTIONS
 

@@ -145,16 +145,8 @@ class MarkScheme:
 
     def _check(self, data: Responses) -> None:
         """Stop where these sheets could be marked in two ways."""
-        at_stake = list(filter(_can_lose, data.items))
         if self._is_guessing:
-            _refuse_doubtful_options(at_stake, data)
-        unclear = [item.name for item in data.items if _is_bare_score(item) and not item.n_options]
-        if unclear and not at_stake and _number(self.negative_marking) > 0:
-            raise InputError(
-                f"With `negative_marking`, a 0 on item {listed(unclear)} could be a wrong choice, which "
-                "loses points, or a marker's 0, which does not. If they are choices, give their n_options "
-                "in the key. If not, leave out `negative_marking`."
-            )
+            _refuse_doubtful_options(list(filter(_can_lose, data.items)), data)
         lacking = [item.name for item in data.items if item.name in data.lacking and item.status == "counted"]
         if lacking and self.pass_mark is not None and not self.is_share:
             raise InputError(
@@ -172,14 +164,10 @@ class MarkScheme:
         return str(self.pass_mark).strip().endswith("%")
 
 
-def _is_bare_score(item: Item) -> bool:
-    """Whether its cells say only right or wrong, and not what was marked."""
-    return item.scored and not item.scores and item.select_all is None
-
-
 def _can_lose(item: Item) -> bool:
-    """Whether it counts, and is a single choice: on the sheets, or before someone scored it 0 or 1."""
-    return item.status == "counted" and (not item.scored or (_is_bare_score(item) and bool(item.n_options)))
+    """Whether it counts, and is a single choice: on the sheets, or before it was scored right or wrong."""
+    is_written = item.has_marker and not item.n_options
+    return item.status == "counted" and not (item.scores or item.select_all or is_written)
 
 
 def _refuse_doubtful_options(items: Sequence[Item], data: Responses | None = None) -> None:

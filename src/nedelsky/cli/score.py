@@ -8,7 +8,6 @@ import typer
 import nedelsky as nd
 from nedelsky.cli import summary, terminal
 from nedelsky.cli.options import Marking, Method, Reading, ResponsesFile, ScoringMethod
-from nedelsky.errors import InputError
 
 
 def score(
@@ -28,7 +27,7 @@ def score(
     with terminal.progress_bar():
         fit = nd.load(model)
         fit = with_internals(fit, scheme=marking.scheme(internals(fit).scheme))
-        data = _read(responses, fit, reading).as_test(model_of(fit).test, model_of(fit).codes.credited)
+        data = reading.read(responses, fit).as_test(model_of(fit).test, model_of(fit).codes.credited)
         scores = fit.scores(data, method=method.value)
         output.write_file(out, scores)
 
@@ -38,19 +37,3 @@ def score(
     summary.show_flags("Flagged people", scores, "id")
     summary.show_notes(data.notes)
     terminal.section("Wrote", str(out))
-
-
-def _read(responses: Path, fit: "nd.Fit", reading: Reading) -> "nd.Responses":
-    """The sheets under the model's key or, if they lack some of its items, under the rest of it."""
-    from nedelsky.data.reading.key_forms import read_key
-    from nedelsky.data.reading.subset import part_in
-    from nedelsky.readers import read_file, text_encoding
-
-    try:
-        return reading.read(responses, fit)
-    except InputError:
-        with text_encoding(reading.encoding):
-            table = read_file(responses, read_key(fit).names, reading.sheet)
-        if (part := part_in(table, fit, reading.options)) is None:
-            raise
-    return nd.read(responses, part, **reading.options)

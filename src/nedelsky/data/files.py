@@ -4,10 +4,11 @@ import os
 from pathlib import Path
 from typing import Unpack
 
-from nedelsky.data.reading.key_forms import KeySource, read_key
+from nedelsky.data.reading.key_forms import Fitted, KeySource, read_key
 from nedelsky.data.reading.layouts import LANDMARKS
 from nedelsky.data.reading.options import ReadingOptions
 from nedelsky.data.reading.sheet import interpret
+from nedelsky.data.reading.subset import part_in
 from nedelsky.data.responses import Responses
 from nedelsky.errors import InputError
 from nedelsky.forks import fork_safe
@@ -40,4 +41,11 @@ def read(
         table = read_file(
             Path(path), [*answer_key.names, options.get("id") or "id", *LANDMARKS], options.get("sheet")
         )
-        return Responses(*interpret(table, answer_key, options))._compacted()
+        try:
+            fields = interpret(table, answer_key, options)
+        except InputError:
+            # Only now is it known that no layout supplies the items for which the table has no column.
+            if not isinstance(key, Fitted) or (part := part_in(table, key, options)) is None:
+                raise
+            fields = interpret(table, read_key(part), options)
+        return Responses(*fields)._compacted()

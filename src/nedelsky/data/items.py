@@ -57,7 +57,8 @@ class Item:
         points: What full credit is worth.
         scored: Whether its cells hold a marker's scores, so that its options are levels of score.
         lacks: For each option, the content elements that it lacks, if those were given.
-        n_options: Of a scored item, how many options the question offered. None is a constructed response.
+        n_options: How many options the question offered, where `options` does not show that: for a scored
+            item, or one answered in words. A scored item without it is a constructed response.
         model: The name of its item model. None leaves that to the fit.
         scores: For an item with several marks, the score of each option, from 0 up to the maximum. Empty for
             a choice, and for an item scored 0 or 1.
@@ -65,6 +66,7 @@ class Item:
             statistics, and adds to nobody's points or ability.
         select_all: For a scored item whose sheets hold sets of options, how those are scored.
         options_known: False where the `options` were inferred, and their number is in doubt.
+        has_marker: Whether the key gave a `max_score`, so that a 0 is a marker's and not a wrong choice.
         modelled_as: In a fitted model, the option that stands for each of the `scores`, where rare ones are
             pooled with a neighbour. It changes nobody's points.
     """
@@ -82,6 +84,7 @@ class Item:
     status: Literal["counted", "bonus", "pretest"] = "counted"
     select_all: SelectAll | None = None
     options_known: bool = True
+    has_marker: bool = False
     modelled_as: tuple[int, ...] = field(default=(), compare=False)
 
     @property

@@ -18,10 +18,9 @@ def with_levels(item: Item, max_score: float, observed: Floats, counts: Ints | N
     Its `points` are left as they are. An item that has only the scores 0 and 1 is an ordinary scored item.
     `counts` says how many people have each of the scores, if not one.
     """
-    scores = np.union1d(observed, [0.0, max_score])
-    if max_score < MAX_OPTIONS and (scores % 1 == 0).all():
+    if max_score < MAX_OPTIONS and max_score % 1 == 0 and not (observed % 1).any():
         scores = np.arange(max_score + 1.0)
-    elif len(scores) > MAX_OPTIONS:
+    elif len(scores := np.union1d(observed, [0.0, max_score])) > MAX_OPTIONS:
         partial = np.flatnonzero((observed > 0) & (observed < max_score))
         partial = partial[observed[partial].argsort()]
         below = np.cumsum(np.ones(len(partial)) if counts is None else counts[partial])

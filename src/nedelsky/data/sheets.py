@@ -188,12 +188,16 @@ class Sheets:
             A line each on the people, the items and the blanks.
         """
         totals = (self.counts() if counts is None else counts).sum(axis=0)
-        sizes = sorted({len(item.options) for item in self.items})
-        options = str(sizes[0]) if len(sizes) == 1 else f"{sizes[0]} to {sizes[-1]}"
+        sizes = sorted({len(item.options) for item in self.items if not item.scores})
         people = "1 person" if totals.sum() == self.n_items else f"{totals.sum() // self.n_items:,} people"
         if "group" in self.persons.columns:
             people += f" in {counted(self.persons['group'].n_unique(), 'group')}"
-        items = f"{counted(self.n_items, 'item')} with {options} options"
+        n_marked = sum(bool(item.scores) for item in self.items)
+        kinds = [f"{counted(n_marked, 'item')} with several marks"] * bool(n_marked)
+        if sizes:
+            options = str(sizes[0]) if len(sizes) == 1 else f"{sizes[0]} to {sizes[-1]}"
+            kinds.insert(0, f"{counted(self.n_items - n_marked, 'item')} with {options} options")
+        items = " and ".join(kinds)
         if (n_blocks := len({part.block for part in self.design or self.items})) > 1:
             items += f", in {n_blocks} blocks"
         blanks = [

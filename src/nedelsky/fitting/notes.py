@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from nedelsky.classical.keys import FEWEST_RIGHT_OR_WRONG
+from nedelsky.classical.key_evidence import FEWEST_RIGHT_OR_WRONG
 from nedelsky.fitting.settings import Settings
 from nedelsky.models.measurement import MeasurementModel
 from nedelsky.text import listed
@@ -60,6 +60,8 @@ def substitutions(measurement: MeasurementModel) -> Iterator[str]:
 
 def _uninformative(items: pl.DataFrame, options: pl.DataFrame, source: str) -> Iterator[str]:
     """Name the items that nobody answered, or whose answers are all right or all wrong."""
+    if not any(items["flags"]):
+        return
     counts = options.group_by("item", maintain_order=True).agg(
         answered=pl.col("count").sum(), right=pl.col("count").filter("is_key").sum()
     )

@@ -249,7 +249,7 @@ def model_of(fit: Fit) -> FittedModel:
 def sheets_of(fit: Fit, data: Responses | None = None) -> Responses:
     """`data` in the terms of the fit's items, or else the fitted sheets."""
     if data is not None:
-        return data.as_test(model_of(fit).test)
+        return data.as_test(model_of(fit).test, model_of(fit).codes.credited)
     if fit._internals.data is not None:
         return fit._internals.data
     if fit._internals.distributed:

@@ -9,6 +9,7 @@ import polars as pl
 from nedelsky.arrays import Floats, Ints
 from nedelsky.classical.figures import counted
 from nedelsky.data import Item, Responses
+from nedelsky.data.matrix import KINDS
 from nedelsky.fitting import tables
 from nedelsky.fitting.cluster import Distributed
 from nedelsky.fitting.estimate import Estimate
@@ -160,4 +161,5 @@ def _credit_corrections(data: Responses) -> Floats:
 
 def _uncounted(data: Responses) -> Ints:
     """The counts of absentees and of people without weight."""
-    return data.take(~counted(data)).counts()
+    is_counted = counted(data)
+    return np.zeros((data.n_items, KINDS), int) if is_counted.all() else data.take(~is_counted).counts()

@@ -17,6 +17,7 @@ from nedelsky.inference.regression.predictors import Predictors
 from nedelsky.pipeline.folder import MODEL, REPORT, SUMMARY, check_destination, earlier_results, table_files
 from nedelsky.pipeline.request import Request
 from nedelsky.pipeline.tables import Run, outputs_of
+from nedelsky.readers import text_encoding
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,8 +100,9 @@ def analyze(request: Request, *, reword: Callable[[str], str] = str) -> Analysis
     review = nd.review(fit, request.reference)
     run = Run(request, fit, review, list(fit.notes))
     tables = {"items": review.items, "options": review.options, "scores": fit.scores(method=request.method)}
-    for each in outputs_of(request):
-        tables |= {name: table for name, table in each.make(run).items() if table is not None}
+    with text_encoding(request.reading.get("encoding")):
+        for each in outputs_of(request):
+            tables |= {name: table for name, table in each.make(run).items() if table is not None}
     report = None
     if request.report:
         report = nd.report(

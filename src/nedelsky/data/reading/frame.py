@@ -17,7 +17,7 @@ from nedelsky.data.reading.options import ReadingOptions, check_names
 from nedelsky.data.reading.roles import find_roles
 from nedelsky.data.reading.sheet import interpret
 from nedelsky.data.reading.subset import part_in
-from nedelsky.readers import Table, is_frame, read_frame
+from nedelsky.readers import Table, is_frame, read_frame, text_encoding
 from nedelsky.readers.frames import row_labels
 from nedelsky.text import fold
 
@@ -28,7 +28,8 @@ _CODES = ("omitted", "not_reached", "multiple", "not_administered")
 
 def interpret_frame(frame: Any, source: KeySource | None, given: ReadingOptions) -> ResponseFields:
     check_names(given)
-    key, options = read_key(_plain_key(source)), dict[str, Any](given)
+    with text_encoding(given.get("encoding")):
+        key, options = read_key(_plain_key(source)), dict[str, Any](given)
     table = read_frame(frame, "the frame", partial(_holds_numbers, key, given))
     for name, value in given.items():
         if value is None:
@@ -47,7 +48,8 @@ def interpret_frame(frame: Any, source: KeySource | None, given: ReadingOptions)
         key = read_key(part)
     if (labels := row_labels(frame)) and not _has_ids(table, key, cast(ReadingOptions, options)):
         table, options["id"] = _with_column(table, "id", labels.name, labels.texts)
-    return interpret(table, key, cast(ReadingOptions, options))
+    with text_encoding(given.get("encoding")):
+        return interpret(table, key, cast(ReadingOptions, options))
 
 
 def _plain_key(source: Any) -> Any:

@@ -33,6 +33,7 @@ class Key:
         order: The items' names in the order of a file that does not name them, if that is not test order.
         is_control_file: Whether it is Iteman's, whose sheet has no header.
         saved: If it is a fitted model's, how the model's sheets were read.
+        is_ordered: Whether it states each item's position, which nothing in a sheet then overrides.
     """
 
     entries: tuple[KeyEntry, ...] = ()
@@ -42,6 +43,7 @@ class Key:
     order: tuple[str, ...] = ()
     is_control_file: bool = False
     saved: Codes | None = None
+    is_ordered: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -100,7 +102,8 @@ def key_of_table(table: Table) -> Key:
     positions = np.nan_to_num(numbers["position"]) if "position" in found else np.arange(len(entries))
     is_one_run = len(set(positions.tolist())) == len(entries)
     order = dict.fromkeys(entries[row].name for row in positions.argsort()) if is_one_run else ()
-    return Key(tuple(in_order), notes=notes, order=tuple(order))
+    is_ordered = not np.isnan(numbers["position"]).all()
+    return Key(tuple(in_order), notes=notes, order=tuple(order), is_ordered=is_ordered)
 
 
 def keyed(place: str, name: str, key: str, version: str = "") -> KeyEntry:

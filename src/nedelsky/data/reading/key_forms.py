@@ -87,7 +87,8 @@ def _of_item(item: Item) -> KeyEntry:
     )
     if sets := item.select_all:
         return replace(entry, keys=sets.keys, options=sets.options, select_all=sets.rule)
-    return entry.as_scored(item.n_options, item.max_score) if item.scored else entry
+    max_score = item.max_score if item.scores or item.has_marker else None
+    return entry.as_scored(item.n_options, max_score) if item.scored else entry
 
 
 def _of_credited(item: Credited) -> KeyEntry:

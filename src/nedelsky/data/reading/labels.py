@@ -270,4 +270,5 @@ def item_of(entry: KeyEntry, options: Scale) -> Item:
         model=entry.model,
         status=entry.status,
         options_known=entry.options_known is not False,
+        has_marker=entry.max_score is not None,
     )

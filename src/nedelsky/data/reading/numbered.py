@@ -52,12 +52,17 @@ def with_scores(
     if not any(item.scored for item in items):
         raise InputError(f'max_score is for items whose key is "{SCORED}", and there are none.')
     cells, levelled, exact = matrix.copy(), list(items), {}
+    is_whole, highest = matrix.dtype.kind in "iu" and matrix.min() >= -1, matrix.max(0)
     for column, most in enumerate(np.broadcast_to(given, len(items)).tolist()):
         item = items[column]
         if np.isnan(most) or (not item.scored and (most == 1 or not given.ndim)):
             continue
         if not item.scored:
             raise InputError(f'Item {item.name} has a max_score of {most:g}, so its key must be "{SCORED}".')
+        if is_whole and most % 1 == 0 and highest[column] <= most < MAX_OPTIONS:
+            # Such scores are their own levels.
+            levelled[column] = replace(with_levels(item, most, np.zeros(0)), points=most, has_marker=True)
+            continue
         is_blank = matrix[:, column] == -1
         scores = np.where(is_blank, np.nan, matrix[:, column].astype(float))
         scores[np.isclose(scores, most, rtol=1e-6, atol=0)] = most
@@ -66,7 +71,7 @@ def with_scores(
                 f"choices[{bad[0]}, {column}] is {scores[bad[0]]:g}, but must be a score from 0 to {most:g}, "
                 "or -1 for a blank."
             )
-        levelled[column] = replace(with_levels(item, most, scores[~is_blank]), points=most)
+        levelled[column] = replace(with_levels(item, most, scores[~is_blank]), points=most, has_marker=True)
         cells[~is_blank, column] = nearest_levels(levelled[column], scores[~is_blank])
         if not are_levels(levelled[column], scores):
             exact[column] = scores

@@ -108,9 +108,9 @@ def interpret(table: Table, key: Key, options: ReadingOptions) -> ResponseFields
         who_was_given(list(credited.values()), codes, in_booklet, len(table)),
         unkeyed_items(table, spare, keyed, items, item_codes(codes)),
     )
-    for check in sheet.checks:
-        check(table, fields)
-    return fields
+    return fields._replace(
+        notes=(*fields.notes, *(note for check in sheet.checks for note in check(table, fields)))
+    )
 
 
 def _item_columns(

@@ -22,6 +22,7 @@ from nedelsky.data.reading.spellings import twins
 from nedelsky.errors import InputError
 from nedelsky.fitting.cluster.common import Tally, tallies
 from nedelsky.missing.sections import lengths
+from nedelsky.readers import text_encoding
 from nedelsky.readers.parquet import is_parquet, partitions, read_parquet
 from nedelsky.text import listed
 
@@ -69,10 +70,11 @@ def scan(
     if named := [name for name in _LOCAL_ONLY if options.get(name)]:
         raise InputError(f"Sheets with {listed(named)} can be fitted on one machine only.")
     given: dict[str, Any] = {**options}
-    for name, landmark in _SIDE_TABLES.items():
-        if given.get(name) is not None:
-            given[name] = read_table(given[name], f"the {name}", [landmark, "item"])
-    return Partitions(folder, partitions(folder), read_key(key), cast(ReadingOptions, given))
+    with text_encoding(options.get("encoding")):
+        for name, landmark in _SIDE_TABLES.items():
+            if given.get(name) is not None:
+                given[name] = read_table(given[name], f"the {name}", [landmark, "item"])
+        return Partitions(folder, partitions(folder), read_key(key), cast(ReadingOptions, given))
 
 
 class Summary(NamedTuple):

@@ -15,6 +15,7 @@ def _from_1(record: Json) -> Json:
         "status": "counted",
         "select_all": None,
         "options_known": True,
+        "has_marker": False,
         "modelled_as": [],
     }
     return record | {

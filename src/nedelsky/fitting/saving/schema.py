@@ -37,6 +37,7 @@ class Item(Record, frozen=True):
     status: Literal["counted", "bonus", "pretest"]
     select_all: tuple[Texts, Texts, str] | None
     options_known: bool
+    has_marker: bool
     modelled_as: tuple[Count, ...]
 
 

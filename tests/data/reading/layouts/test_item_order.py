@@ -26,6 +26,11 @@ def test_a_long_file_has_an_order_too():
     assert [item.name for item in data.items] == MET
 
 
+def test_a_keys_positions_win():
+    key = pl.DataFrame({"item": SORTED, "key": "A", "position": range(12)})
+    assert [item.name for item in nd.Responses.from_frame(SHEET, key, blank="unanswered").items] == SORTED
+
+
 def test_a_design_wins():
     design = pl.DataFrame({"booklet": "x", "item": SORTED})
     sheet = SHEET.with_columns(b=pl.lit("x"))

@@ -18,6 +18,7 @@ from nedelsky.data.reading.layouts.openmcr import openmcr
 from nedelsky.data.reading.layouts.plain import key_rows, named, unheaded
 from nedelsky.data.reading.layouts.spss import spss
 from nedelsky.data.reading.layouts.strings import strings
+from nedelsky.data.reading.layouts.timss import timss
 from nedelsky.data.reading.layouts.version_map import read_version_map
 from nedelsky.data.reading.layouts.versions import merge_versions
 from nedelsky.data.reading.layouts.zipgrade import zipgrade
@@ -40,11 +41,11 @@ EXPORTS: tuple[Layout, ...] = (
     moodle,
     canvas,
 )
-OTHERS: tuple[Layout, ...] = (enem, spss, long, unheaded, strings)
+OTHERS: tuple[Layout, ...] = (enem, spss, timss, long, unheaded, strings)
 LANDMARKS = (
     *("Stu1", "Question 1 Student Response(s)", "Response 1", "n correct", "Test Form Code"),
     *("answer.1", "Auto Score 1", "Auto Score", "Answer Match", "Quiz feedback"),
-    *("NU_INSCRICAO", "NU_SEQUENCIAL", "person_id", "item_id", "resp"),
+    *("NU_INSCRICAO", "NU_SEQUENCIAL", "person_id", "item_id", "resp", "raw_resp", "resp_raw"),
 )
 """Column names that tell a layout's header from a title."""
 

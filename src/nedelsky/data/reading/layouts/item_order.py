@@ -23,7 +23,7 @@ _UNOPPOSED = 5
 def in_order_met(sheet: RawSheet) -> RawSheet:
     """The sheet with its key in the columns' order, if that is the order in which people ran out of time."""
     table, key = sheet.table, sheet.key
-    if key.saved or sheet.options.get("design") is not None:
+    if key.is_ordered or key.saved or sheet.options.get("design") is not None:
         return sheet
     columns = {n: at for n, entry in enumerate(key.entries) if (at := table.find(entry.name)) is not None}
     blocks = dict[str, list[int]]()

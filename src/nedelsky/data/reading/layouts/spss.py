@@ -34,7 +34,7 @@ _NO_VALUE = re.compile(
 def spss(sheet: RawSheet) -> RawSheet | None:
     table, key = sheet.table, sheet.key
     if not isinstance(table, LabelledTable):
-        return timss(sheet)
+        return None
     free, roles = sheet.free_columns, find_roles(table, sheet.options)
     starred = [at for at in free if any("*" in label for label in table.variables[at].labels.values())]
     items = {table.find(name) for name in key.names} if key.named else set(starred or free)
