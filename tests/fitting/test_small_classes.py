@@ -42,8 +42,9 @@ def test_intervals_cover_when_items_outnumber_people(truth):
 
 
 @pytest.mark.parametrize("model", ["nedelsky", "decide", "nominal", "nested-2pl", "nested-3pl", "3pl"])
-def test_no_model_bends_its_items_to_suit_one_sheet(model):
-    exam = nd.simulate(20, 150, seed=2)
+@pytest.mark.parametrize("seed", [0, 2, 5])
+def test_no_model_bends_its_items_to_suit_one_sheet(model, seed):
+    exam = nd.simulate(20, 150, seed=seed)
     fit = nd.fit(exam.responses, model, se=False)
     assert judged(fit, exam.persons["theta"].to_numpy())[1] > -0.01
 

@@ -132,7 +132,14 @@ class Responses(Sheets):
 
     @classmethod
     def joined(cls, parts: Sequence["Responses"]) -> "Responses":
-        """The people of all the parts, which have the same items and no crosses, covariates or replicates."""
+        """Put several sets of sheets together.
+
+        Args:
+            parts: They have the same items, and no crosses, covariates or replicates.
+
+        Returns:
+            All their people, in order.
+        """
         return joined(parts)
 
     def as_test(self, test: tuple[Item, ...], credited: tuple[Credited, ...] | None = None) -> "Responses":

@@ -99,7 +99,14 @@ class Sheets:
         return credit_table(self.items)
 
     def keyed(self, matrix: CellMatrix) -> Bools:
-        """Whether each of these cells earns full credit."""
+        """Mark cells right or wrong.
+
+        Args:
+            matrix: Some people's part of `matrix`.
+
+        Returns:
+            Whether each cell earns full credit.
+        """
         # One comparison for each key is several times as quick as looking every cell up in `credit`.
         keyed, is_key = np.zeros(matrix.answers.shape, dtype=np.bool_), self.credit == 1
         counts = is_key.cumsum(1)
@@ -114,7 +121,14 @@ class Sheets:
         return self.count_correct(self.present)
 
     def count_correct(self, present: Bools) -> Ints:
-        """`n_correct`, if these are the people who sat the exam."""
+        """Count the items on which each person has full credit.
+
+        Args:
+            present: Who sat the exam, and so earns the items that are credited to everyone.
+
+        Returns:
+            What `n_correct` would then be.
+        """
         is_counted = np.array([item.status != "pretest" for item in self.items], float)
         counts = self.matrix.each_chunk(lambda _, part: part.sum_by_person(self.keyed(part), is_counted))
         return np.asarray(np.concatenate(list(counts)).astype(int) + self.given_credited.sum(1) * present)
@@ -128,21 +142,36 @@ class Sheets:
         return given & ~self.declared_absent[:, None] if given.size else given
 
     def without_pretest(self) -> Self:
-        """The same sheets, as if the pretest items had not been given."""
+        """Set the pretest items aside.
+
+        Returns:
+            The same sheets, as if those items had not been given.
+        """
         if not (is_pretest := np.array([item.status == "pretest" for item in self.items])).any():
             return self
         answers = np.where(is_pretest[self.matrix.items], np.int8(Cell.NOT_ADMINISTERED), self.answers)
         return replace(self, answers=answers, marks=self.marks[~is_pretest[self.marks[:, 1]]])
 
     def scores_on(self, position: int) -> Floats:
-        """Everyone's exact score on the scored item at this position, or NaN where the cell holds none."""
+        """Look up a marker's scores.
+
+        Args:
+            position: A scored item's place in `items`.
+
+        Returns:
+            Everyone's exact score, or NaN where the cell holds none.
+        """
         cells = self.matrix.column(position)
         exact = self.exact_scores.get(position)
         scores = np.take(self.items[position].levels, cells, mode="clip") if exact is None else exact
         return np.where(cells >= 0, scores, np.nan)
 
     def credit_corrections(self) -> dict[int, Floats]:
-        """By position, for items with `exact_scores`: what to add to each person's `credit` to be exact."""
+        """Find how far the levels are from the `exact_scores`.
+
+        Returns:
+            By each such item's position, what to add to each person's `credit` to make it exact.
+        """
         return {
             at: np.nan_to_num(
                 self.scores_on(at) / self.items[at].max_score - self.credit[at, self.matrix.column(at)]
@@ -151,7 +180,14 @@ class Sheets:
         }
 
     def with_answers(self, answers: Ints) -> Self:
-        """The same people and items, with other cells in the shape of `matrix.answers`."""
+        """Replace the cells.
+
+        Args:
+            answers: The new ones, in the shape of `matrix.answers`.
+
+        Returns:
+            The same people and items, with those cells.
+        """
         return replace(self, answers=answers)
 
     @cached_property

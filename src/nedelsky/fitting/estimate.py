@@ -148,12 +148,15 @@ class Estimate:
         """
         if self.marginal.held:
             return self
-        theta, weights = self.grid.nodes[0], self.exact().evaluation.people[self.marginal.references[0]]
-        mean = np.average(theta, weights=weights)
-        sd = np.sqrt(np.average((theta - mean) ** 2, weights=weights))
-        x = self.marginal.rescaled(self.x, mean, sd)
+        x = self.marginal.rescaled(self.x, *self.exact().reference_moments())
         x[self.marginal.origin_and_unit] = 0.0
         return replace(self, evaluation=self.at(x))
+
+    def reference_moments(self) -> tuple[float, float]:
+        """The mean and SD of the reference group's posteriors."""
+        theta, weights = self.grid.nodes[0], self.evaluation.people[self.marginal.references[0]]
+        mean = float(np.average(theta, weights=weights))
+        return mean, float(np.sqrt(np.average((theta - mean) ** 2, weights=weights)))
 
     def _bounds(self, x: Floats, reach: float = 1.0) -> Floats:
         return population.bounds(self.marginal.layout.named(x), reach)

@@ -45,6 +45,15 @@ def _averaged(found: Estimate) -> list[AveragedFamily]:
     return list(map(AveragedFamily.of, found.marginal.measurement.families, item_covariances(found)))
 
 
+def prepared(found: Estimate) -> Estimate:
+    """The start values, with the priors' SDs already learnt if any is that of a slope.
+
+    Such an SD implies a unit of ability. If it is far out, the first round warps the abilities to suit it.
+    """
+    kinds = (kind for part in found.marginal.measurement.parts for kind in part.model.parameters)
+    return found.with_learnt_widths().with_learnt_widths() if any(kind.is_slope for kind in kinds) else found
+
+
 def variational_round(found: Estimate, tolerance: float) -> Estimate:
     """Renew the items' posterior covariances, and move their means and the hyperparameters to suit.
 
@@ -59,6 +68,8 @@ def variational_round(found: Estimate, tolerance: float) -> Estimate:
     )
     averaged = replace(averaged, evaluation=averaged.at(found.x)).maximised(tolerance, COARSE)
     priors = averaged.with_learnt_widths().priors[: len(found.priors)]
+    if not marginal.held:
+        priors = shrinkage.stretched(marginal.measurement, priors, averaged.reference_moments()[1])
     return replace(averaged, marginal=marginal, priors=priors).standardised()
 
 

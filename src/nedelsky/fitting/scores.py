@@ -92,7 +92,7 @@ def _means(marginal: MarginalModel, grid: Grid, groups: Ints) -> Columns:
     def moments(_: slice, logliks: Floats, posteriors: Floats) -> Columns:
         # Unlike a matrix product, this rounds equal rows alike.
         mean, square = np.einsum("nq,kq->kn", posteriors, np.stack([theta, theta**2]))
-        return {"theta": mean, "theta_se": np.sqrt(square - mean**2), "loglik": logliks}
+        return {"theta": mean, "theta_se": np.sqrt((square - mean**2).clip(0)), "loglik": logliks}
 
     return _collect(marginal.patterns(groups).each_chunk(marginal.table(grid).prob, moments), len(groups))
 

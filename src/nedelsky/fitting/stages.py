@@ -26,6 +26,8 @@ def estimate(marginal: MarginalModel, patterns: Patterns, answers: float, settin
     samples = _samples(patterns, answers)
     found = Estimate.starting(marginal, next(samples), settings)
     is_marginal = marginal.means is Means.MARGINAL
+    if is_marginal:
+        found = hyperparameters.prepared(found)
 
     for tolerance in hyperparameters.ROUNDS if is_marginal else ROUGH if settings.priors else ROUGH[:1]:
         if is_marginal:

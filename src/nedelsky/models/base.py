@@ -31,6 +31,7 @@ class Parameter:
         between: Its usual SD between items (where an item has several, that of their mean).
         within: Its usual SD within an item.
         locates: Whether it says where on the scale of ability the item lies.
+        is_slope: Whether it multiplies ability, so that its size follows the unit of the scale.
         pinned: Set if its mean over the items would fit noise at the joint mode, where it therefore stays at
             `typical`. This is the centre of its prior where the items' parameters are integrated out.
         is_shared: Whether it is the very parameter that the test's model has under this name.
@@ -42,6 +43,7 @@ class Parameter:
     between: float = 0.0
     within: float = 0.0
     locates: bool = False
+    is_slope: bool = False
     pinned: float | None = None
     is_shared: bool = False
 

@@ -6,7 +6,7 @@ from nedelsky.arrays import Floats
 from nedelsky.engine.factors import Curves
 from nedelsky.models.base import SCALE, Figures, ItemModel, Parameter, Values, logistic, logit
 
-SLOPE = Parameter("slope", "item", typical=1.0, between=0.5)
+SLOPE = Parameter("slope", "item", typical=1.0, between=0.5, is_slope=True)
 INTERCEPT = Parameter("intercept", "item", typical=0.5, between=1.5, locates=True)
 GUESSING = Parameter("logit_guessing", "item", typical=-1.5, between=0.5)
 

@@ -8,7 +8,7 @@ from nedelsky.models.base import Figures, ItemModel, Parameter, Values, helmert
 from nedelsky.models.nominal import multinomial
 
 CHOICE = (
-    Parameter("choice_slope", "contrast", within=0.4),
+    Parameter("choice_slope", "contrast", within=0.4, is_slope=True),
     Parameter("choice_intercept", "contrast", within=0.9),
 )
 

@@ -19,7 +19,7 @@ def multinomial(slope: Floats, intercept: Floats, coding: Floats, theta: Floats)
 class Nominal(ItemModel):
     name = "nominal"
     parameters = (
-        Parameter("slope", "distractor", typical=-1.0, between=0.5, within=0.4),
+        Parameter("slope", "distractor", typical=-1.0, between=0.5, within=0.4, is_slope=True),
         Parameter("intercept", "distractor", typical=-1.7, between=1.2, within=0.9, locates=True),
     )
 

@@ -4,7 +4,8 @@ The items are a sample from a population of items, and each item's distractors f
 Both are multivariate normal. Their means and covariances, the hyperparameters, are learnt from the test.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from enum import Enum, auto
 
 import numpy as np
@@ -65,6 +66,25 @@ def restraint(measurement: MeasurementModel, layout: Layout, x: Floats) -> Itera
         index = layout.positions[part.prefix + MEANS]
         sds = np.full(len(index), (PINNING * len(part.items)) ** -0.5)
         yield Prior(index[None], np.eye(len(index))[None], sds, x[index])
+
+
+def stretched(measurement: MeasurementModel, priors: Sequence[Prior], stretch: float) -> list[Prior]:
+    """The priors on a scale of ability whose unit is `stretch`: the learnt SDs of slopes change with it.
+
+    Otherwise a class could narrow its abilities to suit those SDs, with one far outlier to keep its own at 1.
+    """
+    kinds = {}
+    for part in measurement.parts:
+        kinds[part.prefix + "items"] = part.varying
+        kinds[part.prefix + "distractors"] = [kind for kind in part.model.parameters if kind.within]
+
+    def one(prior: Prior) -> Prior:
+        if prior.learnt is None or prior.pool not in kinds:
+            return prior
+        factors = np.array([stretch if kind.is_slope else 1.0 for kind in kinds[prior.pool]])
+        return replace(prior, learnt=prior.learnt * np.outer(factors, factors))
+
+    return list(map(one, priors))
 
 
 def _hyperprior(kind: Parameter, n_items: int) -> tuple[float, float]:

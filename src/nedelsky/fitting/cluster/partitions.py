@@ -42,7 +42,14 @@ class Partitions:
     options: ReadingOptions
 
     def read(self, number: int) -> Responses:
-        """One file's sheets."""
+        """Read one file.
+
+        Args:
+            number: Its place in `files`.
+
+        Returns:
+            Its sheets.
+        """
         table = read_parquet(self.path, self.files[number])
         data = Responses(*interpret(table, self.key, self.options))
         if data.n_persons < len(table) - 1:
