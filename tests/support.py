@@ -25,6 +25,11 @@ REAL_EXAMS = [
     "pisa09",
     "spm_ls",
 ]
+# Three items of unequal worth, with a multiple mark and an absentee.
+KEY = pl.DataFrame({"item": ["a", "b", "c"], "key": list("ABA"), "n_options": [4, 4, 2], "points": [1, 2, 3]})
+SHEET = pl.DataFrame(
+    {"id": list("wxyz"), "a": ["A", "B", "AB", None], "b": ["B", "C", "B", None], "c": ["A", "A", "B", None]}
+)
 
 
 def enumerate_nedelsky(theta, slope, zeta, tau):

@@ -8,16 +8,6 @@ import pytest
 import nedelsky as nd
 from nedelsky.data.items import Credited, SelectAll
 
-KEY = pl.DataFrame({"item": ["a", "b", "c"], "key": list("ABA"), "n_options": [4, 4, 2], "points": [1, 2, 3]})
-SHEET = pl.DataFrame(
-    {"id": list("wxyz"), "a": ["A", "B", "AB", None], "b": ["B", "C", "B", None], "c": ["A", "A", "B", None]}
-)
-
-
-@pytest.fixture
-def data():
-    return nd.Responses.from_frame(SHEET, KEY)
-
 
 @pytest.mark.parametrize(
     ("penalty", "points"), [(0, [6, 3, 2, 0]), ("1/4", [6, 2.25, 1.25, 0]), ("guessing", [6, 2, -1, 0])]

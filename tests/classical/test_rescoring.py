@@ -5,18 +5,9 @@ from functools import partial
 
 import polars as pl
 import pytest
+from support import KEY
 
 import nedelsky as nd
-
-KEY = pl.DataFrame({"item": ["a", "b", "c"], "key": list("ABA"), "n_options": [4, 4, 2], "points": [1, 2, 3]})
-SHEET = pl.DataFrame(
-    {"id": list("wxyz"), "a": ["A", "B", "AB", None], "b": ["B", "C", "B", None], "c": ["A", "A", "B", None]}
-)
-
-
-@pytest.fixture
-def data():
-    return nd.Responses.from_frame(SHEET, KEY)
 
 
 def test_rescoring_names_who_gains_and_who_now_passes(data):

@@ -33,6 +33,13 @@ def group_numbers(data: Responses, labels: Sequence[str]) -> Ints:
     return numbers.cast(pl.Int64).to_numpy()
 
 
+def named_clusters(data: Responses) -> Ints | None:
+    """Each person's cluster, numbered from 0. None if the data name no clusters."""
+    if "cluster" not in data.persons.columns:
+        return None
+    return (data.persons["cluster"].rank("dense") - 1).cast(pl.Int64).to_numpy()
+
+
 def person_weights(data: Responses) -> Floats:
     """Those above 0 average 1, so that neither their unit nor people of no weight change anything."""
     if "weight" not in data.persons.columns:

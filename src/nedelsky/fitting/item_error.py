@@ -14,6 +14,7 @@ from nedelsky.arrays import Floats
 from nedelsky.engine.likelihood import SMALLEST
 from nedelsky.fitting import hyperparameters
 from nedelsky.fitting.estimate import COARSE, Estimate
+from nedelsky.models.family import fisher_sums
 from nedelsky.models.measurement import MEANS
 
 # The abilities at which the errors are found.
@@ -48,10 +49,10 @@ class ItemError:
         for family, covariance in zip(marginal.measurement.exact().families, covariances, strict=True):
             index = family.gather(marginal.layout.positions)
             curves = family.curves(found.x[index], ABILITIES)
-            _, rates, _ = family.rates(found.x[index], ABILITIES)
+            prob, rates, second = family.rates(found.x[index], ABILITIES)
             # The expected fall in the score for ability, for a unit of each parameter.
             cross = np.einsum("ipcq,icq->ipq", curves.dlog, rates)
-            information += (rates**2 / (curves.prob + SMALLEST)).sum((0, 1))
+            information += fisher_sums(prob, rates, second)[0].sum(0)
             variance += (covariance @ cross * cross).sum((0, 1))
             changes = np.log((family.chances(moved[index], ABILITIES) + SMALLEST) / (curves.prob + SMALLEST))
             shift -= (rates * changes).sum((0, 1))

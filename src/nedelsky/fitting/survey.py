@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Responses
@@ -15,6 +14,7 @@ from nedelsky.fitting.groups import (
     first_large_enough,
     group_labels,
     group_numbers,
+    named_clusters,
     person_weights,
     weight_factors,
 )
@@ -60,7 +60,7 @@ class Survey:
     @classmethod
     def of(cls, data: Responses, se: bool | str = True, replication: str | None = None) -> "Survey":
         """`se` is a form, or True for the one that suits the data, or False for none."""
-        labels, weights, clusters = group_labels(data), person_weights(data), _clusters(data)
+        labels, weights, clusters = group_labels(data), person_weights(data), named_clusters(data)
         groups = group_numbers(data, labels)
         given = (
             Replicates.of(replication, data.replicates, weights, clusters, groups) if replication else None
@@ -206,9 +206,3 @@ class Survey:
 
     def _named(self, groups: Bools) -> str:
         return listed([label for label, chosen in zip(self.labels, groups, strict=False) if chosen])
-
-
-def _clusters(data: Responses) -> Ints | None:
-    if "cluster" not in data.persons.columns:
-        return None
-    return (data.persons["cluster"].rank("dense") - 1).cast(pl.Int64).to_numpy()

@@ -7,6 +7,7 @@ from scipy.special import fdtrc
 
 from nedelsky.arrays import Floats, Ints, distinct_rows
 from nedelsky.data import Responses
+from nedelsky.fitting.groups import named_clusters
 from nedelsky.inference.sampling import ratio, replicate_shifts
 
 # More clusters than this are dealt into this many, which are still independent and cost less.
@@ -23,27 +24,25 @@ ALONE = 0.99
 
 def cluster_numbers(data: Responses) -> Ints | None:
     """Each person's cluster, as named or as the replicate weights show it. None if each was drawn alone."""
-    if "cluster" in data.persons.columns:
-        clusters = data.persons["cluster"].rank("dense").to_numpy().astype(int) - 1
-    elif data.replicates is not None:
+    if (clusters := named_clusters(data)) is None:
+        if data.replicates is None:
+            return None
         clusters = _moved_together(replicate_shifts(data))
-    else:
-        return None
     return clusters if clusters.max() + 1 < data.n_persons else None
 
 
 def _moved_together(shifts: Floats) -> Ints:
     """Every replicate treats the people of one sampling unit alike, but for small adjustments."""
     limit = MOVED * np.abs(shifts).max(1, keepdims=True)
-    firsts, sparsity = distinct_rows(np.hstack([shifts > limit, shifts < -limit]))
+    firsts, pattern = distinct_rows(np.hstack([shifts > limit, shifts < -limit]))
     if len(firsts) > MOST_COMPARED:
-        return sparsity.astype(int)
+        return pattern.astype(int)
     directions = ratio(shifts[firsts], np.linalg.norm(shifts[firsts], axis=1, keepdims=True))
     leader = np.arange(len(firsts))
     for number, direction in enumerate(directions):
         if leader[number] == number:
             leader[number:][directions[number:] @ direction > ALIKE] = number
-    return np.unique(leader, return_inverse=True)[1][sparsity]
+    return np.unique(leader, return_inverse=True)[1][pattern]
 
 
 def dealt(clusters: Ints) -> Ints:

@@ -7,7 +7,7 @@ import numpy as np
 
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
-from nedelsky.fitting.groups import person_weights
+from nedelsky.fitting.groups import named_clusters, person_weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +29,7 @@ class Sample:
     def of(cls, data: Responses, groups: Ints | None = None) -> "Sample":
         groups = np.zeros(data.n_persons, int) if groups is None else groups
         units = np.arange(data.n_persons)
-        if "cluster" in data.persons.columns:
-            clusters = data.persons["cluster"].rank("dense").to_numpy().astype(int)
+        if (clusters := named_clusters(data)) is not None:
             units = np.unique(clusters * (groups.max() + 1) + groups, return_inverse=True)[1]
         shifts = None if data.replicates is None else replicate_shifts(data)
         return cls(person_weights(data), groups, units, shifts)

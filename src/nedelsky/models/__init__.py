@@ -27,6 +27,7 @@ SCORED_MODELS: dict[str, ItemModel] = {
     model.name: model for model in (GeneralisedPartialCredit(), PartialCredit(sets_scale=False), Graded())
 }
 """The models for items with several marks."""
+_FOR_AN_ITEM = MODELS | SCORED_MODELS
 _BESIDE_RASCH = PartialCredit(sets_scale=True)
 
 
@@ -38,12 +39,12 @@ def default_scored_model(model: str) -> str:
 def model_for(item: Item, of_test: ItemModel, scored_model: str | None = None) -> ItemModel:
     """The model that an item names, or else whichever suits it of the test's and the `scored_model`."""
     if item.model:
-        name = _suited(item, choose("model", item.model, MODELS | SCORED_MODELS), of_test)
+        name = _suited(item, choose("model", item.model, _FOR_AN_ITEM), of_test)
     elif item.scores:
         name = scored_model or default_scored_model(of_test.name)
     else:
         return MODELS[RIGHT_WRONG_MODEL] if item.scored and of_test.outcome != "right/wrong" else of_test
-    return _BESIDE_RASCH if (name, of_test.name) == ("pcm", "rasch") else (MODELS | SCORED_MODELS)[name]
+    return _BESIDE_RASCH if (name, of_test.name) == ("pcm", "rasch") else _FOR_AN_ITEM[name]
 
 
 def _suited(item: Item, name: str, of_test: ItemModel) -> str:
@@ -54,7 +55,7 @@ def _suited(item: Item, name: str, of_test: ItemModel) -> str:
         kind, outcomes = "is already scored", {"score", "right/wrong"}
     else:
         kind, outcomes = "is a choice", {"right/wrong", "option", of_test.outcome}
-    suited = [model.name for model in (MODELS | SCORED_MODELS).values() if model.outcome in outcomes]
+    suited = [model.name for model in _FOR_AN_ITEM.values() if model.outcome in outcomes]
     if name not in suited:
         raise InputError(
             f"Item {item.name} {kind}, so its model cannot be {name}. Choose from {', '.join(suited)}."

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nedelsky.analysis.precision.subtest import Subtest
 from nedelsky.arrays import Floats, Ints
 from nedelsky.classical.points import MarkScheme
 from nedelsky.classical.tally import tally
@@ -49,9 +50,8 @@ def _effective_parts(data: Responses) -> float:
 
 def _by_model(model: FittedModel, worth: Floats) -> float:
     """The share of the points' variance that ability explains."""
-    (mean, sd), z = model.prior, np.linspace(-5, 5, 61)
-    people = np.exp(-(z**2) / 2) / np.exp(-(z**2) / 2).sum()
-    probabilities, points = model.probabilities(mean + sd * z), model.credit * worth[:, None]
+    theta, people = Subtest.of(model, None).quadrature(step=1 / 6, reach=5.0)
+    probabilities, points = model.probabilities(theta), model.credit * worth[:, None]
     expected, squares = (np.einsum("icq,ic->iq", probabilities, points**power) for power in (1, 2))
     true_scores = expected.sum(0)
     true_variance = (true_scores - true_scores @ people) ** 2 @ people

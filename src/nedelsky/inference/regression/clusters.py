@@ -10,6 +10,7 @@ import numpy as np
 
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
+from nedelsky.fitting.groups import named_clusters
 from nedelsky.inference.regression.conditioning import Conditioning
 from nedelsky.inference.regression.design_variance import leverages
 from nedelsky.inference.regression.estimation import Point
@@ -28,12 +29,10 @@ NEWTON_STEPS = 2
 
 def clusters_of(data: Responses) -> Ints | None:
     """Each person's cluster. If only replicate weights are given, people whom they treat alike are one."""
-    if "cluster" in data.persons.columns:
-        clusters = data.persons["cluster"].rank("dense").to_numpy().astype(int) - 1
-    elif data.replicates is not None:
+    if (clusters := named_clusters(data)) is None:
+        if data.replicates is None:
+            return None
         clusters = _treated_alike(data, data.replicates)
-    else:
-        return None
     return clusters if 0 < clusters.max() < data.n_persons - 1 else None
 
 
