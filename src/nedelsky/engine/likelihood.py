@@ -1,8 +1,9 @@
 """The marginal likelihood: factors make the table, and a pass makes the counts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from nedelsky.engine.circuit import Circuit
 from nedelsky.engine.factors import Factor, Rows
 from nedelsky.engine.grid import Grid
 from nedelsky.engine.patterns import PackedPatterns, Patterns, aligned
+
+Result = TypeVar("Result")
 
 # No row is quite impossible, so that its logarithm exists.
 SMALLEST = 1e-250
@@ -38,6 +41,24 @@ class Table:
 
     def count(self, patterns: PackedPatterns) -> tuple[float, Floats]:
         return patterns.count(self.prob)
+
+    def posteriors(
+        self,
+        patterns: PackedPatterns,
+        use: Callable[[slice, Floats, Floats], Result],
+        *,
+        jointly: bool = False,
+    ) -> Iterator[Result]:
+        """`use(persons, logliks, posteriors)` for a few people at a time, in order.
+
+        The posteriors are over the abilities or, `jointly`, over all the grid's nodes.
+        """
+        if jointly or self.grid.xi.size == 1:
+            return patterns.each_chunk(self.prob, use)
+        return patterns.each_chunk(
+            self.prob,
+            lambda who, logliks, joint: use(who, logliks, joint.reshape(-1, *self.grid.shape).sum(1)),
+        )
 
     def split(self, rows: Floats) -> list[Floats]:
         """Views of a table-shaped array, one for each factor: blocks by rows by nodes."""

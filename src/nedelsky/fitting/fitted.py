@@ -143,12 +143,9 @@ class FittedModel:
         """
         marginal = self.marginal(data)
         groups = group_numbers(data, self.group_names) if by_group else self.pooled(data)
-
-        def of_run(persons: slice, logliks: Floats, joint: Floats) -> Result:
-            over_ability = joint if self.grid.xi.size == 1 else joint.reshape(-1, *self.grid.shape).sum(1)
-            return use(Posteriors(persons, logliks, over_ability))
-
-        return marginal.patterns(groups).each_chunk(marginal.table(self.grid).prob, of_run)
+        return marginal.table(self.grid).posteriors(
+            marginal.patterns(groups), lambda *run: use(Posteriors(*run))
+        )
 
     def probabilities(self, theta: Floats) -> Floats:
         """Items by categories by these abilities. Category 0 is the key, and those past the last have 0."""

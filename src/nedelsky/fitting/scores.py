@@ -87,14 +87,14 @@ def _abilities(fit: FittedModel, name: str, columns: Columns, prior_sd: float) -
 
 
 def _means(marginal: MarginalModel, grid: Grid, groups: Ints) -> Columns:
-    theta = grid.nodes[0]
+    theta = grid.theta.nodes
 
     def moments(_: slice, logliks: Floats, posteriors: Floats) -> Columns:
         # Unlike a matrix product, this rounds equal rows alike.
         mean, square = np.einsum("nq,kq->kn", posteriors, np.stack([theta, theta**2]))
         return {"theta": mean, "theta_se": np.sqrt((square - mean**2).clip(0)), "loglik": logliks}
 
-    return _collect(marginal.patterns(groups).each_chunk(marginal.table(grid).prob, moments), len(groups))
+    return _collect(marginal.table(grid).posteriors(marginal.patterns(groups), moments), len(groups))
 
 
 def _modes(fit: FittedModel, marginal: MarginalModel, method: str) -> Columns:
@@ -113,7 +113,7 @@ def _modes(fit: FittedModel, marginal: MarginalModel, method: str) -> Columns:
         errors = np.where(found.infinite, np.inf, np.exp(-0.5 * found.read(np.log(information)[test])))
         return {"theta": found.theta, "theta_se": errors, "rivalled": found.rivalled.astype(float)}
 
-    return _collect(sheets.each_chunk(marginal.table(Grid(modes.LINE)).prob, peaks), data.n_persons)
+    return _collect(marginal.table(Grid(modes.LINE)).posteriors(sheets, peaks), data.n_persons)
 
 
 def _information(fit: FittedModel) -> Floats:

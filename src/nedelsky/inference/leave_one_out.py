@@ -36,7 +36,7 @@ def leave_one_out_totals(
         _add_left_out(*people, posteriors, reciprocals, targets, sums)
         return sums
 
-    return np.reshape(sum(sheets.patterns.each_chunk(sheets.table.prob, summed)), (n_items, n_bands, -1))
+    return np.reshape(sum(sheets.table.posteriors(sheets.patterns, summed)), (n_items, n_bands, -1))
 
 
 @kernel

@@ -77,7 +77,7 @@ class Problem:
                 for p in parts
             ]
 
-        for results in self.patterns.each_chunk(self.marginal.table(grid).prob, split):
+        for results in self.marginal.table(grid).posteriors(self.patterns, split, jointly=True):
             yield from results
 
     def at(self, x: Floats, grid: Grid) -> "Point":
