@@ -21,7 +21,7 @@ def sheets(theta, rng, *, n_items=12, model="2pl", prone=None, covariates=None, 
     test = exam.responses.items
     cells, knows, _ = draw_answers(MeasurementModel(MODELS[model], test), exam.parameters, theta, rng)
     if prone is not None:
-        empty = BLANKS["unsure"](Candidates(theta, prone, knows), rng)
+        empty = BLANKS["unsure"](Candidates(theta, prone, knows, knows), rng)
         cells[empty] = nd.Cell.OMITTED
         classify_blanks(cells, empty, test, None)
     persons = pl.DataFrame({"id": np.arange(len(theta)).astype(str), **columns})

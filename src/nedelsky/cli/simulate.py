@@ -22,7 +22,8 @@ def simulate(
         float | None, typer.Option(metavar="SDS", help="Make two groups, A and B, with B this much abler.")
     ] = None,
     blanks: Annotated[
-        str | None, typer.Option(metavar="HOW", help="Who leaves blanks: unsure, anyone, random or time.")
+        str | None,
+        typer.Option(metavar="HOW", help="Why blanks: unsure, anyone, random, time, cautious or rounds."),
     ] = None,
     scored: Annotated[int, typer.Option(metavar="I", help="How many of the items a marker scores.")] = 0,
     max_score: Annotated[int, typer.Option(metavar="M", help="Their highest score.")] = 3,

@@ -15,11 +15,15 @@ from nedelsky.models.base import logistic
 
 @dataclass(frozen=True)
 class Candidates:
-    """`knows` is persons by items. The `second` group is the more prone to blanks."""
+    """The `second` group is the more prone to blanks.
+
+    `knows` and `right` are persons by items: whether the answer is known, and would be right if given.
+    """
 
     theta: Floats
     second: Bools
     knows: Bools
+    right: Bools
 
     def trait(self, rng: np.random.Generator, correlation: float) -> Floats:
         """A column: higher in the second group, and correlated with ability within groups."""
@@ -59,9 +63,32 @@ def _out_of_time(people: Candidates, rng: np.random.Generator) -> Bools:
     return blank
 
 
+def _cautious(people: Candidates, rng: np.random.Generator) -> Bools:
+    """Under negative marking, people answer only if their confidence passes a threshold of their own.
+
+    Knowing gives the most confidence, a hunch that is right gives some, and the able have more throughout.
+    """
+    looks_easy = rng.normal(0, 0.4, people.knows.shape[1])
+    confidence = 1.5 * people.knows + 0.5 * people.right + 0.3 * people.theta[:, None] + looks_easy
+    return np.asarray(confidence + rng.standard_normal(confidence.shape) < 0.7 * people.trait(rng, 0.0))
+
+
+def _in_two_rounds(people: Candidates, rng: np.random.Generator) -> Bools:
+    """People put off most of what they do not know, and come back to it in order while time lasts."""
+    shape = people.knows.shape
+    put_off = rng.random(shape) < np.where(people.knows, 0.1, 0.8)
+    work = np.where(people.knows, 0.8, 1.6) * rng.lognormal(0, 0.4, shape)
+    first_round = np.where(put_off, 0.3, work).cumsum(1)
+    second_round = first_round[:, -1:] + (put_off * work).cumsum(1)
+    allowed = 1.1 * shape[1] * np.exp(-0.3 * people.trait(rng, 0.0))
+    return np.asarray(np.where(put_off, second_round, first_round) > allowed)
+
+
 BLANKS: dict[str, Callable[[Candidates, np.random.Generator], Bools]] = {
     "unsure": partial(_by_propensity, level=-0.6, delta=-np.inf),
     "anyone": partial(_by_propensity, level=-1.9, delta=0.0),
     "random": _at_random,
     "time": _out_of_time,
+    "cautious": _cautious,
+    "rounds": _in_two_rounds,
 }

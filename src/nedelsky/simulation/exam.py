@@ -114,8 +114,9 @@ def simulate(
         model: The item model that gives the answers. See `nedelsky.fit`.
         n_options: How many options each item has.
         gap: Make two groups, A and B, with B this many SDs abler.
-        blanks: Who leaves cells blank: the "unsure", "anyone" prone to it, people at "random", or those
-            short of "time". Group B leaves more.
+        blanks: Who leaves cells blank: the "unsure", "anyone" prone to it, people at "random", those
+            short of "time", the "cautious" under negative marking, or those who work in two "rounds".
+            Group B leaves more.
         scored: How many of the items, the last ones, a marker scores from 0 to `max_score`.
         max_score: From 1 to 9.
         scored_model: Their item model. See `nedelsky.fit`.
@@ -147,7 +148,9 @@ def simulate(
         theta, people = theta + gap * second, people.with_columns(group=np.where(second, "B", "A"))
     cells, knows, crossed = draw_answers(measurement, parameters, theta, rng)
     if blanks is not None:
-        empty = BLANKS[choose("way of leaving blanks", blanks, BLANKS)](Candidates(theta, second, knows), rng)
+        right = cells == [item.keys[0] for item in test]
+        leave_blanks = BLANKS[choose("way of leaving blanks", blanks, BLANKS)]
+        empty = leave_blanks(Candidates(theta, second, knows, right), rng)
         cells[empty] = Cell.OMITTED
         classify_blanks(cells, empty, test, None)
     data = Responses(test, cells, people, crossed=None if crossed is None else crossed * (cells >= 0))
