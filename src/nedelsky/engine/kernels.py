@@ -41,7 +41,28 @@ def pack(
             longest, first = max(longest, _close(current, packed, lengths)), size
             grown = _grow(rows, rank, kinds, current, first, size, len(parent), parent, last)
         size = grown
-    return size, max(longest, _close(current, packed, lengths))
+    longest = max(longest, _close(current, packed, lengths))
+    return _share(n_rows, size, parent, last, packed), longest
+
+
+@kernel
+def _share(n_rows: int, size: int, parent: Ints, last: Ints, packed: Ints) -> int:
+    """Give a row that opens several packs one number, and return the new size.
+
+    In a bank an item can stand in any column, and its copies would not fit in the cache.
+    """
+    number, alone, kept = np.zeros(size, np.uint32), np.zeros(n_rows, np.uint32), 1
+    for c in range(1, size):
+        before, row = parent[c], last[c]
+        if before or not alone[row]:
+            number[c], parent[kept], last[kept] = kept, number[before], row
+            kept += 1
+        if not before:
+            alone[row] = number[c] = alone[row] or number[c]
+    for n in range(len(packed) if kept < size else 0):
+        for k in range(packed.shape[1]):
+            packed[n, k] = number[packed[n, k]]
+    return kept
 
 
 @kernel
