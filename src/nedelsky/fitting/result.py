@@ -48,7 +48,9 @@ class Fit(Outcome):
         n_persons: The number of sheets that were fitted.
         n_parameters: The number of free parameters in the likelihood.
         options: One row for each option of each item, with its count and its estimates.
-        groups: Each group's size, and its mean and SD of ability. None if the sheets had no groups.
+        groups: Each group's size, and its mean and SD of ability. None if the sheets had no groups. Under a
+            joint rule, `mean_low` and `mean_high` are the range of the mean over models of the blanks that
+            fit equally well. It leaves out sampling error.
         elements: For the signal model, one row for each content element. Otherwise None.
         anchors: If the fit is on an earlier one's scale, one row for each item that they share.
     """

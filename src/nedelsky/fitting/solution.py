@@ -11,6 +11,7 @@ from nedelsky.classical.figures import counted
 from nedelsky.data import Item, Responses
 from nedelsky.data.matrix import KINDS
 from nedelsky.fitting import tables
+from nedelsky.fitting.blank_range import half_ranges
 from nedelsky.fitting.cluster import Distributed
 from nedelsky.fitting.estimate import Estimate
 from nedelsky.fitting.fitted import FittedModel
@@ -87,11 +88,12 @@ class Solution:
         if self.link_error is not None:
             covariance = with_link_error(covariance, layout, x, self.link_error)
             link = {"link_error": self.link_error}
-        groups = (
-            tables.group_table(survey, self.linking.unlinked, layout, x, covariance)
-            if survey.labels
-            else None
-        )
+        model, groups = self._fitted_model(), None
+        if survey.labels:
+            groups = tables.group_table(survey, self.linking.unlinked, layout, x, covariance)
+            if marginal.rule.is_joint:
+                reference = self.linking.references[0] if self.anchor is None else None
+                groups = tables.with_range(groups, half_ranges(model, source, reference))
 
         notes = (
             *substitutions(measurement),
@@ -110,7 +112,7 @@ class Solution:
             elements=elements,
             anchors=self.anchors,
             _internals=Internals(
-                model=self._fitted_model(),
+                model=model,
                 settings=replace(problem.settings, se=se_method or False),
                 item_estimates=items,
                 figures=tables.test_figures(layout, x, covariance) | link,

@@ -167,6 +167,14 @@ def group_table(
     return pl.DataFrame({"group": survey.labels, "n": sizes, **estimates}, nan_to_null=True)
 
 
+def with_range(groups: pl.DataFrame, half_ranges: Floats) -> pl.DataFrame:
+    """A `group_table`, with the ends of each mean's range beside its standard error."""
+    mean, half = pl.col("mean"), pl.Series(half_ranges)
+    ends = {"mean_low": mean - half, "mean_high": mean + half}
+    at = groups.columns.index("mean_se") + 1
+    return groups.with_columns(**ends).select(*groups.columns[:at], *ends, *groups.columns[at:])
+
+
 def _abilities(layout: Layout, x: Floats, covariance: Covariance | None) -> dict[str, Floats]:
     at = layout.positions
     means = _carried(lambda mean, unit: mean * np.exp(unit), "mean", at[MEAN][:, 0], layout, x, covariance)

@@ -38,7 +38,9 @@ def test_groups_by_rule_are_those_of_each_fit():
     table = nd.groups_by_rule(nd.fit(data, "2pl", "naep", after_omit=False))
     assert table["missing"].unique(maintain_order=True).to_list() == list(RULES)
     for rule in ("model", "naep", "wrong"):
-        groups = nd.fit(data, "2pl", rule, after_omit=False).groups.drop("^propensity.*$")
+        groups = nd.fit(data, "2pl", rule, after_omit=False).groups.drop(
+            "^(propensity.*|mean_low|mean_high)$"
+        )
         assert_frame_equal(table.filter(missing=rule).drop("missing", "converged"), groups)
     with pytest.raises(nd.InputError, match="`group`"):
         nd.groups_by_rule(nd.fit(with_persons(data, "group"), "2pl", "wrong"))
