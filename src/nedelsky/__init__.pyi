@@ -8,6 +8,8 @@ from .analysis.blanks.knowledge import knowledge as knowledge
 from .analysis.blanks.patterns import patterned_sheets as patterned_sheets
 from .analysis.checks.battery import Checks as Checks
 from .analysis.checks.battery import check as check
+from .analysis.checks.blanks import BlankFit as BlankFit
+from .analysis.checks.blanks import blank_fit as blank_fit
 from .analysis.checks.items import ItemFit as ItemFit
 from .analysis.checks.items import item_fit as item_fit
 from .analysis.checks.pairs import item_dependence as item_dependence

@@ -55,6 +55,13 @@ def _plausible_values(run: Run) -> pl.DataFrame:
     return nd.plausible_values(run.regression, run.request.plausible_values, seed=run.request.seed).table
 
 
+def _tests_of_fit(run: Run) -> dict[str, pl.DataFrame]:
+    checks = nd.check(run.fit)
+    if checks.blank_fit:
+        run.notes.append(checks.blank_fit.sentence)
+    return checks.tables()
+
+
 OUTPUTS = (
     _one("groups", lambda request: request.reads("group"), lambda run: run.fit.groups),
     _one("groups_by_rule", lambda request: request.all_rules, lambda run: nd.groups_by_rule(run.fit)),
@@ -87,10 +94,10 @@ OUTPUTS = (
     Output(
         (
             *("fit_summary", "fit_ratios", "fit_slopes", "fit_slopes_overall"),
-            *("fit_items", "fit_shares", "fit_persons", "fit_pairs"),
+            *("fit_items", "fit_shares", "fit_persons", "fit_pairs", "fit_blanks", "fit_blank_shares"),
         ),
         lambda request: request.fit_tests,
-        lambda run: nd.check(run.fit).tables(),
+        _tests_of_fit,
     ),
     _one("eliminations", lambda request: request.eliminations, lambda run: run.fit.eliminations()),
     Output(

@@ -6,6 +6,7 @@ from math import comb
 import polars as pl
 
 from nedelsky import progress
+from nedelsky.analysis.checks.blanks import BlankFit, blank_fit, has_blank_model
 from nedelsky.analysis.checks.items import ItemFit, item_fit_of
 from nedelsky.analysis.checks.pairs import item_dependence_of
 from nedelsky.analysis.checks.persons import person_fit_of
@@ -29,6 +30,7 @@ class Checks:
         person_fit: Whether each person's answers are probable together.
         item_dependence: Whether pairs of items go together beyond ability.
         is_adaptive: Whether the choice of items followed ability. If so, no test has a verdict.
+        blank_fit: Whether the joint model predicts the patterns of blanks. None if the fit has no such model.
     """
 
     option_ratios: pl.DataFrame
@@ -37,6 +39,7 @@ class Checks:
     person_fit: pl.DataFrame
     item_dependence: pl.DataFrame
     is_adaptive: bool = False
+    blank_fit: BlankFit | None = None
 
     @property
     def summary(self) -> pl.DataFrame:
@@ -52,6 +55,8 @@ class Checks:
             "person_fit": (self.person_fit.filter(pl.col("n_answers") > 0), "aberrant"),
             "item_dependence": (self.item_dependence, "dependent"),
         }
+        if self.blank_fit:
+            verdicts["blank_fit"] = (self.blank_fit.patterns, "misfit")
         rows = []
         for name, (table, flag) in verdicts.items():
             tested = table["p"].count()
@@ -76,11 +81,12 @@ class Checks:
             **self.item_fit.tables(),
             "fit_persons": self.person_fit,
             "fit_pairs": self.item_dependence,
+            **(self.blank_fit.tables() if self.blank_fit else {}),
         }
 
 
 def check(fit: Fit) -> Checks:
-    """Run the five tests of fit on the fitted sheets.
+    """Run the tests of fit on the fitted sheets.
 
     Args:
         fit: A fit that holds its sheets.
@@ -102,4 +108,5 @@ def check(fit: Fit) -> Checks:
         person_fit_of(refit.model, sheets_of(fit)),
         item_dependence_of(refit),
         is_adaptive(refit.data),
+        blank_fit(fit) if has_blank_model(fit) else None,
     )
