@@ -23,7 +23,6 @@ from nedelsky.cli.options import (
 
 # The further tables that are short enough for the screen, with their titles.
 ON_SCREEN = {
-    "groups": "Groups",
     "groups_by_rule": "Groups under every rule",
     "anchors": "Anchors",
     "regression": "Regression",
@@ -125,6 +124,8 @@ def analyze(
     summary.show_findings(analysis.review.findings)
     summary.show_verdict(analysis.review.verdict)
     summary.show_passes(analysis.tables["scores"])
+    if "groups" in analysis.tables:
+        summary.show_groups(analysis.tables["groups"])
     for name, table in analysis.tables.items():
         if name in ON_SCREEN:
             summary.show_estimates(ON_SCREEN[name], table)

@@ -83,6 +83,23 @@ def show_passes(scores: "pl.DataFrame") -> None:
         terminal.section("Passed", f"{passed.sum():,} of {passed.count():,}{absent}")
 
 
+def show_groups(groups: "pl.DataFrame") -> None:
+    """A range that is a point for every group is left out."""
+    from nedelsky.fitting.blank_range import has_range
+
+    if not has_range(groups):
+        show_estimates("Groups", groups.drop("mean_low", "mean_high", strict=False))
+        return
+    show_estimates("Groups", groups)
+    terminal.bullets(
+        "Range over blanks",
+        [
+            "No sheet shows what its blanks would have been. Each mean from mean_low to mean_high fits the "
+            "sheets equally well, and sampling error comes on top of that."
+        ],
+    )
+
+
 def show_verdict(verdict: "Verdict") -> None:
     terminal.bullets("Verdict", [verdict.headline, verdict.summary])
     if verdict.checked:

@@ -13,6 +13,7 @@ and unit move too. Restoring them leaves the share by which a group exceeds equa
 from functools import partial
 
 import numpy as np
+import polars as pl
 
 from nedelsky.arrays import Floats
 from nedelsky.data import Cell, Responses
@@ -35,6 +36,11 @@ def half_ranges(model: FittedModel, source: Local | Distributed, reference: int 
         reference: The group that sets the scale, or None if anchor items do.
     """
     return np.asarray(MOST_PENALTY * model.scale * np.abs(_excess_shares(model, source, reference)).sum(1))
+
+
+def has_range(groups: pl.DataFrame) -> bool:
+    """Whether any of these rows of `Fit.groups` has a range that is more than a point."""
+    return "mean_low" in groups.columns and (groups["mean_low"] < groups["mean_high"]).any()
 
 
 def _excess_shares(model: FittedModel, source: Local | Distributed, reference: int | None) -> Floats:

@@ -23,7 +23,7 @@ from nedelsky.analysis.review import Review, review
 from nedelsky.classical.figures import UNREACHED, without_absentees
 from nedelsky.classical.findings import MINOR
 from nedelsky.data import Cell
-from nedelsky.fitting.blank_range import MOST_PENALTY
+from nedelsky.fitting.blank_range import MOST_PENALTY, has_range
 from nedelsky.fitting.result import Fit, internals, model_of, sheets_of
 from nedelsky.forks import fork_safe
 from nedelsky.output import write_file
@@ -181,7 +181,7 @@ def _groups(found: Review, by_rule: pl.DataFrame | None) -> dict[str, Any]:
     has_means = groups["mean"].is_not_null().any()
     context = {
         "groups": groups,
-        "has_range": "mean_low" in groups.columns and (groups["mean_low"] < groups["mean_high"]).any(),
+        "has_range": has_range(groups),
         "MOST_PENALTY": MOST_PENALTY,
         "groups_chart": charts.of_groups(groups) if has_means else None,
         "differences": coverage.of_groups(found.dif) if found.dif else None,

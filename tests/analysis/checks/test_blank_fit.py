@@ -128,5 +128,6 @@ def test_analyze_writes_the_tables_and_says_the_result(tmp_path):
     options = ["--key", str(key), "--out", str(tmp_path / "out"), "--group", "group", "--no-report"]
     output = CliRunner().invoke(app, ["analyze", str(sheets), *options, "--fit-tests"]).output
     assert "The model of the blanks misses" in output
+    assert "Range over blanks" in output
     assert pl.read_csv(tmp_path / "out" / "fit_blanks.csv")["misfit"].any()
     assert pl.read_csv(tmp_path / "out" / "fit_summary.csv").filter(test="blank_fit")["tested"].item() == 7
