@@ -7,6 +7,7 @@ for a loop's set-up; with `Lanes` it stays in registers. LLVM lowers the type to
 import operator
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -85,17 +86,39 @@ def splat(_: Any, value: Any) -> Any:
     return _LANES(types.float64), emit
 
 
+def _larger(builder: Any, one: Any, other: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", one, other), other, one)
+
+
+def _reduced(builder: Any, lanes: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    width = WIDTH
+    while width := width // 2:
+        mask = ir.VectorType(ir.IntType(32), width)
+        halves = (mask(list(range(first, first + width))) for first in (0, width))
+        lanes = combine(*(builder.shuffle_vector(lanes, lanes, half) for half in halves))
+    return builder.extract_element(lanes, ir.IntType(32)(0))
+
+
+@_instruction
+def larger(_: Any, one: Any, other: Any) -> Any:
+    """The larger of the two in each lane."""
+    return _LANES(one, other), lambda context, builder, signature, args: _larger(builder, *args)
+
+
 @_instruction
 def total(_: Any, lanes: Any) -> Any:
     """The sum of the lanes, added in a fixed order."""
+    return types.float64(lanes), lambda context, builder, signature, args: _reduced(
+        builder, args[0], builder.fadd
+    )
+
+
+@_instruction
+def largest(_: Any, lanes: Any) -> Any:
+    """The largest of the lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        value, width = args[0], WIDTH
-        while width := width // 2:
-            mask = ir.VectorType(ir.IntType(32), width)
-            halves = (mask(list(range(first, first + width))) for first in (0, width))
-            value = builder.fadd(*(builder.shuffle_vector(value, value, half) for half in halves))
-        return builder.extract_element(value, ir.IntType(32)(0))
+        return _reduced(builder, args[0], partial(_larger, builder))
 
     return types.float64(lanes), emit
 
@@ -110,3 +133,4 @@ def _define(operation: Callable[[Any, Any], Any], opcode: str) -> None:
 
 _define(operator.add, "fadd")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")

@@ -5,11 +5,12 @@ The first trait is ability. A second, the propensity to leave items blank, may b
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from nedelsky.arrays import Bools, Floats, Ints
-from nedelsky.engine.factors import Curves
+from nedelsky.engine.circuit import SMALLEST
 from nedelsky.engine.grid import Grid
 from nedelsky.engine.layout import Layout, Parameters
 from nedelsky.engine.priors import Prior
@@ -20,11 +21,31 @@ NAMES = MEAN, LOG_SD, FISHER_Z = "group_mean", "group_log_sd", "group_fisher_z"
 REACH = np.array([6.0, 4.5])
 
 
-class Weights(Curves):
-    """Here the choice is among nodes, not categories."""
+@dataclass(frozen=True)
+class Weights:
+    """`Rows` whose logarithms and their derivatives are quadratics, each known by its values at a few points.
+
+    Attributes:
+        prob: Groups by 1 by nodes.
+        dlog: Groups by parameters by those points, before `prob` is made to add up to 1.
+        basis: Those points by nodes: the quadratics that are 1 at one point and 0 at the others.
+    """
+
+    prob: Floats
+    dlog: Floats
+    basis: Floats
+
+    def gradient(self, counts: Floats) -> Floats:
+        observed, expected = (each[:, 0] @ self.basis.T for each in (counts, self.prob))
+        # The basis adds up to 1, so a row of `observed` adds up to the group's size.
+        surplus = observed - observed.sum(1, keepdims=True) * expected
+        return np.asarray(np.einsum("gpk,gk->gp", self.dlog, surplus))
 
     def information(self, counts: Floats) -> Floats:
-        return self.outer_product(self.prob * counts.sum(2, keepdims=True))
+        products = (self.basis[:, None] * self.basis).reshape(-1, self.basis.shape[1])
+        second = (self.prob[:, 0] @ products.T).reshape(len(counts), len(self.basis), -1)
+        centred = self.dlog - self.dlog @ second.sum(2, keepdims=True)
+        return np.asarray(counts.sum(2, keepdims=True) * (centred @ second @ centred.mT))
 
 
 @dataclass(frozen=True)
@@ -38,21 +59,34 @@ class Normal:
         return cls(np.hstack([layout.positions[name] for name in NAMES]))
 
     def rows(self, values: Floats, grid: Grid) -> Weights:
-        n_traits = len(grid.axes)
+        n_traits, (points, basis) = len(grid.axes), _quadratics(grid)
         mean, log_sd, fisher_z = np.split(values[..., None], [n_traits, 2 * n_traits], axis=1)
-        z = (grid.nodes[:n_traits] - mean) / np.exp(log_sd)
+        z = (points - mean) / np.exp(log_sd)
         # The inverse of the correlation matrix, times z.
         pull = (
             np.cosh(fisher_z) * (np.cosh(fisher_z) * z - np.sinh(fisher_z) * z[:, ::-1])
             if n_traits > 1
             else z
         )
-        distance = (z * pull).sum(1)
-        weights = np.exp(-0.5 * (distance - distance.min(1, keepdims=True)))
+        weights = -0.5 * (z * pull).sum(1) @ basis
+        weights -= weights.max(1, keepdims=True)
+        np.exp(np.maximum(weights, np.log(SMALLEST), out=weights), out=weights)
         weights /= weights.sum(1, keepdims=True)
         by_fisher_z = pull[:, :1] * pull[:, 1:] / np.cosh(fisher_z) ** 2
-        dlog = np.concatenate([pull / np.exp(log_sd), pull * z, by_fisher_z], axis=1)
-        return Weights(weights[:, None], (dlog - dlog @ weights[..., None])[:, :, None])
+        return Weights(weights[:, None], np.hstack([pull / np.exp(log_sd), pull * z, by_fisher_z]), basis)
+
+
+@lru_cache(maxsize=4)
+def _quadratics(grid: Grid) -> tuple[Floats, Floats]:
+    """Traits by enough points to fix a quadratic, and `Weights.basis`."""
+    n_traits = len(grid.axes)
+    size = 3 * n_traits
+    points = 3.0 * np.array([[0, 1, -1, 0, 0, 1], [0, 0, 0, 1, -1, 1]])[:, :size]
+    at_points, at_nodes = (
+        np.stack([theta**0, theta, theta**2, xi, xi**2, theta * xi][:size])
+        for theta, xi in (points, grid.nodes)
+    )
+    return points[:n_traits], np.asarray(np.linalg.solve(at_points, at_nodes), float)
 
 
 def start(n_groups: int, n_traits: int) -> Parameters:

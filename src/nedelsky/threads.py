@@ -14,6 +14,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 RUN_CELLS = 2**18
+POOL = "nedelsky-pool"
 
 
 class _Process:
@@ -21,7 +22,7 @@ class _Process:
 
     def __init__(self) -> None:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        self.pool = ThreadPoolExecutor(int(os.environ.get("NEDELSKY_THREADS", 0)) or cores)
+        self.pool = ThreadPoolExecutor(int(os.environ.get("NEDELSKY_THREADS", 0)) or cores, POOL)
         self.libraries = ThreadpoolController()
         self.lock = threading.Lock()
         self.users = 0
@@ -34,8 +35,12 @@ def _process(pid: int) -> _Process:
 
 
 def in_parallel(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
-    """Results in the jobs' order. Jobs not yet begun are dropped if the caller is interrupted."""
-    return map(work, jobs) if len(jobs) == 1 else _process(os.getpid()).pool.map(work, jobs)
+    """Results in the jobs' order. Jobs not yet begun are dropped if the caller is interrupted.
+
+    One of the pool's own jobs runs these in turn, since waiting for the pool could block it.
+    """
+    is_serial = len(jobs) == 1 or threading.current_thread().name.startswith(POOL)
+    return map(work, jobs) if is_serial else _process(os.getpid()).pool.map(work, jobs)
 
 
 def runs(n_rows: int, width: int, least: int = 0) -> list[slice]:

@@ -12,6 +12,7 @@ from scipy.special import logsumexp
 from support import central_difference, mixed_exam, starting
 
 from nedelsky.data.items import Cell, Section
+from nedelsky.engine import tiled_information
 from nedelsky.engine.arrow import Arrow
 from nedelsky.engine.blockwise import Corrected
 from nedelsky.engine.covariance import Dense, assemble
@@ -101,7 +102,9 @@ def test_the_gradient_matches_finite_differences(problem):
     assert_allclose(problem.at(problem.x).gradient[problem.free], expected[problem.free], atol=1e-6)
 
 
-def test_the_observed_information_matches_finite_differences(problem):
+def test_the_observed_information_matches_finite_differences(problem, monkeypatch):
+    # Polynomials of this degree span nearly every function on the grid's nodes.
+    monkeypatch.setattr(tiled_information, "DEGREES", [17])
     expected = -central_difference(lambda x: problem.at(x).gradient, problem.x)
     found, free = (
         information(problem.at(problem.x), problem.sheets, observed=True),
@@ -114,8 +117,8 @@ def test_the_outer_product_sums_each_persons_gradient():
     problem = Problem("nedelsky-full", "model")
 
     def logliks(x):
-        table = problem.marginal.table(problem.grid, x).prob
-        return np.concatenate(list(problem.sheets.each_chunk(table, lambda _, logliks, __: logliks)))
+        table = problem.marginal.table(problem.grid, x)
+        return np.concatenate(list(table.posteriors(problem.sheets, lambda _, logliks, __: logliks)))
 
     gradients = central_difference(logliks, problem.x)
     expected = gradients * problem.sheets.weights @ gradients.T

@@ -1,5 +1,6 @@
 """Functions of the nodes that belong to table rows, and their posterior sums over each person's rows."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from copy import copy
 from typing import NamedTuple
@@ -21,16 +22,24 @@ class Entries(NamedTuple):
     def none(cls, n_nodes: int) -> "Entries":
         return cls(np.zeros(0, int), np.zeros((0, n_nodes)))
 
-    def plus(self, other: "Entries", mine: Floats | float, theirs: Floats | float) -> "Entries":
-        """The sum of the two, with these weights."""
-        columns = np.union1d(self.columns, other.columns)
-        values = np.zeros((len(columns), self.values.shape[1]))
-        values[np.searchsorted(columns, self.columns)] = mine * self.values
-        values[np.searchsorted(columns, other.columns)] += theirs * other.values
-        return Entries(columns, values)
+
+class Functions(ABC):
+    """Functions that belong to the table's leaves, and add to `n_columns` columns."""
+
+    n_columns: int
+
+    def means(self, rows: Ints, posteriors: Floats, dtype: type = float) -> Floats:
+        """The posterior mean of the sum over each person's rows: persons by columns."""
+        return self.totals(rows, posteriors, np.arange(len(rows)), np.ones(len(rows)), dtype)
+
+    @abstractmethod
+    def totals(
+        self, rows: Ints, posteriors: Floats, owners: Ints, weights: Floats, dtype: type = float
+    ) -> Floats:
+        """The weighted sum of those for each of the people's `owners`."""
 
 
-class RowFunctions:
+class RowFunctions(Functions):
     """Every row's `Entries`. Row r's are `starts[r]:starts[r + 1]` of `columns` and `values`."""
 
     def __init__(self, entries: Sequence[Entries], n_columns: int) -> None:
@@ -47,14 +56,9 @@ class RowFunctions:
         part.values[:] = self.values[:, nodes]
         return part
 
-    def means(self, rows: Ints, posteriors: Floats, dtype: type = float) -> Floats:
-        """The posterior mean of the sum over each person's rows: persons by columns."""
-        return self.totals(rows, posteriors, np.arange(len(rows)), np.ones(len(rows)), dtype)
-
     def totals(
         self, rows: Ints, posteriors: Floats, owners: Ints, weights: Floats, dtype: type = float
     ) -> Floats:
-        """The weighted sum of those for each of the people's `owners`."""
         sums: Floats = np.zeros((owners.max(initial=-1) + 1, self.n_columns), dtype)
         functions = self.starts, self.columns, self.values
         kernels.add_means(np.ascontiguousarray(rows), posteriors, owners, weights, *functions, sums)

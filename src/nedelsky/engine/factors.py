@@ -14,7 +14,7 @@ class Rows(Protocol):
 
     @property
     def prob(self) -> Floats:
-        """Blocks by rows by nodes."""
+        """Blocks by rows by nodes. `TiledTable` says which nodes, where there are two traits."""
 
     def gradient(self, counts: Floats) -> Floats:
         """The derivative of `sum(counts * log(prob))`: blocks by parameters."""

@@ -1,4 +1,4 @@
-"""The latent nodes, and how many a test needs."""
+"""The latent nodes."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -66,19 +66,3 @@ class Grid:
     def nodes(self) -> Floats:
         """Traits by nodes."""
         return np.stack([np.tile(self.theta.nodes, self.xi.size), np.repeat(self.xi.nodes, self.theta.size)])
-
-    def posterior_sds(self, table: Floats, counts: Floats, people: Floats) -> Floats:
-        """For each trait, the SD of a typical posterior where the test is most informative.
-
-        The information at a node is the curvature of the log table, averaged over the `people` there.
-        """
-        logs, counts = np.log(table).reshape(-1, *self.shape), counts.reshape(-1, *self.shape)
-        people, sds = people.reshape(self.shape), []
-        for axis in self.axes:
-            curvature = np.einsum("rxt,rxt->t", counts[..., 1:-1], np.diff(logs, 2)) / axis.step**2
-            present = people.sum(0)[1:-1]
-            # The added sliver of people keeps nodes that almost nobody occupies from setting the grid.
-            information = -curvature / (present + 0.01 * present.max())
-            sds.append(max(information.max(), 1.0) ** -0.5)
-            logs, counts, people = logs.swapaxes(1, 2), counts.swapaxes(1, 2), people.T
-        return np.array(sds)

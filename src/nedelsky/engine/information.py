@@ -10,8 +10,12 @@ from nedelsky.engine.covariance import assemble
 from nedelsky.engine.derivatives import Derivatives
 from nedelsky.engine.entries import RowFunctions
 from nedelsky.engine.kernels import FAINT
-from nedelsky.engine.likelihood import Evaluation
+from nedelsky.engine.likelihood import Evaluation, WholeTable
 from nedelsky.engine.patterns import PackedPatterns, Patterns, Shard
+from nedelsky.engine.projections import LeafFunctions
+from nedelsky.engine.tiled_information import missing_information
+from nedelsky.engine.tiles import TiledTable
+from nedelsky.lanes import WIDTH
 from nedelsky.threads import in_parallel
 
 # People whose gradients are held at once.
@@ -30,10 +34,16 @@ def information(here: Evaluation, patterns: Patterns, observed: bool) -> Floats:
     """
     derivatives, chances = Derivatives(here), None
     if not observed and len(patterns.weights) > THINNED_FROM:
-        chances = (ENOUGH / here.counts.sum(1).clip(1e-9)).clip(THINNED_TO / len(patterns.weights), 1)
+        (frequencies,) = patterns.total(partial(_frequencies, here.table.circuit.n_rows))
+        chances = (ENOUGH / frequencies.clip(1e-9)).clip(THINNED_TO / len(patterns.weights), 1)
         chances[0] = 0.0
     (matrix,) = patterns.total(partial(_of_people, derivatives, observed, chances))
     return matrix + assemble(derivatives.complete, len(matrix)) if observed else matrix
+
+
+def _frequencies(n_rows: int, patterns: PackedPatterns) -> tuple[Floats]:
+    """The weight of the people who have each row."""
+    return (patterns.count(np.ones((n_rows, WIDTH)))[1].sum(1),)
 
 
 def _of_people(
@@ -41,6 +51,9 @@ def _of_people(
 ) -> tuple[Floats]:
     here, size = derivatives.here, len(derivatives.here.table.x)
     patterns = everyone if chances is None else everyone.thinned(chances)
+    table, first = here.table, derivatives.first
+    if observed and isinstance(table, TiledTable) and isinstance(first, LeafFunctions):
+        return (-missing_information(table, patterns, first),)
 
     def outer_product(persons: slice, of_persons: Floats, posteriors: Floats) -> tuple[slice, Floats]:
         logliks[persons] = of_persons
@@ -55,20 +68,22 @@ def _of_people(
         return persons, total
 
     matrix, logliks = np.zeros((size, size)), np.zeros(len(patterns.weights))
-    for persons, total in patterns.each_chunk(here.table.prob, outer_product):
+    for persons, total in table.posteriors(patterns, outer_product, jointly=True):
         matrix += total
         progress.report("Standard errors", persons.stop / len(logliks) / (1 + observed))
-    return (matrix - _second_moment(here, patterns, derivatives.first, logliks) if observed else matrix,)
+    if observed and isinstance(table, WholeTable) and isinstance(first, RowFunctions):
+        matrix -= _second_moment(table, patterns, first, logliks)
+    return (matrix,)
 
 
 def _second_moment(
-    here: Evaluation, patterns: PackedPatterns, first: RowFunctions, logliks: Floats
+    table: WholeTable, patterns: PackedPatterns, first: RowFunctions, logliks: Floats
 ) -> Floats:
     """Taken a few nodes at a time, since each piece has a fixed cost for each node, whatever its people."""
 
     def piece(job: tuple[slice, Shard]) -> Floats:
         nodes, shard = job
-        within, posteriors = shard.posteriors(np.ascontiguousarray(here.table.prob[:, nodes]))
+        within, posteriors = shard.posteriors(np.ascontiguousarray(table.prob[:, nodes]))
         shares = np.exp(within - logliks[shard.persons])
         present = np.flatnonzero(shares > FAINT)
         order = present[_by_place(posteriors[present])]
@@ -78,9 +93,7 @@ def _second_moment(
         )
 
     jobs = [
-        (slice(at, at + NODES), shard)
-        for at in range(0, here.table.grid.size, NODES)
-        for shard in patterns.shards
+        (slice(at, at + NODES), shard) for at in range(0, table.grid.size, NODES) for shard in patterns.shards
     ]
     total = np.zeros((first.n_columns, first.n_columns))
     for done, part in enumerate(in_parallel(piece, jobs), start=1):

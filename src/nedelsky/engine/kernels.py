@@ -108,12 +108,24 @@ def _close(current: Ints, packed: Ints, lengths: Ints) -> int:
 
 
 @kernel
-def _multiply_out(table: Floats, parent: Ints, last: Ints, products: Floats) -> None:
+def multiply_out(table: Floats, parent: Ints, last: Ints, products: Floats) -> None:
+    """The product of the rows in each of `pack`'s combinations."""
     for node in range(0, table.shape[1], WIDTH):
         store(products, 0, node, splat(1.0))
     for c in range(1, len(parent)):
         for node in range(0, table.shape[1], WIDTH):
             store(products, c, node, load(products, parent[c], node) * load(table, last[c], node))
+
+
+@kernel
+def share_out(tallies: Floats, parent: Ints, last: Ints, counts: Floats) -> None:
+    """The reverse: move each combination's `tallies` to the `counts` of its rows."""
+    for c in range(len(parent) - 1, -1, -1):
+        for node in range(0, counts.shape[1], WIDTH):
+            tally = load(tallies, c, node)
+            store(tallies, parent[c], node, load(tallies, parent[c], node) + tally)
+            store(counts, last[c], node, load(counts, last[c], node) + tally)
+            store(tallies, c, node, splat(0.0))
 
 
 @kernel
@@ -132,7 +144,7 @@ def sweep(
     """One pass: fills `logliks`, and either `counts` (rows by nodes) or, if that is empty, `posteriors`."""
     n_nodes, counting = table.shape[1], len(counts) > 0
     products, tallies = scratch[0], scratch[1]
-    _multiply_out(table, parent, last, products)
+    multiply_out(table, parent, last, products)
 
     for n in range(len(lengths)):
         out = 0 if counting else n
@@ -164,13 +176,9 @@ def sweep(
                     c = packed[n, k]
                     store(tallies, c, node, load(tallies, c, node) + share)
 
-    for c in range(len(parent) - 1 if counting else -1, -1, -1):
-        for node in range(0, n_nodes, WIDTH):
-            tally = load(tallies, c, node)
-            store(tallies, parent[c], node, load(tallies, parent[c], node) + tally)
-            store(counts, last[c], node, load(counts, last[c], node) + tally)
-            store(tallies, c, node, splat(0.0))
-    counts[:1] = 0.0
+    if counting:
+        share_out(tallies, parent, last, counts)
+        counts[0] = 0.0
 
 
 @kernel

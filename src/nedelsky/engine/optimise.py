@@ -89,7 +89,7 @@ class LBFGS:
         here: Evaluation,
         priors: Sequence[Prior],
         tolerance: float,
-        within: Callable[[Floats], bool] = lambda x: True,
+        within: Callable[[Evaluation], bool] = lambda here: True,
     ) -> Optimum:
         """Stop when `g' H^-1 g`, twice the gain that a Newton step promises, is below `tolerance`.
 
@@ -124,7 +124,7 @@ class LBFGS:
             pairs.append(SecantPair(step, gradient - (there.gradient - of_penalty)))
             here, x, value, gradient = there, x + step, value + gain, there.gradient - of_penalty
             staleness += np.abs(step).max() / RENEWAL_DISTANCE + 1 / RENEWAL_STEPS
-            if not within(x):
+            if not within(here):
                 break
         return Optimum(here, converged=False)
 

@@ -3,9 +3,10 @@
 import threading
 from collections.abc import Callable, Iterator
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any, Protocol, TypeVar
+from math import prod
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -16,13 +17,8 @@ from nedelsky.threads import in_parallel
 Result = TypeVar("Result")
 Sums = TypeVar("Sums", bound=tuple[Any, ...])
 
-# Below the first size a thread costs more than it saves; the second bounds a shard's memory.
-SHARD_SIZES = (1_500, 25_000)
-# A pack earns its place if several people share each combination and the combinations stay in cache.
-PERSONS_A_COMBINATION = 8
-MOST_COMBINATIONS = 400
-# With a second trait each takes far more room, and fewer are as quick.
-FEW_COMBINATIONS = 120
+# This bounds a shard's memory, and lets 16 bits number its sheets.
+LARGEST_SHARD = 25_000
 # Longer sheets than this all differ. Sorting shorter ones also makes neighbours share rows in the cache.
 MERGEABLE = 8
 # The most posterior probabilities that a thread holds at once.
@@ -31,10 +27,26 @@ CHUNK_CELLS = 2**22
 _thread = threading.local()
 
 
-def aligned(*shape: int) -> Floats:
-    """Zeros that start on a cache line, so that no run of lanes straddles two."""
-    size = int(np.prod(shape))
-    spare = np.zeros(size + 8)
+class Packing(NamedTuple):
+    """A pack earns its place if several people share each combination and the combinations stay in cache.
+
+    Attributes:
+        smallest_shard: Below this many people, a shard of their own costs more than its thread saves.
+    """
+
+    persons_a_combination: int
+    most_combinations: int
+    smallest_shard: int
+
+
+# With two traits only some of the people visit each node, and threads can share one shard.
+ONE_TRAIT, TWO_TRAITS = Packing(8, 400, 1_500), Packing(30, 250, 6_000)
+
+
+def aligned(*shape: int, make: Callable[[int], Floats] = np.zeros) -> Floats:
+    """Zeros, or what `make` gives, that start on a cache line, so that no run of lanes straddles two."""
+    size = prod(shape)
+    spare = make(size + 8)
     offset = -spare.ctypes.data % 64 // 8
     return spare[offset : offset + size].reshape(shape)
 
@@ -46,6 +58,7 @@ class Shard:
     Attributes:
         sheet: Each person's row of `packed`.
         weights: The total weight on each row.
+        memos: What tables keep here from one pass to the next.
     """
 
     persons: slice
@@ -55,13 +68,14 @@ class Shard:
     lengths: Ints
     sheet: Ints
     weights: Floats
+    memos: dict[object, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, persons: slice, rows: Ints, weights: Floats, most: int = MOST_COMBINATIONS) -> "Shard":
+    def of(cls, persons: slice, rows: Ints, weights: Floats, packing: Packing) -> "Shard":
         columns = np.ascontiguousarray(rows.T, dtype=np.uint32)
         parent, last = np.zeros((2, rows.size + 1), np.uint32)
         packed, lengths = np.zeros(rows.shape, np.uint32), np.zeros(len(rows), np.uint32)
-        limit = min(len(rows) // PERSONS_A_COMBINATION, most)
+        limit = min(len(rows) // packing.persons_a_combination, packing.most_combinations)
         size, longest = kernels.pack(columns, int(columns.max()) + 1, limit, parent, last, packed, lengths)
         packed = packed[:, : max(longest, 1)].copy()
         sheet: Ints = np.arange(len(rows), dtype=np.uint32)
@@ -120,13 +134,15 @@ class PackedPatterns:
         first: How many people come before these, in other processes.
     """
 
-    def __init__(self, rows: Callable[[slice], Ints], weights: Floats, most: int = MOST_COMBINATIONS) -> None:
-        self.rows, self.weights, self.first, self._most = rows, weights, 0, most
-        smallest, largest = SHARD_SIZES
-        n_shards = 1 if len(weights) < 2 * smallest else 2 * -(-len(weights) // (2 * largest))
+    def __init__(self, rows: Callable[[slice], Ints], weights: Floats, packing: Packing = ONE_TRAIT) -> None:
+        self.rows, self.weights, self.first, self.packing = rows, weights, 0, packing
+        is_small = len(weights) < 2 * packing.smallest_shard
+        n_shards = 1 if is_small else 2 * -(-len(weights) // (2 * LARGEST_SHARD))
         edges = sorted({len(weights) * k // n_shards for k in range(n_shards + 1)})
         parts = [slice(*edge) for edge in pairwise(edges)]
-        self.shards = list(in_parallel(lambda part: Shard.of(part, rows(part), weights[part], most), parts))
+        self.shards = list(
+            in_parallel(lambda part: Shard.of(part, rows(part), weights[part], packing), parts)
+        )
 
     def total(self, work: Callable[["PackedPatterns"], Sums]) -> Sums:
         return work(self)
@@ -143,7 +159,7 @@ class PackedPatterns:
 
     def _of(self, is_kept: Bools, weights: Floats) -> "PackedPatterns":
         kept = in_parallel(lambda s: self.rows(s.persons).T.compress(is_kept[s.persons], 1).T, self.shards)
-        return PackedPatterns(np.vstack(list(kept)).__getitem__, weights[is_kept], self._most)
+        return PackedPatterns(np.vstack(list(kept)).__getitem__, weights[is_kept], self.packing)
 
     def reweighted(self, weights: Floats) -> "PackedPatterns":
         other = copy(self)

@@ -10,7 +10,7 @@ from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.derivatives import Derivatives
 from nedelsky.engine.information import BATCH
 from nedelsky.engine.likelihood import Evaluation
-from nedelsky.engine.patterns import PackedPatterns, Shard
+from nedelsky.engine.patterns import PackedPatterns
 from nedelsky.threads import in_parallel
 
 Totals: TypeAlias = Callable[[Ints, Ints, Floats], Floats]
@@ -63,11 +63,15 @@ def gradient_totals(here: Evaluation, patterns: PackedPatterns, mean: Floats) ->
     rows = np.vstack([patterns.rows(shard.persons) for shard in patterns.shards])
 
     def totals(persons: Ints, owners: Ints, weights: Floats) -> Floats:
-        posteriors = Shard.of(slice(0, len(persons)), rows[persons], weights).posteriors(here.table.prob)[1]
-        return (
-            first.totals(rows[persons], posteriors, owners, weights)
-            - np.bincount(owners, weights)[:, None] * mean
-        )
+        batch = PackedPatterns(rows[persons].__getitem__, weights, patterns.packing)
+        sums = -np.bincount(owners, weights)[:, None] * mean
+
+        def of_chunk(who: slice, _: Floats, posteriors: Floats) -> Floats:
+            return first.totals(batch.rows(who), posteriors, owners[who], weights[who])
+
+        for part in here.table.posteriors(batch, of_chunk, jointly=True):
+            sums[: len(part)] += part
+        return sums
 
     return totals
 

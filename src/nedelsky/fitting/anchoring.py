@@ -155,7 +155,7 @@ class Link:
     def drift(self, free: Floats) -> dict[str, Floats | Bools]:
         """Pearson's test of each anchor. Each ability counts by the people that both exams have there."""
         (gaps, means), (shift, stretch), (theta, _, old) = self.gaps(free), self.frame(free), self._earlier
-        people = self.free.evaluation.people.sum(0).reshape(self.free.grid.shape).sum(0)
+        people = self.free.evaluation.people.sum(0)
         axis = self.free.grid.theta
         density = np.interp(shift + stretch * theta, axis.nodes, people / people.sum() / axis.step, 0, 0)
         new = (

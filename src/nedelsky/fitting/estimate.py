@@ -8,7 +8,7 @@ from nedelsky import population
 from nedelsky.arrays import Floats
 from nedelsky.engine.grid import Grid
 from nedelsky.engine.information import information
-from nedelsky.engine.likelihood import Evaluation
+from nedelsky.engine.likelihood import Evaluation, Windows
 from nedelsky.engine.optimise import LBFGS
 from nedelsky.engine.patterns import Patterns
 from nedelsky.engine.priors import Prior, learn
@@ -23,6 +23,8 @@ EXACT, EXACT_LIMITS = 5e-9, (1e-6, 1e-3)
 # Node spacings in posterior SDs, for each trait. The quadrature's relative error is about 1e-3 at 1.6,
 # 1e-5 at 1.3 and 1e-8 at 1.0, and averages out over people.
 CRUDE, COARSE, FINE = np.array([[3.0, 3.0], [1.7, 1.7], [1.0, 1.15]])
+# The depth of the windows on a coarse grid. On a fine one they lose at most this much of the log-likelihood.
+SHALLOW, LOST = 9.0, 0.01
 # A grid serves until the estimates call for this much closer nodes, or this much more range.
 SLACK = 1.2
 FIRST_STEP = 0.8
@@ -54,7 +56,8 @@ class Estimate:
         """At the model's start values, on a crude grid."""
         steps = FIRST_STEP * np.exp(marginal.parameters[population.LOG_SD].min(0))
         grid = Grid.spanning(population.bounds(marginal.parameters), steps)
-        here = Evaluation.of(marginal.table(grid), patterns)
+        x = marginal.layout.vector(marginal.parameters)
+        here = Evaluation.of(marginal.table(grid, x, Windows(x, SHALLOW)), patterns)
         return cls(marginal, patterns, settings, here, marginal.priors(settings), LBFGS(marginal.sparsity))
 
     @property
@@ -65,8 +68,16 @@ class Estimate:
     def grid(self) -> Grid:
         return self.evaluation.table.grid
 
-    def at(self, x: Floats, grid: Grid | None = None) -> Evaluation:
-        return Evaluation.of(self.marginal.table(grid or self.grid, x), self.patterns)
+    def at(self, x: Floats) -> Evaluation:
+        """On the same grid, and in the same windows."""
+        return Evaluation.of(self.marginal.table(self.grid, x, self.evaluation.table.windows), self.patterns)
+
+    def moved(self, x: Floats) -> "Estimate":
+        """At other parameters, with new windows if those are needed."""
+        found = replace(self, evaluation=self.at(x))
+        if found.evaluation.has_strayed:
+            return found._placed(self.grid, self.evaluation.table.windows.depth)
+        return found
 
     def on(self, patterns: Patterns) -> "Estimate":
         """The same point, for other people or other weights."""
@@ -82,13 +93,11 @@ class Estimate:
         """The same point, with the model's own curves in place of averaged or discounted ones."""
         if (measurement := self.marginal.measurement.exact()) is self.marginal.measurement:
             return self
-        found = replace(self, marginal=replace(self.marginal, measurement=measurement))
-        return replace(found, evaluation=found.at(found.x))
+        return replace(self, marginal=replace(self.marginal, measurement=measurement)).moved(self.x)
 
     def regridded(self, spacing: Floats) -> "Estimate":
-        return replace(
-            self, evaluation=self.at(self.x, Grid.spanning(self._bounds(self.x), self._steps(spacing)))
-        )
+        depth = max(np.log(len(self.patterns.weights) / LOST), SHALLOW) if spacing is FINE else SHALLOW
+        return self._placed(Grid.spanning(self._bounds(self.x), self._steps(spacing)), depth)
 
     def maximised(self, tolerance: float, spacing: Floats, *, afresh: bool = False) -> "Estimate":
         """Maximise on a grid of this spacing, which follows the estimates. `afresh` starts with a new one."""
@@ -97,10 +106,10 @@ class Estimate:
             if afresh or not found._grid_serves(spacing):
                 found, afresh = found.regridded(spacing), False
             optimum = self.optimiser.maximise(
-                found.at, found.evaluation, self.priors, tolerance, found._grid_holds
+                found.at, found.evaluation, self.priors, tolerance, found._is_accurate
             )
             found = replace(found, evaluation=optimum.evaluation, converged=optimum.converged)
-            is_stuck = not optimum.converged and found._grid_holds(found.x)
+            is_stuck = not optimum.converged and found._is_accurate(found.evaluation)
             if is_stuck or found._grid_serves(spacing):
                 break
         return found
@@ -132,12 +141,11 @@ class Estimate:
         for _ in range(MOST_REVISIONS if found.converged else 0):
             marginal, people = found.marginal, found.evaluation.people.sum(0)
             named = marginal.layout.named(found.x)
-            revised = marginal.rule.revised(marginal.measurement, named, found.grid.nodes[0], people)
+            revised = marginal.rule.revised(marginal.measurement, named, found.grid.theta.nodes, people)
             if all(np.abs(values - named[name]).max() < SETTLED for name, values in revised.items()):
                 return found.standardised() if self.settings.priors else found
             found = replace(found, marginal=replace(marginal, parameters=named | revised))
-            found = replace(found, evaluation=found.at(marginal.layout.vector(named | revised)))
-            found = found.maximised(tolerance, FINE)
+            found = found.moved(marginal.layout.vector(named | revised)).maximised(tolerance, FINE)
         return replace(found, converged=False)
 
     def standardised(self) -> "Estimate":
@@ -150,13 +158,17 @@ class Estimate:
             return self
         x = self.marginal.rescaled(self.x, *self.exact().reference_moments())
         x[self.marginal.origin_and_unit] = 0.0
-        return replace(self, evaluation=self.at(x))
+        return self.moved(x)
 
     def reference_moments(self) -> tuple[float, float]:
         """The mean and SD of the reference group's posteriors."""
-        theta, weights = self.grid.nodes[0], self.evaluation.people[self.marginal.references[0]]
+        theta, weights = self.grid.theta.nodes, self.evaluation.people[self.marginal.references[0]]
         mean = float(np.average(theta, weights=weights))
         return mean, float(np.sqrt(np.average((theta - mean) ** 2, weights=weights)))
+
+    def _placed(self, grid: Grid, depth: float) -> "Estimate":
+        table = self.marginal.table(grid, self.x, Windows(self.x, depth))
+        return replace(self, evaluation=Evaluation.of(table, self.patterns))
 
     def _bounds(self, x: Floats, reach: float = 1.0) -> Floats:
         return population.bounds(self.marginal.layout.named(x), reach)
@@ -168,10 +180,14 @@ class Estimate:
         floors = NARROWEST_STEP / np.sqrt([len(self.marginal.measurement.items), 4])
         return np.asarray(np.maximum(steps, floors[: len(sds)]))
 
-    def _grid_holds(self, x: Floats) -> bool:
-        bounds = zip(self.grid.axes, self._bounds(x, 1 / SLACK), strict=True)
-        return all(axis.low <= low and high <= axis.high for axis, (low, high) in bounds)
+    def _is_accurate(self, here: Evaluation) -> bool:
+        """Whether the grid still holds the population, and the windows the posteriors."""
+        bounds = zip(self.grid.axes, self._bounds(here.table.x, 1 / SLACK), strict=True)
+        return (
+            all(axis.low <= low and high <= axis.high for axis, (low, high) in bounds)
+            and not here.has_strayed
+        )
 
     def _grid_serves(self, spacing: Floats) -> bool:
         steps = zip(self.grid.axes, self._steps(spacing), strict=True)
-        return self._grid_holds(self.x) and all(axis.step <= SLACK * step for axis, step in steps)
+        return self._is_accurate(self.evaluation) and all(axis.step <= SLACK * step for axis, step in steps)

@@ -7,7 +7,7 @@ import numpy as np
 
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data.matrix import CellMatrix
-from nedelsky.engine.entries import Entries, RowFunctions
+from nedelsky.engine.entries import Entries
 from nedelsky.engine.grid import Grid
 from nedelsky.engine.patterns import PackedPatterns
 from nedelsky.fitting.marginal import MarginalModel
@@ -39,10 +39,10 @@ def posterior_means(
     for indicator in indicators:
         unseen[indicator.columns] = indicator.unseen
     of_items = unseen[columns]
-    entries = [Entries.none(grid.size)] * len(table.prob)
+    entries = [Entries.none(grid.size)] * table.circuit.first
     for row, change in marginal.encoding.explain(table, indicators):
         entries[row] = change
-    changes = RowFunctions(entries, n_columns)
+    changes = table.functions(entries, n_columns)
 
     def of_batch(rows: Ints, posteriors: Floats, matrix: CellMatrix) -> Floats:
         abilities = posteriors.reshape(-1, *grid.shape).sum(1)
@@ -56,4 +56,4 @@ def posterior_means(
         parts = [of_batch(rows[run], posteriors[run], matrix.take(run)) for run in runs(len(rows), n_columns)]
         return use(persons, np.concatenate(parts).clip(0, 1))
 
-    return patterns.each_chunk(table.prob, of_chunk)
+    return table.posteriors(patterns, of_chunk, jointly=True)

@@ -66,7 +66,7 @@ def variational_round(found: Estimate, tolerance: float) -> Estimate:
         marginal=replace(marginal, measurement=marginal.measurement.with_families(_averaged(found))),
         priors=[*found.priors, *shrinkage.restraint(marginal.measurement, marginal.layout, found.x)],
     )
-    averaged = replace(averaged, evaluation=averaged.at(found.x)).maximised(tolerance, COARSE)
+    averaged = averaged.moved(found.x).maximised(tolerance, COARSE)
     priors = averaged.with_learnt_widths().priors[: len(found.priors)]
     if not marginal.held:
         priors = shrinkage.stretched(marginal.measurement, priors, averaged.reference_moments()[1])
@@ -84,7 +84,7 @@ def held(found: Estimate) -> Estimate:
     found = _under(
         found, replace(found.marginal, measurement=measurement.with_families(families), means=Means.HELD)
     )
-    return replace(found, evaluation=found.at(found.x))
+    return found.moved(found.x)
 
 
 def for_errors(found: Estimate) -> Estimate:

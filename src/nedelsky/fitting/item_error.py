@@ -57,7 +57,7 @@ class ItemError:
             changes = np.log((family.chances(moved[index], ABILITIES) + SMALLEST) / (curves.prob + SMALLEST))
             shift -= (rates * changes).sum((0, 1))
         # The 1 is the information in the population's normal prior.
-        distortion, nodes = shift / (information + 1), found.grid.nodes[0]
+        distortion, nodes = shift / (information + 1), found.grid.theta.nodes
         mean_square = np.average(
             np.interp(nodes, ABILITIES, distortion) ** 2, weights=found.evaluation.people.sum(0)
         )

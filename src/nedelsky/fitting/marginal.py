@@ -15,9 +15,10 @@ from nedelsky.engine.circuit import Circuit
 from nedelsky.engine.factors import Factor
 from nedelsky.engine.grid import Grid
 from nedelsky.engine.layout import Layout, Parameters
-from nedelsky.engine.likelihood import Table
-from nedelsky.engine.patterns import FEW_COMBINATIONS, MOST_COMBINATIONS, PackedPatterns
+from nedelsky.engine.likelihood import Table, WholeTable, Windows
+from nedelsky.engine.patterns import ONE_TRAIT, TWO_TRAITS, PackedPatterns
 from nedelsky.engine.priors import Prior
+from nedelsky.engine.tiles import TiledTable
 from nedelsky.fitting.settings import Settings
 from nedelsky.missing.base import BlankCounts, Encoding, Rule
 from nedelsky.models import shrinkage
@@ -145,9 +146,11 @@ class MarginalModel:
             return replace(self, parameters=simpler.parameters, notes=(*self.notes, *simpler.notes))
         return None
 
-    def table(self, grid: Grid, x: Floats | None = None) -> Table:
-        return Table(
-            self.factors, self._wiring[0], self.layout.vector(self.parameters) if x is None else x, grid
+    def table(self, grid: Grid, x: Floats | None = None, windows: Windows | None = None) -> Table:
+        circuit = self._wiring[0]
+        kind = WholeTable if circuit.n_rows == circuit.first else TiledTable
+        return kind(
+            self.factors, circuit, self.layout.vector(self.parameters) if x is None else x, grid, windows
         )
 
     def patterns(self, groups: Ints | None, weights: Floats | None = None) -> PackedPatterns:
@@ -158,5 +161,5 @@ class MarginalModel:
             return rows if groups is None else np.vstack([rows.T, (1 + groups[persons]).astype(rows.dtype)]).T
 
         self.encoding  # noqa: B018 - built once here, rather than by each thread
-        most = FEW_COMBINATIONS if self.parameters[population.FISHER_Z].size else MOST_COMBINATIONS
-        return PackedPatterns(rows, np.ones(self.data.n_persons) if weights is None else weights, most)
+        packing = TWO_TRAITS if self.parameters[population.FISHER_Z].size else ONE_TRAIT
+        return PackedPatterns(rows, np.ones(self.data.n_persons) if weights is None else weights, packing)

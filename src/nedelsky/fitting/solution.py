@@ -23,7 +23,7 @@ from nedelsky.fitting.problem import Problem
 from nedelsky.fitting.result import Fit, Internals
 from nedelsky.fitting.stages import estimate
 from nedelsky.fitting.uncertainty import standard_errors, with_link_error
-from nedelsky.missing.sections import HAZARD
+from nedelsky.missing.sections import HAZARD, timed_sections
 from nedelsky.models.shrinkage import Means
 
 
@@ -148,7 +148,7 @@ class Solution:
             group_names=tuple(sampled.labels),
             group_shares=weights / weights.sum(),
             grid=self.found.grid,
-            sections=tuple(each.section for each in outline.administrations) if HAZARD in parameters else (),
+            sections=timed_sections(outline, parameters[HAZARD]) if HAZARD in parameters else (),
             item_error=ItemError.of(self.found, problem.effective_answers) if are_items_uncertain else None,
         )
 

@@ -8,6 +8,7 @@ import numpy as np
 from nedelsky import population
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
+from nedelsky.engine.tiles import TiledTable
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.groups import group_numbers
 from nedelsky.missing.paths import Paths
@@ -41,4 +42,4 @@ def replicas(model: FittedModel, data: Responses, n_draws: int, rng: np.random.G
     pooled = population.pooled(model.parameters, model.group_shares)
     means, sds = pooled[population.MEAN].T, np.exp(pooled[population.LOG_SD].T)
     traits = ((model.grid.nodes[: len(means)] - means) / sds)[:, nodes].swapaxes(0, 1)
-    return Replicas(traits, replicated(cast(Paths, marginal.encoding), table, nodes, rng))
+    return Replicas(traits, replicated(cast(Paths, marginal.encoding), cast(TiledTable, table), nodes, rng))

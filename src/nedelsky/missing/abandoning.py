@@ -1,25 +1,28 @@
 """The joint model's rows for going on to an item, or abandoning the block just before it.
 
-    h = logistic(c + g1 * theta + g2 * xi + after_omit)
+The odds of abandoning are (a curve in ability) x (a curve in the propensity):
+
+    odds = exp(g1 * theta) * exp(c + g2 * xi + after_omit)
 
 A run of trailing blanks is some omits and then abandoning, at an unknown point. Its chance depends only on
 where it begins, so it is one row, built from the last position backwards:
 
-    T_i = h_i + (1 - h_i) P(omit_i) T_(i+1)
+    T_i = (odds_i + P(omit_i) T_(i+1)) / (1 + odds_i)
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from nedelsky.arrays import Floats, Ints
-from nedelsky.engine.circuit import Circuit
+from nedelsky.engine.circuit import SMALLEST, Circuit
 from nedelsky.engine.grid import Grid
-from nedelsky.models.base import logistic
 
-GO, STOP = range(2)
+# The odds have one row for stopping and one for the divisor, whose counts then show who was at risk.
+STOP, DIVISOR = range(2)
+# Neither curve's logarithm goes beyond this, so that their product stays finite.
+FURTHEST = 100.0
 
 
 @dataclass(frozen=True)
@@ -29,84 +32,80 @@ class Abandoning:
     index: Ints
     after: Floats
 
-    def rows(self, values: Floats, grid: Grid) -> "Decisions":
-        after, (theta, xi) = np.repeat(self.after, grid.size), np.tile(grid.nodes, len(self.after))
-        return Decisions(values, np.stack([np.ones_like(after), theta, xi, after]), grid.size)
+    def rows(self, values: Floats, grid: Grid) -> "Odds":
+        features = np.zeros((4, 2, len(self.after), grid.theta.size + grid.xi.size))
+        of_theta, of_xi = np.split(features, [grid.theta.size], axis=3)
+        of_xi[0], of_theta[1], of_xi[2], of_xi[3] = 1.0, grid.theta.nodes, grid.xi.nodes, self.after[:, None]
+        return Odds(values, features.reshape(4, -1, features.shape[3]), grid.theta.size)
 
 
 @dataclass(frozen=True)
-class Decisions:
-    """`Rows`: a logistic regression on `features`. The rows are (go on, stop) by `after`."""
+class Odds:
+    """`Rows`: (stop, divisor) by `after`. Their logarithms are linear in the `features`."""
 
     values: Floats
     features: Floats
-    n_nodes: int
+    n_theta: int
 
     @cached_property
     def prob(self) -> Floats:
-        stop, go = logistic(self.values @ self.features)
-        return np.stack([go, stop], axis=1).reshape(len(stop), -1, self.n_nodes)
+        logs: Floats = np.tensordot(self.values, self.features, 1)
+        return np.asarray(np.exp(logs.clip(-FURTHEST, FURTHEST)))
 
     def gradient(self, counts: Floats) -> Floats:
-        (go, stop), (went, stopped) = self._halves(self.prob), self._halves(counts)
-        return np.asarray((stopped * go - went * stop) @ self.features.T)
+        return np.tensordot(counts, self.features, ((1, 2), (1, 2)))
 
     def information(self, counts: Floats) -> Floats:
-        weights = self._halves(self.prob).prod(0) * self._halves(counts).sum(0).clip(0)
-        products = (self.features[:, None] * self.features).reshape(-1, self.features.shape[1])
-        return np.asarray(weights @ products.T).reshape(len(weights), len(self.features), -1)
-
-    @staticmethod
-    def _halves(rows: Floats) -> Floats:
-        return rows.reshape(len(rows), 2, -1).swapaxes(0, 1)
+        """The features' products over the expected stops, with the two traits taken as independent."""
+        divisors = slice(counts.shape[1] // 2, None)
+        stops, features = (-counts[:, divisors]).clip(0), self.features[:, divisors]
+        within = np.tensordot(stops, features[:, None] * features, ((1, 2), (2, 3)))
+        of_theta, of_xi = (
+            np.einsum("brn,prn->brp", stops[..., nodes], features[..., nodes])
+            for nodes in (slice(self.n_theta), slice(self.n_theta, None))
+        )
+        between = (of_theta / (of_xi[..., :1] + SMALLEST)).mT @ of_xi
+        return np.asarray(within + between + between.mT)
 
 
 class Endings:
     """The rows of one administration's ways to end.
 
     Args:
-        decisions: Positions by (go on, stop) by `after`: the factor's rows. None if nobody abandons.
+        odds: Positions by (stop, divisor) by `after`: the factor's rows. None if nobody abandons.
         omits: Positions by `after`: the rows for an omit. None to take trailing blanks at face value.
         earliest: The first position at which anyone's trailing blanks begin.
 
     Attributes:
-        blanks: For each position, the row of trailing blanks that begin there, after an answer.
-        more: The same, after an omit.
-        passed: For each number of items, the row of going on to them all.
-        rows: `passed` times `blanks`.
+        passed: For each number of items, the row of going on to them all, each after an answer.
+        rows: For each position, `passed` times the chance of trailing blanks that begin there.
+        ratios: For each position but the first, how an omit changes the chance of going on to it. Empty if
+            it does not.
     """
 
     def __init__(
-        self, circuit: Circuit, size: int, decisions: Ints | None, omits: Ints | None, earliest: int
+        self, circuit: Circuit, size: int, odds: Ints | None, omits: Ints | None, earliest: int
     ) -> None:
-        self.decisions, self.omits = decisions, omits
-        self.blanks, self.more, self.passed, self.rows = np.zeros((4, size + 1), np.uint32)
+        self.odds, n_after = odds, 1 if omits is None else omits.shape[1]
+        divisors = np.zeros((size, n_after), np.uint32)
+        if odds is not None:
+            divisors[:] = [[circuit.plus(0, row) for row in rows] for rows in odds[:size, DIVISOR, :n_after]]
+        has_ratios = odds is not None and n_after > 1
+        ratios = (
+            [circuit.times(usual, after_omit, -1) for usual, after_omit in divisors[1:]] if has_ratios else []
+        )
+        self.ratios = np.array(ratios, np.uint32)
+
+        self.passed, self.rows = np.zeros((2, size + 1), np.uint32)
+        for position, divisor in enumerate(divisors[:, 0]):
+            self.passed[position + 1] = circuit.times(self.passed[position], divisor, -1)
+
+        def undivided(position: int, after: int, later: int) -> int:
+            ways = [] if odds is None else [int(odds[position, STOP, after])]
+            ways += [] if omits is None else [circuit.times(omits[position, after], later)]
+            return circuit.plus(*ways) if len(ways) > 1 else sum(ways)
+
+        later = 0
         for position in range(size - 1, earliest - 1, -1):
-            rows = [self._blanks(circuit, position, after) for after in self._afters]
-            self.blanks[position], self.more[position] = rows[0], rows[-1]
-        for position, go in enumerate(() if decisions is None else decisions[:, GO, 0]):
-            self.passed[position + 1] = circuit.times(self.passed[position], go)
-        for position in range(earliest, size + 1):
-            self.rows[position] = circuit.times(self.passed[position], self.blanks[position])
-
-    @property
-    def _afters(self) -> Sequence[int]:
-        return range(1 if self.omits is None else self.omits.shape[1])
-
-    def _blanks(self, circuit: Circuit, position: int, after: int) -> int:
-        if self.omits is None:
-            return 0 if self.decisions is None else int(self.decisions[position, STOP, after])
-        omitting = circuit.times(self.omits[position, after], self.more[position + 1])
-        if self.decisions is None:
-            return omitting
-        go, stop = self.decisions[position, :, after]
-        return circuit.plus(stop, circuit.times(go, omitting))
-
-    def reached(self, table: Floats, through: int) -> Floats:
-        """For trailing blanks that begin at `through`, the chance that each was reached: blanks by nodes."""
-        size = len(self.blanks) - 1
-        if self.omits is None or self.decisions is None:
-            return np.full((size - through, table.shape[1]), float(self.omits is not None))
-        stops = np.r_[self.decisions[through, STOP, 0], self.decisions[through + 1 :, STOP, -1]]
-        wholes = np.r_[self.blanks[through], self.more[through + 1 : size]]
-        return np.asarray((1 - table[stops] / table[wholes]).cumprod(0))
+            self.rows[position] = circuit.times(self.passed[position + 1], undivided(position, 0, later))
+            later = circuit.times(undivided(position, n_after - 1, later), divisors[position, -1], -1)

@@ -88,7 +88,7 @@ class Joint(Rule):
         rates = np.where(omits, (omits + 2 * overall) / (unsure + 2), overall)
         parameters = {ABSENT: np.array(0.0), OMIT: logit(rates) - 0.5 * propensity}
         if abandons:
-            parameters[HAZARD] = sections.padded([_rough_hazards(*counted) for counted in stops])
+            parameters[HAZARD] = _rough_hazards(stops, sections.timings(data))
         wanted = {
             "omit_log_slope": propensity,
             "omit_logit_kept": True,
@@ -185,6 +185,12 @@ def _inner_blanks(data: Responses, codes: CellMatrix) -> tuple[Ints, Ints]:
     return of_items, np.array((of_persons > 1).sum())
 
 
-def _rough_hazards(began: Ints, came: Ints) -> Floats:
+def _rough_hazards(stops: list[Ints], timings: Ints) -> Floats:
     """Trailing blanks at face value, less an allowance for those that are omits."""
-    return logit((began + 0.2) / (came + 1)) - 0.7
+    rows = []
+    for timing in range(timings.max() + 1):
+        counts = np.sum([stops[each] for each in np.flatnonzero(timings == timing)], axis=0)
+        columns = sections.hazard_columns(counts.shape[1], min(counts.shape[1], sections.MOST_HAZARDS))
+        began, came = (np.bincount(columns, each) for each in counts)
+        rows.append(logit((began + 0.2) / (came + 1)) - 0.7)
+    return sections.padded(rows)

@@ -6,131 +6,160 @@ depends on the propensity `xi`:
     o  = logistic(b + s * xi + after_omit)    omits, if they do not know
     ok = logistic(logit(o) + delta)           omits, if they know
 
-So every row is a short sum of (a curve in ability) x (a curve in `xi`), and the table is a matrix product.
+So every outcome is one *term* or the sum of two, and a term is (a curve in ability) x (a curve in `xi`).
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import reduce
 
 import numpy as np
 
 from nedelsky.arrays import Floats, Ints
+from nedelsky.engine.circuit import SMALLEST, Circuit
 from nedelsky.engine.factors import Curves
 from nedelsky.engine.grid import Grid
-from nedelsky.engine.likelihood import SMALLEST
 from nedelsky.models.base import logistic
 from nedelsky.models.family import Family, states_of
 
-# What a person does. The rows of `Omitting.recipe` say which states and acts make each outcome.
-GUESSES, OMITS_UNSURE, ANSWERS, OMITS_KNOWING = ACTS = range(4)
+# What a person does.
+GUESSES, OMITS_UNSURE, ANSWERS, OMITS_KNOWING = range(4)
 # After the item model's parameters: b, log s, logit(exp(delta)), and the effect of an omit just before.
 N_OMITTING = 4
+# A lucky guess is the key less this share of knowing, so that it is never mere rounding error.
+NEARLY_ALL = 1 - 1e-13
 
 
-def recipe(n_categories: int, marks: Floats) -> Floats:
-    """Items by outcomes by acts by states. The outcomes are the categories, an omit, and then `marks`.
-
-    `marks` is items by multiple marks by categories: each category's share of the marked options. A mark
-    implies not knowing. If its options were not recorded, it has no shares and is that person's omit.
-    """
-    shares = np.zeros((len(marks), n_categories + 1 + marks.shape[1], len(ACTS), n_categories + 1))
-    shares[:, :n_categories, GUESSES, 1:] = np.eye(n_categories)
-    shares[:, 0, ANSWERS, 0] = shares[:, n_categories, OMITS_KNOWING, 0] = 1.0
-    shares[:, n_categories, OMITS_UNSURE, 1:] = 1.0
-    shares[:, n_categories + 1 :, GUESSES, 1:] = marks
-    shares[:, n_categories + 1 :, OMITS_UNSURE, 1:] = ~marks.any(2, keepdims=True)
-    return shares
+def acts_of(values: Floats, xi: Floats, after: Floats) -> Curves:
+    """Each act's chance, for the `N_OMITTING` values of each item, at points with these `xi` and `after`."""
+    b, log_s, kept, effect = values.T[..., None]
+    of_propensity, (share, rest) = np.exp(log_s) * xi, logistic(kept)
+    unsure = b + of_propensity + effect * after
+    (o, not_o), (ok, not_ok) = logistic(unsure), logistic(unsure + np.log(share))
+    rates = np.stack(np.broadcast_arrays(1.0, of_propensity, rest, after), axis=1)
+    dlog = rates[:, :, None] * np.stack([-o, not_o, -ok, not_ok], axis=1)[:, None]
+    dlog[:, 2, :ANSWERS] = 0.0
+    return Curves(np.stack([not_o, o, not_ok, ok], axis=1), dlog)
 
 
 @dataclass(frozen=True)
 class Omitting:
-    """The factor for one family. Each outcome has a row for each of `after`: 0, and 1 just after an omit."""
+    """The factor for one family. An item's rows are `after` (0, and 1 just after an omit) by terms.
+
+    Attributes:
+        shares: Items by terms by states. A term's curve in ability is this sum of the states' chances.
+        acts: Each term's act.
+        outcomes: Each term's outcome: a category, then an omit, then each multiple mark.
+    """
 
     family: Family
     index: Ints
-    recipe: Floats
     after: Floats
+    shares: Floats
+    acts: Ints
+    outcomes: Ints
 
-    def rows(self, values: Floats, grid: Grid) -> "Outcomes":
-        return Outcomes(self, values, grid)
+    @classmethod
+    def of(cls, family: Family, index: Ints, marks: Floats, after: Floats) -> "Omitting":
+        """`marks` is items by multiple marks by categories: each category's share of the marked options."""
+        size = family.n_categories
+        knows, *guesses = np.eye(size + 1)
+        terms = [
+            (knows, ANSWERS, 0),
+            *((guesses[c], GUESSES, c) for c in range(not family.model.guesses, size)),
+            (knows, OMITS_KNOWING, size),
+            (1 - knows, OMITS_UNSURE, size),
+            *((np.pad(marks[:, k], ((0, 0), (1, 0))), GUESSES, size + 1 + k) for k in range(marks.shape[1])),
+        ]
+        shares, acts, outcomes = zip(*terms, strict=True)
+        by_item = np.stack([np.broadcast_to(each, (len(index), size + 1)) for each in shares], axis=1)
+        return cls(family, index, after, by_item, np.array(acts), np.array(outcomes))
+
+    def outcome_rows(self, circuit: Circuit, leaves: Ints) -> Ints:
+        """From the terms' rows to the outcomes': items by `after` by outcomes.
+
+        A multiple mark implies not knowing. One whose options were not recorded is that person's omit.
+        """
+        rows = np.empty((*leaves.shape[:2], self.outcomes.max() + 1), np.uint32)
+        for outcome in range(rows.shape[2]):
+            terms = leaves[..., self.outcomes == outcome]
+            sums = [reduce(circuit.plus, each) for each in terms.reshape(-1, terms.shape[2]).tolist()]
+            rows[..., outcome] = np.reshape(sums, leaves.shape[:2])
+        is_mark = self.outcomes > self.family.n_categories
+        marks, is_recorded = rows[..., self.family.n_categories + 1 :], self.shares[:, None, is_mark].any(3)
+        marks[:] = np.where(is_recorded, marks, leaves[..., self.acts == OMITS_UNSURE])
+        return rows
+
+    def rows(self, values: Floats, grid: Grid) -> "Terms":
+        return Terms(self, values, grid)
 
 
-class Outcomes:
-    """`Rows`. Inside, arrays are items by outcomes by (`after` and `xi`) by abilities."""
+class Terms:
+    """`Rows`. Inside, arrays are items by `after` by terms by the abilities and then `xi`."""
 
     def __init__(self, factor: Omitting, values: Floats, grid: Grid) -> None:
-        self._factor, self._n_nodes = factor, grid.size
-        part, theta = values[:, :-N_OMITTING], grid.theta.nodes
+        self._factor, self._grid, self._own = factor, grid, values[:, -N_OMITTING:]
+        part, theta, n_after = values[:, :-N_OMITTING], grid.theta.nodes, len(factor.after)
         self._curves = factor.family.curves(part, theta)
         self._knowing = factor.family.knowing(part, theta)
-        self.states = states_of(self._curves.prob, self._knowing.prob)
+        self._states = states_of(self._curves.prob, NEARLY_ALL * self._knowing.prob)
+        self._of_theta = factor.shares @ self._states
+        self._acts = acts_of(self._own, np.tile(grid.xi.nodes, n_after), factor.after.repeat(grid.xi.size))
 
-        b, log_s, kept, effect = values[:, -N_OMITTING:].T[..., None]
-        after, xi = np.repeat(factor.after, grid.xi.size), np.tile(grid.xi.nodes, len(factor.after))
-        of_propensity, (share, rest) = np.exp(log_s) * xi, logistic(kept)
-        unsure = b + of_propensity + effect * after
-        (o, not_o), (ok, not_ok) = logistic(unsure), logistic(unsure + np.log(share))
-        self._acts = np.stack([not_o, o, not_ok, ok], axis=2)
-
-        # The derivative of each act's log chance: items by own parameters by (`after` and `xi`) by acts.
-        by_logit = np.stack([-o, not_o, -ok, not_ok], axis=2)
-        rates = np.stack(np.broadcast_arrays(1.0, of_propensity, rest, after), axis=1)
-        self._dlog_acts = rates[..., None] * by_logit[:, None]
-        self._dlog_acts[:, 2, :, :ANSWERS] = 0.0
-
-        self._by_act = self._sorted(self.states)
-        self._prob = self._acts[:, None] @ self._by_act
-        self.prob = self._as_rows(self._prob)
+        prob = np.empty((len(values), n_after, len(factor.acts), len(theta) + grid.xi.size))
+        prob[..., : len(theta)] = self._of_theta[:, None]
+        by_after = self._acts.prob.reshape(len(values), -1, n_after, grid.xi.size).swapaxes(1, 2)
+        prob[..., len(theta) :] = by_after[:, :, factor.acts]
+        self.prob = prob.reshape(len(values), -1, prob.shape[3])
 
     def expected(self, given: Floats) -> Floats:
-        """From indicators' means in each state to those in each row: items by elements by rows by nodes."""
-        means = np.empty((*given.shape[:2], *self.prob.shape[1:]))
-        for mean, each in zip(means.swapaxes(0, 1), given.swapaxes(0, 1), strict=True):
-            joint = self._acts[:, None] @ self._sorted(self.states * each)
-            mean[:] = self._as_rows(joint / (self._prob + SMALLEST))
-        return means
+        """From indicators' means in each state to those in each term, which replaces it as the third axis."""
+        sums = self._factor.shares[:, None] @ (self._states[:, None] * given)
+        return np.asarray(sums / (self._of_theta[:, None] + SMALLEST))
 
     def gradient(self, counts: Floats) -> Floats:
-        rates = counts.reshape(self._prob.shape) / (self._prob + SMALLEST)
-        acts = (rates @ self._by_act.mT).sum(1) * self._acts
-        by_act = (self._acts.mT[:, None] @ rates).reshape(len(rates), -1, rates.shape[3])
-        by_state = self._flat_recipe.mT @ by_act
+        of_theta, of_xi = self._margins(counts)
+        by_state = self._factor.shares.mT @ (of_theta.sum(1) / (self._of_theta + SMALLEST))
         # A lucky guess is the key less knowing.
         knowing = (by_state[:, :1] - by_state[:, 1:2]) * self._knowing.prob
         items = self._curves.gradient(by_state[:, 1:] * self._curves.prob) + self._knowing.gradient(knowing)
-        return np.hstack([items, np.einsum("bpxa,bxa->bp", self._dlog_acts, acts)])
+        is_act = 1.0 * (self._factor.acts == np.arange(self._acts.prob.shape[1])[:, None])
+        return np.hstack([items, self._acts.gradient((is_act @ of_xi).swapaxes(1, 2))])
 
     def information(self, counts: Floats) -> Floats:
-        """That of the choice among the categories and an omit, with the propensity taken in wide steps."""
-        n_items, n_outcomes = len(counts), self.states.shape[1]
-        bins = self._bins(counts.shape[2] // self.states.shape[2])
-        people = bins @ counts.reshape(self._prob.shape).sum(1)
-        centre = bins / bins.sum(1, keepdims=True)
-        acts, by_act = centre @ self._acts, self._by_act[:, :n_outcomes]
-        prob = acts[:, None] @ by_act + SMALLEST
+        """That of the choice among the categories and an omit.
+
+        It takes the two traits as independent, with `xi` one SD above or below its mean for each of `after`.
+        """
+        factor, xi = self._factor, self._grid.xi.nodes
+        of_theta, of_xi = self._margins(counts)
+        people, by_xi = of_theta.sum((1, 2)), of_xi.sum(2)
+        sizes = by_xi.sum(2) + SMALLEST
+        mean = by_xi @ xi / sizes
+        sd = np.sqrt((by_xi @ xi**2 / sizes - mean**2).clip(0))
+        sides = [-1, 1] if len(xi) > 1 else [0]
+        points = np.hstack([mean + side * sd for side in sides])
+        acts = acts_of(self._own, points, np.tile(factor.after, len(sides)))
+        weights = np.tile(sizes / sizes.sum(1, keepdims=True) / len(sides), len(sides))
 
         slopes = self._curves.dlog * self._curves.prob[:, None]
         knowing = self._knowing.dlog * self._knowing.prob[:, None]
         states = np.concatenate([knowing, slopes[:, :, :1] - knowing, slopes[:, :, 1:]], axis=2)
-        sorted_slopes = self._flat_recipe[0, : n_outcomes * len(ACTS)] @ states
-        items = acts[:, None, None] @ sorted_slopes.reshape(n_items, -1, *by_act.shape[1:])
-        part = (centre @ (self._dlog_acts * self._acts[:, None]))[:, :, None] @ by_act[:, None]
-        dlog = np.concatenate([items, part], axis=1) / prob[:, None]
-        return Curves(prob, dlog).outer_product(prob * people[:, None])
+        n_items, n_outcomes = len(counts), factor.family.n_categories + 1
+        belongs = (factor.outcomes == np.arange(n_outcomes)[:, None])[:, None]
 
-    def _bins(self, n_xi: int) -> Floats:
-        """Bins by (`after` and `xi`): runs of three nodes, which never span two values of `after`."""
-        runs = np.arange(n_xi) // 3 == np.arange((n_xi + 2) // 3)[:, None]
-        return np.kron(np.eye(len(self._factor.after)), runs)
+        def mixed(of_acts: Floats) -> Floats:
+            """From (...) by acts by points, to (...) by (outcomes and points) by terms."""
+            mixing = belongs * of_acts[..., None, factor.acts, :].mT
+            return np.reshape(mixing, (*of_acts.shape[:-2], -1, len(factor.acts)))
 
-    @cached_property
-    def _flat_recipe(self) -> Floats:
-        recipe = self._factor.recipe
-        return recipe.reshape(len(recipe), -1, recipe.shape[3])
+        prob = mixed(acts.prob) @ self._of_theta + SMALLEST
+        items = (mixed(acts.prob) @ factor.shares)[:, None] @ states
+        own = mixed(acts.dlog * acts.prob[:, None]) @ self._of_theta[:, None]
+        roots = np.concatenate([items, own], axis=1)
+        roots *= np.sqrt(np.tile(weights, n_outcomes)[..., None] * people[:, None].clip(0) / prob)[:, None]
+        flat = roots.reshape(n_items, roots.shape[1], -1)
+        return np.asarray(flat @ flat.mT)
 
-    def _sorted(self, states: Floats) -> Floats:
-        """The states' chances, summed for each outcome and act."""
-        return (self._flat_recipe @ states).reshape(*self._factor.recipe.shape[:3], -1)
-
-    def _as_rows(self, array: Floats) -> Floats:
-        return array.reshape(len(array), -1, self._n_nodes)
+    def _margins(self, counts: Floats) -> list[Floats]:
+        by_after = counts.reshape(len(counts), len(self._factor.after), -1, counts.shape[2])
+        return np.split(by_after, [self._grid.theta.size], axis=3)

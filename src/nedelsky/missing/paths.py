@@ -1,7 +1,8 @@
 """Each sheet's way through the joint model, as table rows.
 
 Up to a person's last mark, each cell has the row of its outcome. One more row for each block covers going on
-that far and the trailing blanks.
+that far and the trailing blanks. That row takes every position as following an answer, so each position after
+an omit has a row that puts its hazard right.
 """
 
 from collections.abc import Iterator, Sequence
@@ -19,9 +20,9 @@ from nedelsky.engine.entries import Entries
 from nedelsky.engine.layout import Layout
 from nedelsky.engine.likelihood import Table
 from nedelsky.missing import sections
-from nedelsky.missing.abandoning import GO, Abandoning, Endings
+from nedelsky.missing.abandoning import Abandoning, Endings
 from nedelsky.missing.base import Encoding, Indicators
-from nedelsky.missing.omitting import Omitting, Outcomes, recipe
+from nedelsky.missing.omitting import Omitting, Terms
 from nedelsky.missing.sections import HAZARD
 from nedelsky.models.measurement import MeasurementModel
 
@@ -33,10 +34,7 @@ ABSENT = "absent"
 
 @dataclass(frozen=True)
 class Route:
-    """An administration's rows. `cells` is positions by `after` by outcomes."""
-
     administration: Administration
-    cells: Ints
     endings: Endings
 
 
@@ -54,26 +52,29 @@ class Paths(Encoding):
             )
 
         marks = self._number_outcomes()
-        # Items by `after` by outcomes. The last outcome, which has no row, is that of an item not given.
-        self.item_rows = np.zeros((data.n_items, len(after), self.outcomes.max() + 1), np.uint32)
+        self.omitting: list[tuple[Omitting, Ints]] = []
         for family in measurement.families:
             of_items = np.column_stack([family.gather(at), at[OMIT][family.items]])
             index = with_effects(of_items, "omit_log_slope", "omit_logit_kept", "omit_after")
-            shares = marks[family.items, :, : family.n_categories]
-            shares = shares[:, : max(len(self.masks[item]) for item in family.items)]
-            self.factors.append(factor := Omitting(family, index, recipe(family.n_categories, shares), after))
-            rows = circuit.claim(*factor.recipe.shape[:2], len(after))
-            self.item_rows[family.items, :, : rows.shape[1]] = rows.mT
+            n_marks = max(len(self.masks[item]) for item in family.items)
+            factor = Omitting.of(family, index, marks[family.items, :n_marks, : family.n_categories], after)
+            self.omitting.append((factor, circuit.claim(len(index), len(after), len(factor.acts))))
+            self.factors.append(factor)
 
-        decisions: list[Ints | None] = [None] * len(data.administrations)
+        odds: list[Ints | None] = [None] * len(data.administrations)
         if HAZARD in at:
             exists = at[HAZARD] >= 0
             index = with_effects(at[HAZARD][exists][:, None], "hazard_theta", "hazard_xi", "hazard_after")
             self.factors.append(Abandoning(index, after))
-            decisions = [circuit.claim(size, 2, len(after)) for size in exists.sum(1)]
-        self.routes = [
-            self._route(circuit, *each) for each in zip(data.administrations, decisions, strict=True)
-        ]
+            claimed = [circuit.claim(size, 2, len(after)) for size in exists.sum(1)]
+            odds = [claimed[row] for row in sections.hazard_rows(data, len(claimed))]
+
+        # Items by `after` by outcomes. The last outcome, which has no row, is that of an item not given.
+        self.item_rows = np.zeros((data.n_items, len(after), self.outcomes.max() + 1), np.uint32)
+        for factor, leaves in self.omitting:
+            rows = factor.outcome_rows(circuit, leaves)
+            self.item_rows[factor.family.items, :, : rows.shape[2]] = rows
+        self.routes = [self._route(circuit, *each) for each in zip(data.administrations, odds, strict=True)]
 
     def _number_outcomes(self) -> Floats:
         """Number each item's outcomes: its categories, an omit, then each multiple mark that occurs.
@@ -107,21 +108,13 @@ class Paths(Encoding):
         self.outcomes[:, Cell.NOT_ADMINISTERED] = measurement.sizes.max() + 1 + shares.shape[1]
         return shares
 
-    def _route(self, circuit: Circuit, administration: Administration, decisions: Ints | None) -> Route:
-        items = list(administration.section.items)
-        cells = self.item_rows[items]
+    def _route(self, circuit: Circuit, administration: Administration, odds: Ints | None) -> Route:
+        items, sizes = list(administration.section.items), self.measurement.sizes
         through, given = sections.lengths(self.data, administration, administration.persons)
-        omits = (
-            cells[np.arange(len(items)), :, self.measurement.sizes[items]] if administration.regular else None
-        )
-        if administration.regular and decisions is not None and cells.shape[1] > 1:
-            # The block's row takes every position as following an answer; cells after an omit put that right.
-            for position, (usual, after_omit) in enumerate(decisions[1:, GO], start=1):
-                ratio = circuit.times(after_omit, usual, -1)
-                cells[position, 1] = [
-                    row and circuit.times(row, ratio) for row in cells[position, 1].tolist()
-                ]
-        return Route(administration, cells, Endings(circuit, given.max(), decisions, omits, through.min()))
+        omits = self.item_rows[items, :, sizes[items]] if administration.regular else None
+        if odds is not None:
+            odds = odds[sections.hazard_columns(max(given.max(), len(odds)), len(odds))]
+        return Route(administration, Endings(circuit, given.max(), odds, omits, through.min()))
 
     def rows(self, persons: slice) -> Ints:
         data, codes = self.data, self.codes.take(persons)
@@ -130,55 +123,45 @@ class Paths(Encoding):
         markers = self.marks[recorded, 0] - persons.start
         outcomes[codes.column_of(markers, self.marks[recorded, 1]), markers] = self.recorded[recorded]
 
-        person_rows = np.zeros((len(outcomes) + len(data.blocks), outcomes.shape[1]), np.uint32)
+        # After the cells, each block has a column for each of its hazards' ratios, and one for its ending.
+        widths = dict.fromkeys(data.blocks, 1)
         for route in self.routes:
-            administration, who = route.administration, route.administration.within(persons)
+            block = route.administration.section.block
+            widths[block] = max(widths[block], len(route.endings.ratios) + 1)
+        ends = dict(zip(widths, len(outcomes) + np.cumsum(list(widths.values())), strict=True))
+        person_rows = np.zeros((max(ends.values()), outcomes.shape[1]), np.uint32)
+        for route in self.routes:
+            who, end = route.administration.within(persons), ends[route.administration.section.block]
             place = who - persons.start if len(who) < person_rows.shape[1] else slice(None)
-            cells, items = administration.met(data.matrix, who)
-            counted = (np.arange(cells.shape[1])[:, None] < reach(cells)) & (
-                Cell.NOT_ADMINISTERED.value != cells.T
-            )
-            after = np.zeros(len(who), np.uint16)
-            for position, column in enumerate(administration.columns(data.matrix)):
-                outcome = outcomes[column, place]
-                if administration.regular:
-                    rows = route.cells[position]
-                    person_rows[column, place] = (
-                        rows.ravel()[after * rows.shape[1] + outcome] * counted[position]
-                    )
-                    after = ((outcome == self.measurement.sizes[column]) & (len(rows) > 1)).astype(np.uint16)
-                else:
-                    person_rows[column, place] += (
-                        self.item_rows[items[:, position], 0, outcome] * counted[position]
-                    )
-            through, given = sections.lengths(data, administration, who)
-            ending = np.where(through < given, route.endings.rows[through], route.endings.passed[given])
-            person_rows[len(outcomes) + data.blocks.index(administration.section.block), place] = ending
+            columns, rows = self._along(route, who, outcomes[:, place])
+            columns = np.r_[columns, end - len(rows) + len(columns) : end]
+            person_rows[columns if isinstance(place, slice) else np.ix_(columns, place)] += rows
         return person_rows.T
 
-    def explain(self, table: Table, indicators: Sequence[Indicators]) -> Iterator[tuple[int, Entries]]:
-        changes: dict[int, tuple[Ints, Floats]] = {}
-        for family, part, indicator in zip(
-            self.measurement.families, table.parts[1:], indicators, strict=False
-        ):
-            unseen = np.tile(indicator.unseen, table.grid.xi.size)[:, :, None]
-            n_after = self.item_rows.shape[1]
-            shape = (*indicator.columns.shape, part.prob.shape[1] // n_after, n_after, table.grid.size)
-            change: Floats = (cast(Outcomes, part).expected(indicator.given) - unseen).reshape(shape)
-            changes |= zip(family.items.tolist(), zip(indicator.columns, change, strict=True), strict=True)
+    def _along(self, route: Route, who: Ints, outcomes: Ints) -> tuple[Ints, Ints]:
+        """The columns of the cells, and the rows: theirs, the hazards' ratios and the ending, by people."""
+        administration, endings = route.administration, route.endings
+        cells, items = administration.met(self.data.matrix, who)
+        columns = np.array(administration.columns(self.data.matrix))
+        is_counted = np.arange(len(columns))[:, None] < reach(cells)
+        outcomes, (_, n_after, n_outcomes) = outcomes[columns], self.item_rows.shape
+        after = np.zeros(outcomes.shape, bool)
+        if not administration.regular:
+            is_counted &= Cell.NOT_ADMINISTERED.value != cells.T
+        elif n_after > 1:
+            after[1:] = (outcomes[:-1] == self.measurement.sizes[columns[:-1], None]) & is_counted[1:]
+        places = (items.T * n_after * n_outcomes).astype(np.uint32) + outcomes + after * np.uint16(n_outcomes)
+        through, given = sections.lengths(self.data, administration, who)
+        return columns, np.vstack(
+            [
+                self.item_rows.take(places) * is_counted,
+                endings.ratios[:, None] * after[1 : len(endings.ratios) + 1],
+                np.where(through < given, endings.rows[through], endings.passed[given]),
+            ]
+        )
 
-        for route in self.routes:
-            items = route.administration.section.items
-            for position, after, outcome in np.argwhere(route.cells):
-                columns, change = changes[items[position]]
-                yield route.cells[position, after, outcome], Entries(columns, change[:, outcome, after])
-            for through in (
-                np.flatnonzero(route.endings.rows[:-1]).tolist() if route.administration.regular else ()
-            ):
-                reached, trailing = route.endings.reached(table.prob, through), items[through:]
-                values = [
-                    chance * changes[item][1][:, self.measurement.sizes[item], -1 if position else 0]
-                    for position, (item, chance) in enumerate(zip(trailing, reached, strict=True))
-                ]
-                columns = np.concatenate([changes[item][0] for item in trailing])
-                yield route.endings.rows[through], Entries(columns, np.vstack(values))
+    def explain(self, table: Table, indicators: Sequence[Indicators]) -> Iterator[tuple[int, Entries]]:
+        for (_, leaves), part, indicator in zip(self.omitting, table.parts[1:], indicators, strict=False):
+            changes = cast(Terms, part).expected(indicator.given) - indicator.unseen[:, :, None]
+            for (item, _, term), row in np.ndenumerate(leaves):
+                yield int(row), Entries(indicator.columns[item], changes[item, :, term])

@@ -8,7 +8,7 @@ import numpy as np
 
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Cell
-from nedelsky.engine.likelihood import Table
+from nedelsky.engine.tiles import TiledTable
 from nedelsky.missing.abandoning import STOP
 from nedelsky.missing.paths import Paths, Route
 
@@ -36,7 +36,7 @@ class Block(NamedTuple):
     replicas: list[Ints]
 
 
-def replicated(paths: Paths, table: Table, nodes: Ints, rng: np.random.Generator) -> Iterator[Block]:
+def replicated(paths: Paths, table: TiledTable, nodes: Ints, rng: np.random.Generator) -> Iterator[Block]:
     """Each administration's sheets, with a replica for each row of `nodes`, which is draws by persons."""
     marks = paths.codes._replace(answers=_marks(paths))
     for route in paths.routes:
@@ -65,7 +65,7 @@ def _marks(paths: Paths) -> Ints:
 def _drawn(
     paths: Paths,
     route: Route,
-    table: Table,
+    table: TiledTable,
     items: Ints,
     lengths: Ints,
     nodes: Ints,
@@ -91,10 +91,10 @@ def _drawn(
 
 
 def _chances(
-    paths: Paths, route: Route, table: Table, position: int, item: Ints, after: Ints, nodes: Ints
+    paths: Paths, route: Route, table: TiledTable, position: int, item: Ints, after: Ints, nodes: Ints
 ) -> tuple[Floats | float, Floats, Floats]:
     """Each person's chance of stopping before the position; and, going on, of an omit and of the key."""
-    decisions = route.endings.decisions
-    stop = 0.0 if decisions is None else table.prob[decisions[position, STOP, after], nodes]
-    omit = table.prob[paths.item_rows[item, after, paths.measurement.sizes[item]], nodes]
-    return stop, omit, table.prob[paths.item_rows[item, after, 0], nodes]
+    rows = route.endings.odds
+    odds = 0.0 if rows is None else table.values(rows[position, STOP, after], nodes)
+    omit = table.values(paths.item_rows[item, after, paths.measurement.sizes[item]], nodes)
+    return odds / (1 + odds), omit, table.values(paths.item_rows[item, after, 0], nodes)

@@ -88,7 +88,8 @@ def _check_parameters(model: FittedModel) -> None:
     marginal = model.marginal(sheet)
     _require(all(factor.index.min() >= 0 for factor in marginal.factors), "some parameters are missing")
     with np.errstate(all="ignore"):
-        _require(bool(np.isfinite(marginal.table(model.grid).prob).all()), "some parameters are impossible")
+        parts = marginal.table(model.grid).parts
+        _require(all(np.isfinite(part.prob).all() for part in parts), "some parameters are impossible")
 
 
 def _require(is_sound: bool, fault: str) -> None:

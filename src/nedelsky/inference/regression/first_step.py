@@ -166,6 +166,6 @@ class FirstStep:
     def _times_information(self, direction: Floats) -> Floats:
         """Minus the Hessian times `direction`, by a finite difference of gradients."""
         table, size = self.evaluation.table, STEP / np.abs(direction).max()
-        moved = Evaluation.of(self.marginal.table(table.grid, table.x + size * direction), self.patterns)
+        moved = Evaluation.of(table.at(table.x + size * direction), self.patterns)
         product = (self.evaluation.gradient - moved.gradient) / size + self._precision @ direction
         return np.asarray(product * self.marginal.layout.free)

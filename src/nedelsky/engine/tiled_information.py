@@ -1,0 +1,70 @@
+"""What a tiled table's observed information loses by not knowing the nodes, and the inputs of its sums."""
+
+import numpy as np
+
+from nedelsky import progress
+from nedelsky.arrays import Floats, Ints
+from nedelsky.engine.circuit import SUM
+from nedelsky.engine.patterns import CHUNK_CELLS, PackedPatterns
+from nedelsky.engine.polynomials import Monomials
+from nedelsky.engine.projections import LeafFunctions
+from nedelsky.engine.tiles import TiledTable
+from nedelsky.threads import in_parallel
+
+# Vectors whose outer products are taken at once.
+BATCH = 1024
+# Polynomials have the highest of these degrees that takes at most this many vectors times columns.
+# A longer test has more columns, and also narrower posteriors, which need a lower degree.
+AFFORDABLE, DEGREES = 5e6, range(2, 9)
+
+
+def missing_information(table: TiledTable, patterns: PackedPatterns, first: LeafFunctions) -> Floats:
+    """The posterior variance of each person's complete-data gradient, added over the people."""
+    matrix = np.zeros((first.n_columns,) * 2)
+    monomials = _monomials(len(patterns.weights), table, first)
+
+    def over_nodes(persons: slice, _: Floats, posteriors: Floats) -> tuple[slice, Floats]:
+        rows, masses = patterns.rows(persons), posteriors * patterns.weights[persons, None]
+        # People of one group, whose row is the last, have the same columns.
+        order = np.argsort(rows[:, -1], kind="stable")
+        return persons, _square(first, rows[order], np.ones(rows.shape[1]), masses[order], monomials, 1)
+
+    for persons, square in table.posteriors(patterns, over_nodes, jointly=True):
+        matrix += square
+        progress.report("Standard errors", persons.stop / len(patterns.weights))
+
+    gates = table.circuit.gates
+    sums = gates.first + np.flatnonzero(gates.powers == SUM)
+    monomials = _monomials(len(sums), table, first)
+    for some in np.array_split(sums, len(sums) * table.grid.size // CHUNK_CELLS + 1):
+        doubts, inputs = table.doubts(patterns, some), gates.inputs[some - gates.first]
+        # A sum that is a divisor has negative counts.
+        for sign in (1, -1):
+            masses = sign * doubts
+            chosen = (masses > 0).any(1)
+            matrix += sign * _square(
+                first, inputs[chosen], np.array([1.0, -1.0]), masses[chosen], monomials, 0
+            )
+    return matrix
+
+
+def _monomials(n_vectors: int, table: TiledTable, first: LeafFunctions) -> Monomials:
+    choices = [Monomials.up_to(degree, len(table.grid.axes)) for degree in DEGREES]
+    affordable = [each for each in choices if len(each.parents) * n_vectors * first.n_columns <= AFFORDABLE]
+    return (affordable or choices[:1])[-1]
+
+
+def _square(
+    first: LeafFunctions, rows: Ints, signs: Floats, masses: Floats, monomials: Monomials, lowest: int
+) -> Floats:
+    def work(start: int) -> tuple[Ints, Floats]:
+        batch = slice(start, start + step)
+        roots = first.roots(rows[batch], signs, masses[batch], monomials)
+        columns = np.flatnonzero(roots[:, 0].any(0))
+        vectors = roots[:, lowest:].take(columns, axis=2).reshape(roots[:, lowest:, 0].size, len(columns))
+        return columns, vectors.T @ vectors
+
+    step, matrix = BATCH // len(monomials.parents), np.zeros((first.n_columns,) * 2)
+    for columns, square in in_parallel(work, range(0, len(rows), step)):
+        matrix[np.ix_(columns, columns)] += square
+    return matrix
