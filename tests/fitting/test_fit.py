@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from support import mixed_exam, with_model
 
 import nedelsky as nd
-from nedelsky.fitting import estimate, uncertainty
+from nedelsky.fitting import estimate
 from nedelsky.fitting.result import model_of
 from nedelsky.models import MODELS
 
@@ -160,7 +160,7 @@ def test_sheets_with_no_answers_are_refused():
 
 def test_a_huge_sample_takes_the_outer_product_unless_told(monkeypatch):
     data = nd.simulate(20_000, 10, seed=1).responses
-    monkeypatch.setattr(uncertainty, "OBSERVED_LIMIT", 1000)
+    monkeypatch.setattr("nedelsky.engine.information.OBSERVED_LIMIT", 1000)
     quick, exact = nd.fit(data, "2pl"), nd.fit(data, "2pl", se="observed")
     assert (quick.summary["se"], exact.summary["se"]) == ("outer-product", "observed")
     assert any("outer product" in note for note in quick.notes)

@@ -10,7 +10,7 @@ from nedelsky.engine.covariance import assemble
 from nedelsky.engine.derivatives import Derivatives
 from nedelsky.engine.entries import RowFunctions
 from nedelsky.engine.kernels import FAINT
-from nedelsky.engine.likelihood import Evaluation, WholeTable
+from nedelsky.engine.likelihood import Evaluation, Table, WholeTable
 from nedelsky.engine.patterns import PackedPatterns, Patterns, Shard
 from nedelsky.engine.projections import LeafFunctions
 from nedelsky.engine.tiled_information import missing_information
@@ -22,8 +22,16 @@ from nedelsky.threads import in_parallel
 BATCH = 1024
 # Nodes whose second moments are taken at once.
 NODES = 128
+# People times nodes, or the same work in a tiled table.
+OBSERVED_LIMIT = 3e7
 # A thinned sample has at least the second number of people, and enough with each row, or all who have it.
 THINNED_FROM, THINNED_TO, ENOUGH = 300_000, 150_000, 2000
+
+
+def outer_product_serves(table: Table, n_persons: int, n_parameters: int) -> bool:
+    """Whether the observed information would cost several fits, and the outer product is close to it."""
+    cost = n_persons * (table.grid.size if isinstance(table, WholeTable) else 3 * n_parameters)
+    return cost > OBSERVED_LIMIT and n_persons > 20 * n_parameters
 
 
 def information(here: Evaluation, patterns: Patterns, observed: bool) -> Floats:

@@ -66,17 +66,18 @@ class Leaves(NamedTuple):
 
 
 @kernel
-def expand(leaves: Leaves, rows: Ints, tile: int, table: Floats, node: int) -> None:
-    """Write row 0 and then the leaves in `rows`, on one tile, to the `table`'s columns from `node`."""
+def expand(leaves: Leaves, rows: Ints, tiles: Ints, table: Floats) -> None:
+    """Write row 0 and then the leaves in `rows` to the `table`, with the `tiles` side by side."""
     planes, of_theta, of_xi = leaves
-    xi, run = divmod(tile, len(of_theta))
-    store(table, 0, node, splat(1.0))
-    for k, row in enumerate(rows):
-        if row <= len(planes):
-            value = load(planes, row - 1, tile * WIDTH)
-        else:
-            value = load(of_theta, run, row * WIDTH) * splat(of_xi[xi, row])
-        store(table, k + 1, node, larger(value, splat(SMALLEST)))
+    for place, tile in enumerate(tiles):
+        (xi, run), node = divmod(np.uint64(tile), np.uint64(len(of_theta))), place * WIDTH
+        store(table, 0, node, splat(1.0))
+        for k, row in enumerate(rows):
+            if row <= len(planes):
+                value = load(planes, row - 1, tile * WIDTH)
+            else:
+                value = load(of_theta, run, row * WIDTH) * splat(of_xi[xi, row])
+            store(table, k + 1, node, larger(value, splat(SMALLEST)))
 
 
 @kernel

@@ -20,8 +20,8 @@ from nedelsky.engine.patterns import aligned
 from nedelsky.engine.polynomials import Monomials, weigh_polynomials
 from nedelsky.lanes import WIDTH, kernel, load, splat, store, total
 
-# Tiles of one person that are worked on at once.
-TILES = 8
+# The most tiles of one person that are worked on at once.
+TILES = 20
 
 
 class LeafEntries(NamedTuple):
@@ -98,10 +98,9 @@ def _add_projections(
     monomials: Monomials,
     sums: Floats,
 ) -> None:
-    starts, columns = entries.starts, entries.columns
     work = np.zeros((4, gates.first + len(gates.powers)), np.uint32)
     numbers, tiles = work[0], np.zeros(masses.shape[1] // WIDTH + 1, np.int64)
-    places, used = np.zeros(sums.shape[2], np.uint32), np.zeros(sums.shape[2] + 1, np.uint32)
+    spare, margins = np.empty(0), np.zeros((1, entries.curves.shape[1]))
     for n in range(len(rows)):
         n_tiles = 0
         for tile in range(len(tiles) - 1):
@@ -110,78 +109,83 @@ def _add_projections(
         if not n_tiles:
             continue
         basis = weigh_polynomials(masses, n, tiles[:n_tiles], nodes, monomials)
-
         own_leaves, own_gates = prune(gates, rows[n], numbers, work[1:])
-        n_rows, n_used = own_gates.first + len(own_gates.powers), 0
-        for leaf in own_leaves:
-            for entry in range(starts[leaf], starts[leaf + 1]):
-                if not places[columns[entry]]:
-                    n_used += 1
-                    places[columns[entry]], used[n_used] = n_used, columns[entry]
-        table, uses, scores = _scratch(n_rows), _scratch(n_rows), _scratch(n_used + 1)
-        projections = np.zeros((n_used + 1, len(basis)))
+        n_rows, step = own_gates.first + len(own_gates.powers), -(-n_tiles // -(-n_tiles // TILES))
+        size = 2 * n_rows * step * WIDTH
+        spare = spare if len(spare) >= size + WIDTH else np.empty(2 * size)
+        on_cache_line = np.int64(-spare.ctypes.data % (8 * WIDTH) // 8)
+        scratch = spare[on_cache_line : on_cache_line + size].reshape(2, n_rows, step * WIDTH)
+        table, uses = scratch[0], scratch[1]
 
-        for first in range(0, n_tiles, TILES):
-            batch = tiles[first : min(first + TILES, n_tiles)]
+        for first in range(0, n_tiles, step):
+            batch = tiles[first : min(first + step, n_tiles)]
             n_nodes = len(batch) * WIDTH
-            for k, tile in enumerate(batch):
-                expand(leaves, own_leaves, tile, table, k * WIDTH)
+            expand(leaves, own_leaves, batch, table)
             fill(table, n_nodes, own_gates)
-            uses[:], scores[:] = 0.0, 0.0
+            for row in range(n_rows):
+                for node in range(0, n_nodes, WIDTH):
+                    store(uses, row, node, splat(0.0))
             for column, sign in enumerate(signs):
                 root = numbers[rows[n, column]]
                 for node in range(0, n_nodes if root else 0, WIDTH):
                     store(uses, root, node, load(uses, root, node) + splat(sign))
             backpropagate(table, n_nodes, own_gates, uses)
-            _add_scores(entries, own_leaves, batch, len(leaves.of_theta), uses, places, scores)
-            _project(scores, n_nodes, basis, first * WIDTH, projections)
-
-        for place in range(1, n_used + 1):
-            for k in range(len(basis)):
-                sums[owners[n], k, used[place]] += weights[n] * projections[place, k]
-            places[used[place]] = 0
+            weighted = basis[:, first * WIDTH : first * WIDTH + n_nodes] * weights[n]
+            _project(
+                entries, own_leaves, batch, len(leaves.of_theta), uses, weighted, margins, sums[owners[n]]
+            )
         for row in work[1, : n_rows - 1]:
             numbers[row] = 0
 
 
 @kernel
-def _scratch(n_rows: int) -> Floats:
-    """Rows for `TILES` tiles, starting on a cache line."""
-    spare = np.empty(n_rows * TILES * WIDTH + WIDTH)
-    offset = np.int64((64 - spare.ctypes.data % 64) // 8 % WIDTH)
-    return spare[offset : offset + n_rows * TILES * WIDTH].reshape(n_rows, TILES * WIDTH)
-
-
-@kernel
-def _add_scores(
-    entries: LeafEntries, rows: Ints, tiles: Ints, n_runs: int, uses: Floats, places: Ints, scores: Floats
+def _project(
+    entries: LeafEntries,
+    rows: Ints,
+    tiles: Ints,
+    n_runs: int,
+    uses: Floats,
+    basis: Floats,
+    margins: Floats,
+    sums: Floats,
 ) -> None:
-    """Add each leaf's functions, times its `uses`, to the `places` of their columns in `scores`."""
+    """Add each leaf's functions to `sums`, weighted by its `uses` times each row of the `basis`.
+
+    A function is a sum of two curves, so only those weights' `margins` matter. They are zero before and after.
+    """
     starts, columns, planes, curves = entries
     thetas, xis = np.empty(len(tiles), np.uint64), np.empty(len(tiles), np.uint64)
+    is_touched, touched, n_touched = (
+        np.zeros(margins.shape[1] // WIDTH, np.bool_),
+        np.empty(2 * len(tiles), np.uint64),
+        0,
+    )
     for k, tile in enumerate(tiles):
         thetas[k], xis[k] = tile % n_runs * WIDTH, n_runs * WIDTH + tile // n_runs
+        for run in (tile % n_runs, n_runs + tile // n_runs // WIDTH):
+            if not is_touched[run]:
+                is_touched[run], touched[n_touched] = True, run * WIDTH
+                n_touched += 1
+
     for leaf, row in enumerate(rows):
-        for entry in range(starts[row], starts[row + 1]):
-            place, curve = places[columns[entry]], entry - len(planes)
+        first, end = np.uint64(starts[row]), np.uint64(starts[row + 1])
+        for j in range(len(basis)):
+            if first < len(planes):
+                for entry in range(first, end):
+                    mean = splat(0.0)
+                    for k, tile in enumerate(tiles):
+                        weight = load(uses, leaf + 1, k * WIDTH) * load(basis, j, k * WIDTH)
+                        mean = mean + weight * load(planes, entry, tile * WIDTH)
+                    sums[j, columns[entry]] += total(mean)
+                continue
             for k in range(len(tiles)):
-                if curve < 0:
-                    value = load(planes, entry, tiles[k] * WIDTH)
-                else:
-                    value = load(curves, curve, thetas[k]) + splat(curves[np.uint64(curve), xis[k]])
-                store(
-                    scores,
-                    place,
-                    k * WIDTH,
-                    load(scores, place, k * WIDTH) + value * load(uses, leaf + 1, k * WIDTH),
-                )
-
-
-@kernel
-def _project(scores: Floats, n_nodes: int, basis: Floats, first: int, projections: Floats) -> None:
-    for place in range(1, len(scores)):
-        for k in range(len(basis)):
-            product = splat(0.0)
-            for node in range(0, n_nodes, WIDTH):
-                product = product + load(scores, place, node) * load(basis, k, first + node)
-            projections[place, k] += total(product)
+                weight = load(uses, leaf + 1, k * WIDTH) * load(basis, j, k * WIDTH)
+                store(margins, 0, thetas[k], load(margins, 0, thetas[k]) + weight)
+                margins[0, xis[k]] += total(weight)
+            for entry in range(first, end):
+                mean, curve = splat(0.0), entry - np.uint64(len(planes))
+                for k in range(n_touched):
+                    mean = mean + load(margins, 0, touched[k]) * load(curves, curve, touched[k])
+                sums[j, columns[entry]] += total(mean)
+            for k in range(n_touched):
+                store(margins, 0, touched[k], splat(0.0))

@@ -146,7 +146,7 @@ def _forward(
     for tile in range(first_tile, end_tile):
         if starts[tile] == starts[tile + 1]:
             continue
-        expand(leaves, rows, tile, table, 0)
+        expand(leaves, rows, np.full(1, tile), table)
         fill(table, WIDTH, gates)
         multiply_out(table, parent, last, packs)
         for visit in range(np.uint64(starts[tile]), np.uint64(starts[tile + 1])):
@@ -216,7 +216,7 @@ def _backward(
         for row in range(len(counts)):
             store(counts, row, 0, splat(0.0))
         share_out(tallies, parent, last, counts)
-        expand(leaves, rows, tile, table, 0)
+        expand(leaves, rows, np.full(1, tile), table)
         fill(table, WIDTH, gates)
         backpropagate(table, WIDTH, gates, counts)
         collapse(counts, rows, tile, margins)

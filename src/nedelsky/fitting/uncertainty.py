@@ -11,7 +11,7 @@ from nedelsky import progress
 from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.blockwise import Corrected
 from nedelsky.engine.covariance import Covariance, Dense, Transformed, Widened, assemble
-from nedelsky.engine.information import information
+from nedelsky.engine.information import information, outer_product_serves
 from nedelsky.engine.layout import Layout
 from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.optimise import LBFGS
@@ -31,8 +31,6 @@ from nedelsky.population import MEAN
 DENSE_LIMIT = 3000
 # Standard errors need fewer digits than estimates, and so fewer nodes.
 SPACING = np.array([1.5, 1.5])
-# Past this many people times nodes the observed information costs several fits. The outer product is close.
-OBSERVED_LIMIT = 3e7
 STEP = 1e-6
 # Nobody's gradient moves a parameter that the data do not determine, so a sandwich would call it exact.
 # Counting a prior this wide gives it a huge error, and leaves the others as they are.
@@ -70,11 +68,7 @@ def standard_errors(estimate: Estimate, survey: Survey) -> Errors:
         )
         inverse = Corrected(coarse.at, here, estimate.priors, sparsity)
     else:
-        if (
-            not survey.is_named
-            and n_persons * here.table.grid.size > OBSERVED_LIMIT
-            and n_persons > 20 * size
-        ):
+        if not survey.is_named and outer_product_serves(here.table, n_persons, size):
             se_method = OUTER_PRODUCT
             notes.append(
                 f"With {n_persons:,} people, standard errors take the information from the outer product of "

@@ -15,7 +15,7 @@ from nedelsky.data import Responses
 from nedelsky.engine.arrow import Arrow
 from nedelsky.engine.covariance import Dense
 from nedelsky.engine.derivatives import STEP
-from nedelsky.engine.information import information
+from nedelsky.engine.information import information, outer_product_serves
 from nedelsky.engine.layout import Layout
 from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.patterns import PackedPatterns
@@ -131,10 +131,8 @@ class FirstStep:
     def _solved_whole(self, right: Floats) -> Floats:
         """Solve for `right` with the whole information matrix."""
         free, n_persons = self.marginal.sparsity.free, len(self.survey.weights)
-        is_huge = n_persons * self.evaluation.table.grid.size > uncertainty.OBSERVED_LIMIT
-        matrix = information(
-            self.evaluation, self.patterns, observed=not is_huge or n_persons <= 20 * len(free)
-        )
+        observed = not outer_product_serves(self.evaluation.table, n_persons, len(free))
+        matrix = information(self.evaluation, self.patterns, observed)
         return Dense.inverting(matrix + self._precision.toarray(), free).solve(right)
 
     def _solved_in_subspace(self, right: Floats) -> Floats:
