@@ -25,13 +25,21 @@ JOINT = ("model", "longford", "independent")
 
 @cache
 def small_fit(model, missing):
-    """Four items in one block, with every effect of the joint model well away from 0."""
+    """Four items in one block, with every effect of the joint model well away from 0.
+
+    The third item is a later part of a question, and the fourth is shifted as a written one.
+    """
     data = nd.simulate(3000, 4, seed=1, model=model, n_options=3, blanks="unsure").responses
     fit = nd.fit(data, model, missing, se=False)
-    effects = {"omit_after": 0.8, "hazard_after": 1.1, "hazard_theta": -0.4, "hazard_xi": 0.6}
+    effects = {"hazard_after": 1.1, "hazard_theta": -0.4, "hazard_xi": 0.6}
+    effects |= {"item_log_slope": [-0.5, 0.1, 0.4, 0.0], "item_after": [0.3, 0.8, np.nan, -0.6]}
     if missing == "model":
-        effects["omit_logit_kept"] = -0.7
+        effects |= {"omit_logit_kept": -0.7, "item_shift": [0.5, -0.9, 0.2, np.nan]}
+        effects |= {"omit_logit_hunch": -0.4} if model != "nominal" else {}
     assert effects.keys() <= model_of(fit).parameters.keys()
+    effects["part_after"] = [np.nan, np.nan, 3.0, np.nan]
+    if missing == "model":
+        effects |= {"written_shift": [np.nan, np.nan, np.nan, -1.3], "omit_written_shift": -1.0}
     return with_model(
         fit, parameters=model_of(fit).parameters | {name: np.array(x) for name, x in effects.items()}
     )
@@ -51,10 +59,14 @@ def histories(fit, sheet, order=None, marked=None):
     prob, knowing = family.chances(family.gather(p), theta), model_of(fit).knowing(theta)
     prior = multivariate_normal(cov=np.eye(2) + np.tanh(p["group_fisher_z"][0, 0]) * (1 - np.eye(2)))
     prior = softmax(prior.logpdf(model_of(fit).grid.nodes.T))
-    for knew, n_reached in product(product([0, 1], repeat=len(sheet)), range(len(sheet) + 1)):
+    after = np.nan_to_num(p["item_after"]) + np.nan_to_num(p["part_after"])
+    shifts = sum(np.nan_to_num(p.get(name, np.zeros(4))) for name in ("item_shift", "written_shift"))
+    hunch = expit(p.get("omit_logit_hunch", -np.inf)) * (prob[:, 0] - knowing)
+    states = {"knows": knowing, "hunch": hunch, "unsure": 1 - knowing - hunch}
+    for state, n_reached in product(product(states, repeat=len(sheet)), range(len(sheet) + 1)):
         chance, omitted = prior.copy(), False
         for position, item in enumerate(order):
-            cell, unsure = sheet[item], 1 - knowing[item]
+            cell, is_sure = sheet[item], state[item] != "unsure"
             blank = cell in (Cell.OMITTED, Cell.NOT_REACHED)
             stop = expit(
                 p["hazard"][0, position]
@@ -62,23 +74,24 @@ def histories(fit, sheet, order=None, marked=None):
                 + p["hazard_xi"] * xi
                 + p["hazard_after"] * omitted
             )
-            delta = np.log(expit(p["omit_logit_kept"])) * knew[item]
+            delta = (np.log(expit(p["omit_logit_kept"])) + shifts[item]) * is_sure
             omit = expit(
-                p["omit"][item] + np.exp(p["omit_log_slope"]) * xi + p["omit_after"] * omitted + delta
+                p["omit"][item] + np.exp(p["item_log_slope"][item]) * xi + after[item] * omitted + delta
             )
-            chance *= knowing[item] if knew[item] else unsure
+            chance *= states[state[item]][item]
             if position >= n_reached:
                 chance *= blank * (stop if position == n_reached else 1)
                 continue
             options = marked if cell == Cell.MULTIPLE and marked else [cell]
             categories = model_of(fit).measurement.option_codes[item, options]
-            guess = np.mean([prob[item, c] - knowing[item] * (c == 0) for c in categories], axis=0) / unsure
+            unsure = states["unsure"][item]
+            guess = np.mean([prob[item, c] - (1 - unsure) * (c == 0) for c in categories], axis=0) / unsure
             if blank or (cell == Cell.MULTIPLE and not marked):
-                outcome = omit * (blank or not knew[item])
+                outcome = omit * (blank or not is_sure)
             else:
-                outcome = (1 - omit) * (cell in model_of(fit).test[item].keys if knew[item] else guess)
+                outcome = (1 - omit) * (cell in model_of(fit).test[item].keys if is_sure else guess)
             chance, omitted = chance * (1 - stop) * outcome, blank
-        yield chance, np.array(knew), n_reached
+        yield chance, np.array(state) == "knows", n_reached
 
 
 def chance_of(*arguments, **options):

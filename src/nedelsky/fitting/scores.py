@@ -20,7 +20,7 @@ from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.fitting.tables import joined
-from nedelsky.missing.paths import OMIT
+from nedelsky.missing.effects import OMIT
 from nedelsky.models.family import fisher_sums
 from nedelsky.population import LOG_SD
 from nedelsky.threads import serial_blas

@@ -16,7 +16,7 @@ from nedelsky.engine.covariance import Covariance
 from nedelsky.engine.layout import Layout
 from nedelsky.fitting.survey import Survey
 from nedelsky.fitting.uncertainty import with_errors
-from nedelsky.missing.paths import OMIT
+from nedelsky.missing.effects import OMIT
 from nedelsky.models.base import SCALE, Figures, Values
 from nedelsky.models.family import Family
 from nedelsky.models.measurement import MeasurementModel
@@ -34,6 +34,8 @@ OF_PROPENSITY: dict[str, tuple[str, Figure]] = {
 OF_TEST: dict[str, tuple[str, Figure]] = {
     "sigma": (SCALE, lambda log, _: np.exp(log)),
     "delta": ("omit_logit_kept", lambda logit, _: -np.logaddexp(0.0, -logit)),
+    "delta_written_shift": ("omit_written_shift", lambda shift, _: shift),
+    "omit_hunch": ("omit_logit_hunch", lambda logit, _: 1 / (1 + np.exp(-logit))),
     "omit_propensity": ("omit_log_slope", lambda log, _: np.exp(log)),
     "omit_after_omit": ("omit_after", lambda effect, _: effect),
     "abandon_ability": ("hazard_theta", lambda slope, unit: slope / np.exp(unit)),

@@ -6,7 +6,7 @@ from nedelsky.missing.impute import Impute
 from nedelsky.missing.joint import Joint
 
 RULES: dict[str, Rule] = {
-    "model": Joint(delta=None),
+    "model": Joint(delta=None, hunch=None),
     "longford": Joint(delta=-float("inf")),
     "independent": Joint(delta=0.0),
     "impute": Impute(),

@@ -4,7 +4,9 @@ A person is in one of the item's states (see `Family.states`), which depends on 
 depends on the propensity `xi`:
 
     o  = logistic(b + s * xi + after_omit)    omits, if they do not know
-    ok = logistic(logit(o) + delta)           omits, if they know
+    ok = logistic(logit(o) + delta + shift)   omits, if they know
+
+A share of those whose guess would be lucky have a *hunch*, and act as if they knew.
 
 So every outcome is one *term* or the sum of two, and a term is (a curve in ability) x (a curve in `xi`).
 """
@@ -21,23 +23,25 @@ from nedelsky.engine.grid import Grid
 from nedelsky.models.base import logistic
 from nedelsky.models.family import Family, states_of
 
+# The first two of an item's states.
+KNOWS, LUCKY = range(2)
 # What a person does.
 GUESSES, OMITS_UNSURE, ANSWERS, OMITS_KNOWING = range(4)
-# After the item model's parameters: b, log s, logit(exp(delta)), and the effect of an omit just before.
-N_OMITTING = 4
-# A lucky guess is the key less this share of knowing, so that it is never mere rounding error.
-NEARLY_ALL = 1 - 1e-13
+# After the item model's parameters: b, log s, logit(exp(delta)), the effect of an omit just before, and the
+# item's shift of delta. The logit of the share with a hunch may follow.
+N_OMITTING = 5
 
 
 def acts_of(values: Floats, xi: Floats, after: Floats) -> Curves:
     """Each act's chance, for the `N_OMITTING` values of each item, at points with these `xi` and `after`."""
-    b, log_s, kept, effect = values.T[..., None]
+    b, log_s, kept, effect, shift = values.T[..., None]
     of_propensity, (share, rest) = np.exp(log_s) * xi, logistic(kept)
     unsure = b + of_propensity + effect * after
-    (o, not_o), (ok, not_ok) = logistic(unsure), logistic(unsure + np.log(share))
-    rates = np.stack(np.broadcast_arrays(1.0, of_propensity, rest, after), axis=1)
+    (o, not_o), (ok, not_ok) = logistic(unsure), logistic(unsure + np.log(share) + shift)
+    rates = np.stack(np.broadcast_arrays(1.0, of_propensity, rest, after, 1.0), axis=1)
     dlog = rates[:, :, None] * np.stack([-o, not_o, -ok, not_ok], axis=1)[:, None]
-    dlog[:, 2, :ANSWERS] = 0.0
+    # Delta and its shift touch only those who know.
+    dlog[:, [2, 4], :ANSWERS] = 0.0
     return Curves(np.stack([not_o, o, not_ok, ok], axis=1), dlog)
 
 
@@ -46,9 +50,11 @@ class Omitting:
     """The factor for one family. An item's rows are `after` (0, and 1 just after an omit) by terms.
 
     Attributes:
-        shares: Items by terms by states. A term's curve in ability is this sum of the states' chances.
+        shares: Items by terms by states. A term's curve in ability is this sum of the states' chances, but for
+            hunches.
         acts: Each term's act.
         outcomes: Each term's outcome: a category, then an omit, then each multiple mark.
+        has_hunch: Whether `index` ends with the share of lucky guesses that are hunches.
     """
 
     family: Family
@@ -57,9 +63,10 @@ class Omitting:
     shares: Floats
     acts: Ints
     outcomes: Ints
+    has_hunch: bool
 
     @classmethod
-    def of(cls, family: Family, index: Ints, marks: Floats, after: Floats) -> "Omitting":
+    def of(cls, family: Family, index: Ints, marks: Floats, after: Floats, *, has_hunch: bool) -> "Omitting":
         """`marks` is items by multiple marks by categories: each category's share of the marked options."""
         size = family.n_categories
         knows, *guesses = np.eye(size + 1)
@@ -72,7 +79,7 @@ class Omitting:
         ]
         shares, acts, outcomes = zip(*terms, strict=True)
         by_item = np.stack([np.broadcast_to(each, (len(index), size + 1)) for each in shares], axis=1)
-        return cls(family, index, after, by_item, np.array(acts), np.array(outcomes))
+        return cls(family, index, after, by_item, np.array(acts), np.array(outcomes), has_hunch)
 
     def outcome_rows(self, circuit: Circuit, leaves: Ints) -> Ints:
         """From the terms' rows to the outcomes': items by `after` by outcomes.
@@ -93,16 +100,32 @@ class Omitting:
         return Terms(self, values, grid)
 
 
+def _with_hunches(shares: Floats, logit: Floats) -> tuple[Floats, Floats]:
+    """`Omitting.shares`, with some lucky guesses acting as known answers, and the derivative of theirs.
+
+    `logit` has one column, or none if there are no hunches. The derivative is items by those by terms.
+    """
+    share, rest = logistic(logit[..., None])
+    known, guessed = shares[:, None, :, KNOWS], shares[:, None, :, LUCKY]
+    moved = shares.copy()
+    moved[..., LUCKY] += (share * (known - guessed)).sum(1)
+    return moved, share * rest * (known - guessed)
+
+
 class Terms:
     """`Rows`. Inside, arrays are items by `after` by terms by the abilities and then `xi`."""
 
     def __init__(self, factor: Omitting, values: Floats, grid: Grid) -> None:
-        self._factor, self._grid, self._own = factor, grid, values[:, -N_OMITTING:]
-        part, theta, n_after = values[:, :-N_OMITTING], grid.theta.nodes, len(factor.after)
+        n_model = values.shape[1] - N_OMITTING - factor.has_hunch
+        part, self._own, hunch = np.split(values, [n_model, n_model + N_OMITTING], axis=1)
+        self._factor, self._grid, theta, n_after = factor, grid, grid.theta.nodes, len(factor.after)
         self._curves = factor.family.curves(part, theta)
         self._knowing = factor.family.knowing(part, theta)
         self._states = states_of(self._curves.prob, NEARLY_ALL * self._knowing.prob)
-        self._of_theta = factor.shares @ self._states
+        self._shares, by_hunch = _with_hunches(factor.shares, hunch)
+        self._of_theta = self._shares @ self._states
+        # Items by the hunch's parameter, if there is one, by terms by abilities.
+        self._by_hunch = by_hunch[..., None] * self._states[:, None, None, LUCKY]
         self._acts = acts_of(self._own, np.tile(grid.xi.nodes, n_after), factor.after.repeat(grid.xi.size))
 
         prob = np.empty((len(values), n_after, len(factor.acts), len(theta) + grid.xi.size))
@@ -113,17 +136,19 @@ class Terms:
 
     def expected(self, given: Floats) -> Floats:
         """From indicators' means in each state to those in each term, which replaces it as the third axis."""
-        sums = self._factor.shares[:, None] @ (self._states[:, None] * given)
+        sums = self._shares[:, None] @ (self._states[:, None] * given)
         return np.asarray(sums / (self._of_theta[:, None] + SMALLEST))
 
     def gradient(self, counts: Floats) -> Floats:
         of_theta, of_xi = self._margins(counts)
-        by_state = self._factor.shares.mT @ (of_theta.sum(1) / (self._of_theta + SMALLEST))
+        rates = of_theta.sum(1) / (self._of_theta + SMALLEST)
+        by_state = self._shares.mT @ rates
         # A lucky guess is the key less knowing.
         knowing = (by_state[:, :1] - by_state[:, 1:2]) * self._knowing.prob
         items = self._curves.gradient(by_state[:, 1:] * self._curves.prob) + self._knowing.gradient(knowing)
         is_act = 1.0 * (self._factor.acts == np.arange(self._acts.prob.shape[1])[:, None])
-        return np.hstack([items, self._acts.gradient((is_act @ of_xi).swapaxes(1, 2))])
+        own = self._acts.gradient((is_act @ of_xi).swapaxes(1, 2))
+        return np.hstack([items, own, (self._by_hunch * rates[:, None]).sum((2, 3))])
 
     def information(self, counts: Floats) -> Floats:
         """That of the choice among the categories and an omit.
@@ -153,9 +178,9 @@ class Terms:
             return np.reshape(mixing, (*of_acts.shape[:-2], -1, len(factor.acts)))
 
         prob = mixed(acts.prob) @ self._of_theta + SMALLEST
-        items = (mixed(acts.prob) @ factor.shares)[:, None] @ states
+        items = (mixed(acts.prob) @ self._shares)[:, None] @ states
         own = mixed(acts.dlog * acts.prob[:, None]) @ self._of_theta[:, None]
-        roots = np.concatenate([items, own], axis=1)
+        roots = np.concatenate([items, own, mixed(acts.prob)[:, None] @ self._by_hunch], axis=1)
         roots *= np.sqrt(np.tile(weights, n_outcomes)[..., None] * people[:, None].clip(0) / prob)[:, None]
         flat = roots.reshape(n_items, roots.shape[1], -1)
         return np.asarray(flat @ flat.mT)

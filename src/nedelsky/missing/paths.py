@@ -19,17 +19,13 @@ from nedelsky.engine.circuit import Circuit
 from nedelsky.engine.entries import Entries
 from nedelsky.engine.layout import Layout
 from nedelsky.engine.likelihood import Table
-from nedelsky.missing import sections
+from nedelsky.missing import effects, sections
 from nedelsky.missing.abandoning import Abandoning, Endings
 from nedelsky.missing.base import Encoding, Indicators
+from nedelsky.missing.effects import ABSENT, HUNCH, PART
 from nedelsky.missing.omitting import Omitting, Terms
 from nedelsky.missing.sections import HAZARD
 from nedelsky.models.measurement import MeasurementModel
-
-OMIT = "omit"
-"""Each item's logit of omitting, for someone who does not know."""
-ABSENT = "absent"
-"""A parameter fixed at 0, which stands in for the effects that are left out."""
 
 
 @dataclass(frozen=True)
@@ -44,27 +40,24 @@ class Paths(Encoding):
     ) -> None:
         self.measurement, self.data, self.factors = measurement, data, []
         at = layout.positions
-        after = np.arange(1.0 + ("omit_after" in at))
-
-        def with_effects(of_items: Ints, *names: str) -> Ints:
-            return np.hstack(
-                [of_items, np.tile([at.get(name, at[ABSENT]) for name in names], (len(of_items), 1))]
-            )
+        after = np.arange(1.0 + ("omit_after" in at or PART in at))
+        of_items = effects.of_items(layout)
 
         marks = self._number_outcomes()
         self.omitting: list[tuple[Omitting, Ints]] = []
         for family in measurement.families:
-            of_items = np.column_stack([family.gather(at), at[OMIT][family.items]])
-            index = with_effects(of_items, "omit_log_slope", "omit_logit_kept", "omit_after")
+            index = np.hstack([family.gather(at), of_items[family.items]])
             n_marks = max(len(self.masks[item]) for item in family.items)
-            factor = Omitting.of(family, index, marks[family.items, :n_marks, : family.n_categories], after)
+            shares = marks[family.items, :n_marks, : family.n_categories]
+            factor = Omitting.of(family, index, shares, after, has_hunch=HUNCH in at)
             self.omitting.append((factor, circuit.claim(len(index), len(after), len(factor.acts))))
             self.factors.append(factor)
 
         odds: list[Ints | None] = [None] * len(data.administrations)
         if HAZARD in at:
             exists = at[HAZARD] >= 0
-            index = with_effects(at[HAZARD][exists][:, None], "hazard_theta", "hazard_xi", "hazard_after")
+            shared = [at.get(name, at[ABSENT]) for name in ("hazard_theta", "hazard_xi", "hazard_after")]
+            index = np.stack(np.broadcast_arrays(at[HAZARD][exists], *shared), axis=1)
             self.factors.append(Abandoning(index, after))
             claimed = [circuit.claim(size, 2, len(after)) for size in exists.sum(1)]
             odds = [claimed[row] for row in sections.hazard_rows(data, len(claimed))]
