@@ -133,4 +133,5 @@ def _define(operation: Callable[[Any, Any], Any], opcode: str) -> None:
 
 _define(operator.add, "fadd")
 _define(operator.mul, "fmul")
+_define(operator.sub, "fsub")
 _define(operator.truediv, "fdiv")

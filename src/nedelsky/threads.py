@@ -15,6 +15,7 @@ Result = TypeVar("Result")
 
 RUN_CELLS = 2**18
 POOL = "nedelsky-pool"
+PIECE_CELLS, SHARE_CELLS = 2**16, 2**21
 
 
 class _Process:
@@ -47,6 +48,22 @@ def runs(n_rows: int, width: int, least: int = 0) -> list[slice]:
     """Split the rows into chunks that fit in the processor's cache, or of `least` cells if that is more."""
     step = max(RUN_CELLS, least) // max(width, 1) + 1
     return [slice(first, min(first + step, n_rows)) for first in range(0, n_rows, step)]
+
+
+def shares(n_rows: int, width: int, least: int = 0) -> list[slice]:
+    """Split the rows into a few equal jobs, for work in which each job has large sums of its own.
+
+    Long jobs have up to `SHARE_CELLS` cells, or `least` if that is more.
+    """
+    cells = n_rows * width
+    count = 1 if cells < RUN_CELLS else min(2 * -(-cells // (2 * max(SHARE_CELLS, least))), n_rows)
+    return [slice(n_rows * k // count, n_rows * (k + 1) // count) for k in range(count)]
+
+
+def pieces(share: slice, width: int) -> list[slice]:
+    """Split one job's rows into chunks so small that several arrays of that size stay in the cache."""
+    step = PIECE_CELLS // width + 1
+    return [slice(first, min(first + step, share.stop)) for first in range(share.start, share.stop, step)]
 
 
 @contextmanager

@@ -13,9 +13,11 @@ from nedelsky.data import Codes, Item, Responses
 from nedelsky.data.items import Section
 from nedelsky.engine.grid import Grid
 from nedelsky.engine.layout import Parameters
+from nedelsky.engine.products import sums_by_row
 from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.item_error import ItemError
 from nedelsky.fitting.marginal import MarginalModel
+from nedelsky.fitting.passes import Passes
 from nedelsky.missing import RULES
 from nedelsky.missing.sections import HAZARD, carried_over
 from nedelsky.models import MODELS
@@ -38,6 +40,10 @@ class Posteriors(NamedTuple):
     persons: slice
     logliks: Floats
     probabilities: Floats
+
+    def means(self, values: Floats) -> Floats:
+        """Each person's mean of a function of ability, which has these `values` at the nodes."""
+        return np.asarray(sums_by_row(self.probabilities, values[None])[0])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -141,11 +147,8 @@ class FittedModel:
             use: What to compute from each run of people. The results come in the people's order.
             by_group: Whether each person's prior is their own group's, rather than the pooled `prior`.
         """
-        marginal = self.marginal(data)
         groups = group_numbers(data, self.group_names) if by_group else self.pooled(data)
-        return marginal.table(self.grid).posteriors(
-            marginal.patterns(groups), lambda *run: use(Posteriors(*run))
-        )
+        return Passes(self.marginal(data), groups).posteriors(self.grid, lambda *run: use(Posteriors(*run)))
 
     def probabilities(self, theta: Floats) -> Floats:
         """Items by categories by these abilities. Category 0 is the key, and those past the last have 0."""
@@ -173,4 +176,12 @@ class FittedModel:
         names = self.measurement.start(np.zeros_like(self.categories))
         parameters = {name: self.parameters[name] for name in names}
         parameters |= population.ability_only(self.parameters)
-        return replace(self, model=model, missing="ignore", parameters=parameters, grid=Grid(self.grid.theta))
+        other = replace(
+            self, model=model, missing="ignore", parameters=parameters, grid=Grid(self.grid.theta)
+        )
+        return other.measuring(self.measurement) if model == self.model else other
+
+    def measuring(self, measurement: MeasurementModel) -> "FittedModel":
+        """Spare this model from building its `measurement`, where that is at hand. Returns the model."""
+        vars(self)["measurement"] = measurement
+        return self

@@ -14,11 +14,13 @@ from nedelsky import progress
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.engine.grid import Grid
+from nedelsky.engine.products import sums_by_row
 from nedelsky.errors import choose
 from nedelsky.fitting import modes
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.marginal import MarginalModel
+from nedelsky.fitting.passes import Passes
 from nedelsky.fitting.tables import joined
 from nedelsky.missing.effects import OMIT
 from nedelsky.models.family import fisher_sums
@@ -90,21 +92,20 @@ def _means(marginal: MarginalModel, grid: Grid, groups: Ints) -> Columns:
     theta = grid.theta.nodes
 
     def moments(_: slice, logliks: Floats, posteriors: Floats) -> Columns:
-        # Unlike a matrix product, this rounds equal rows alike.
-        mean, square = np.einsum("nq,kq->kn", posteriors, np.stack([theta, theta**2]))
+        mean, square = sums_by_row(posteriors, np.stack([theta, theta**2]))
         return {"theta": mean, "theta_se": np.sqrt((square - mean**2).clip(0)), "loglik": logliks}
 
-    return _collect(marginal.table(grid).posteriors(marginal.patterns(groups), moments), len(groups))
+    return _collect(Passes(marginal, groups).posteriors(grid, moments), len(groups))
 
 
 def _modes(fit: FittedModel, marginal: MarginalModel, method: str) -> Columns:
     """Standard errors are from the test's information at the score, plus the prior's for MAP."""
     data, (of_items, skew) = marginal.data, _information(fit)
     prior_information = np.exp(-2 * marginal.parameters[LOG_SD][-1, 0]) if method == "map" else 0.0
-    sheets = marginal.patterns(fit.pooled(data) if method == "map" else None)
+    passes = Passes(marginal, fit.pooled(data) if method == "map" else None)
 
     def peaks(persons: slice, _: Floats, posteriors: Floats) -> Columns:
-        tests, test = item_sets(data, persons, sheets.rows(persons))
+        tests, test = item_sets(data, persons, marginal.encoding.rows(persons))
         information = tests @ of_items + prior_information + NO_INFORMATION
         curves = np.log(np.maximum(posteriors, np.finfo(float).tiny))
         if method == "wle":
@@ -113,7 +114,7 @@ def _modes(fit: FittedModel, marginal: MarginalModel, method: str) -> Columns:
         errors = np.where(found.infinite, np.inf, np.exp(-0.5 * found.read(np.log(information)[test])))
         return {"theta": found.theta, "theta_se": errors, "rivalled": found.rivalled.astype(float)}
 
-    return _collect(marginal.table(Grid(modes.LINE)).posteriors(sheets, peaks), data.n_persons)
+    return _collect(passes.posteriors(Grid(modes.LINE), peaks), data.n_persons)
 
 
 def _information(fit: FittedModel) -> Floats:

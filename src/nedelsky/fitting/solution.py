@@ -150,7 +150,7 @@ class Solution:
             grid=self.found.grid,
             sections=timed_sections(outline, parameters[HAZARD]) if HAZARD in parameters else (),
             item_error=ItemError.of(self.found, problem.effective_answers) if are_items_uncertain else None,
-        )
+        ).measuring(self.found.marginal.measurement.exact())
 
 
 def _credit_corrections(data: Responses) -> Floats:

@@ -6,11 +6,14 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from nedelsky.arrays import Floats, Ints
+from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Responses
+from nedelsky.data.items import MAX_OPTIONS
+from nedelsky.data.matrix import KINDS
+from nedelsky.engine.unpacked import listed
 from nedelsky.fitting.groups import person_weights
 from nedelsky.inference.clusters import tested_clusters
-from nedelsky.lanes import kernel
+from nedelsky.lanes import WIDTH, kernel, load, splat, store
 from nedelsky.threads import in_parallel, runs
 
 # No answer is taken to be rarer than this, so that reciprocals and logarithms stay moderate.
@@ -43,17 +46,18 @@ class AnswerLists:
     @classmethod
     def of(cls, data: Responses, categories: Ints) -> "AnswerLists":
         width, parts = int(categories.max()) + 1, runs(*data.answers.shape)
-        lengths = np.concatenate([np.count_nonzero(data.answers[who] >= 0, axis=1) for who in parts])
         n_rows = data.n_items * width
-        kind = np.promote_types(np.uint16, np.min_scalar_type(n_rows))
-        rows = np.full((data.n_persons, max(lengths.max(), 1)), n_rows, kind)
-        row_of = (categories + width * np.arange(data.n_items)[:, None]).astype(kind)
+        row_of = np.full((data.n_items, KINDS), n_rows, np.uint32)
+        row_of[:, :MAX_OPTIONS] = categories.clip(0) + width * np.arange(data.n_items)[:, None]
+        rows = np.empty(data.answers.shape, np.promote_types(np.uint16, np.min_scalar_type(n_rows)))
+        lengths = np.empty(data.n_persons, int)
 
         def fill(who: slice) -> None:
-            matrix, is_used = data.matrix.take(who), np.arange(rows.shape[1]) < lengths[who, None]
-            rows[who][is_used] = matrix.look_up(row_of)[matrix.answers >= 0]
+            matrix = data.matrix.take(who)
+            rows[who], lengths[who] = listed(matrix.answers, matrix.items, row_of, n_rows)
 
         list(in_parallel(fill, parts))
+        rows = np.ascontiguousarray(rows[:, : max(lengths.max(), 1)])
         return cls(data, categories, person_weights(data), width, lengths, rows)
 
     @property
@@ -64,6 +68,11 @@ class AnswerLists:
     def n_categories(self) -> Ints:
         """How many each item has."""
         return np.asarray(self.categories.max(1) + 1)
+
+    @property
+    def exists(self) -> Bools:
+        """Items by categories: whether the item has that many."""
+        return np.asarray(np.arange(self.width) < self.n_categories[:, None])
 
     @cached_property
     def credit(self) -> Floats:
@@ -84,44 +93,51 @@ class AnswerLists:
 
     def labels(self, items: Ints, categories: Ints) -> pl.Series:
         """The labels of each category's options, joined by `;`."""
+        return self._labels.gather(items * self.width + categories)
+
+    @cached_property
+    def _labels(self) -> pl.Series:
         labels = [
             ";".join(label for label, code in zip(item.options, codes, strict=False) if code == category)
             for item, codes in zip(self.data.items, self.categories.tolist(), strict=True)
             for category in range(self.width)
         ]
-        return pl.Series(labels).gather(items * self.width + categories)
+        return pl.Series(labels)
 
     def floored(self, probabilities: Floats) -> Floats:
         """`FittedModel.probabilities`, with at least `RAREST` for every category that an item has."""
-        exists = np.arange(self.width) < self.n_categories[:, None]
-        return probabilities.clip(RAREST * exists[..., None])
+        return probabilities.clip(RAREST * self.exists[..., None])
 
     def interpolated_sums(self, who: slice, values: Floats, nodes: Floats, theta: Floats) -> Floats:
         """Add up functions of ability over each person's answers, at an ability of that person's.
 
         Args:
             who: The people.
-            values: The functions: items by categories by nodes by functions.
-            nodes: The abilities at which `values` are given. Between them the interpolation is linear.
+            values: Nodes by items by categories by functions, of which there are eight or more.
+            nodes: The evenly spaced abilities at which `values` are given. Between them the interpolation is linear.
             theta: The ability of each of the people.
 
         Returns:
             People by functions.
         """
-        position = np.interp(theta, nodes, np.arange(len(nodes)))
+        position = ((theta - nodes[0]) / (nodes[1] - nodes[0])).clip(0, len(nodes) - 1)
         below = position.astype(np.intp).clip(0, len(nodes) - 2)
-        table, sums = values.reshape(self.n_rows, len(nodes), -1), np.zeros((len(theta), values.shape[3]))
-        _add_interpolated(self.rows[who], self.lengths[who], below, position - below, table, sums)
+        sums = np.empty((len(theta), values.shape[3]))
+        table = values.reshape(-1, values.shape[3])
+        _sum_interpolated(self.rows[who], self.lengths[who], below, position - below, table, len(nodes), sums)
         return sums
 
 
 @kernel
-def _add_interpolated(
-    rows: Ints, lengths: Ints, below: Ints, fractions: Floats, table: Floats, sums: Floats
+def _sum_interpolated(
+    rows: Ints, lengths: Ints, below: Ints, fractions: Floats, table: Floats, n_nodes: int, sums: Floats
 ) -> None:
+    n_rows = len(table) // n_nodes
     for n in range(len(rows)):
-        node, fraction = below[n], fractions[n]
-        for place in range(lengths[n]):
-            row = rows[n, place]
-            for k in range(sums.shape[1]):
-                sums[n, k] += (1 - fraction) * table[row, node, k] + fraction * table[row, node + 1, k]
+        for run in range(0, sums.shape[1], WIDTH):
+            # The last run of functions overlaps the one before.
+            k, low, high = min(run, sums.shape[1] - WIDTH), splat(0.0), splat(0.0)
+            for row in rows[n, : lengths[n]]:
+                low = low + load(table, below[n] * n_rows + row, k)
+                high = high + load(table, (below[n] + 1) * n_rows + row, k)
+            store(sums, n, k, splat(1 - fractions[n]) * low + splat(fractions[n]) * high)

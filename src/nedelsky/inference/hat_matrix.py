@@ -10,12 +10,13 @@ import numpy as np
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.engine.arrow import Arrow
+from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.priors import learn
 from nedelsky.fitting.estimate import ROUGH
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.settings import Settings
 from nedelsky.inference.answers import RAREST
-from nedelsky.inference.packed import PackedSheets
+from nedelsky.inference.weighted_sheets import WeightedSheets
 
 
 class HatBlocks(NamedTuple):
@@ -34,22 +35,25 @@ class HatBlocks(NamedTuple):
 
 def effective_parameters(model: FittedModel, data: Responses) -> float:
     """The trace of the hat matrix: a parameter counts for less the more its prior holds it in place."""
-    sheets = PackedSheets(model, data)
-    precision = _posterior_precision(sheets, Settings(priors=True))
-    traces = (np.sum(precision.covariance(index) * blocks) for index, blocks in sheets.evaluation.information)
+    sheets = WeightedSheets(model, data)
+    at = sheets.evaluation()
+    precision = _posterior_precision(sheets, at, Settings(priors=True))
+    traces = (np.sum(precision.covariance(index) * blocks) for index, blocks in at.information)
     return float(sum(traces))
 
 
-def hat_blocks(sheets: PackedSheets, people: Floats, cells: Floats, settings: Settings) -> list[HatBlocks]:
+def hat_blocks(
+    sheets: WeightedSheets, at: Evaluation, people: Floats, cells: Floats, settings: Settings
+) -> list[HatBlocks]:
     """The hat matrix of each item's table of bands of people by categories.
 
     Args:
-        sheets: Those from which the model's estimates came.
+        sheets, at: Those from which the model's estimates came, and their `evaluation`.
         people: Items by bands by `model.abilities`: the weight of the people there.
         cells: Items by bands by cells by categories: what turns a band's shares into standardised cells.
         settings: Those of the fit.
     """
-    model, marginal, precision = sheets.model, sheets.marginal, _posterior_precision(sheets, settings)
+    model, marginal, precision = sheets.model, sheets.marginal, _posterior_precision(sheets, at, settings)
     scaled_people = people / np.sqrt(people.sum(2, keepdims=True) + RAREST)
     blocks = []
     for family in model.measurement.families:
@@ -61,9 +65,9 @@ def hat_blocks(sheets: PackedSheets, people: Floats, cells: Floats, settings: Se
     return blocks
 
 
-def _posterior_precision(sheets: PackedSheets, settings: Settings) -> Arrow:
+def _posterior_precision(sheets: WeightedSheets, at: Evaluation, settings: Settings) -> Arrow:
     """The information plus the priors' precision. A fit does not keep their SDs, so they are learnt again."""
-    marginal, at = sheets.marginal, sheets.evaluation
+    marginal = sheets.marginal
     learnt = marginal.priors(settings)
     for _ in ROUGH if settings.priors else ():
         learnt = learn(learnt, at.table.x, at.gradient, at.information, marginal.sparsity)

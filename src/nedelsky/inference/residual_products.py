@@ -1,21 +1,37 @@
-"""For pairs of items, the product of their residuals in credit, averaged over each posterior."""
+"""For pairs of items, the product of their residuals in credit, averaged over each posterior.
+
+Where people answered much of the test, everyone has a column for each item, and the sums are matrix products.
+Otherwise, as in a bank, each has a column for each of their answers, and the sums are taken pair by pair.
+"""
 
 from collections.abc import Iterator
-from itertools import groupby
-from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from nedelsky.arrays import Bools, Floats, Ints
+from nedelsky.arrays import Floats, Ints
 from nedelsky.classical.weights import has_several_marks
 from nedelsky.engine.patterns import aligned
+from nedelsky.engine.products import add_product, clear, padded
 from nedelsky.fitting.fitted import FittedModel
-from nedelsky.inference.answers import RAREST, AnswerLists
+from nedelsky.inference.answers import AnswerLists
+from nedelsky.inference.residual_factors import (
+    ANSWERED,
+    CUMULANT,
+    DEGREE,
+    SQUARE,
+    VARIANCE,
+    fill_basis,
+    finish,
+)
+from nedelsky.inference.weighted_sheets import WeightedSheets
 from nedelsky.lanes import WIDTH, kernel, load, splat, store, total
+from nedelsky.threads import in_parallel, pieces, shares
 
-# The covariance of two expected credits is summed over this many orthogonal polynomials.
-DEGREE = 3
+# Matrix products are quicker if people answered this share of the items.
+DENSE = 0.4
+# The people whose factors are found and multiplied together, while they are in the cache.
+BATCH = 32
 
 
 class PairSums(NamedTuple):
@@ -33,17 +49,15 @@ class PairSums(NamedTuple):
     first_square: Floats
     second_square: Floats
 
-    @classmethod
-    def of(cls, lanes: Floats) -> "PairSums":
-        """From the sums of `_add_products`."""
-        sums = lanes[:-1].T
-        return cls(sums[: DEGREE + 1].sum(0), *sums[DEGREE + 1 :])
-
 
 def pair_counts(answers: AnswerLists) -> Ints:
     """Items by items, above the diagonal: how many people of some weight answered both."""
-    counts = np.zeros((answers.data.n_items,) * 2, np.int32)
-    _count_pairs(answers.rows // answers.width, answers.lengths * (answers.weights > 0), counts)
+    n_items, lengths = answers.data.n_items, answers.lengths * (answers.weights > 0)
+    counts = np.zeros((n_items, n_items), np.int32)
+    # Those who answered everything add 1 to every pair.
+    _count_pairs(answers.rows, answers.width, lengths * (lengths < n_items), counts)
+    if n_complete := np.count_nonzero(lengths == n_items):
+        counts[np.triu_indices(n_items, 1)] += n_complete
     return counts
 
 
@@ -51,51 +65,79 @@ class ResidualProducts:
     """The `PairSums` of the items `first` with the later items `second`, under a model of the answers."""
 
     def __init__(self, model: FittedModel, answers: AnswerLists, first: Ints, second: Ints) -> None:
-        self.model, self.answers, self.n_pairs = model, answers, len(first)
-        # The pairs that were not asked for share one more place.
-        self._places = np.full((answers.data.n_items,) * 2, self.n_pairs, np.int32)
-        self._places[first, second] = np.arange(self.n_pairs)
+        self.sheets, self.answers, self.first, self.second = (
+            WeightedSheets(model, answers.data),
+            answers,
+            first,
+            second,
+        )
+        n_items = answers.data.n_items
+        self._is_dense = bool(answers.lengths.mean() >= DENSE * n_items)
         chances = answers.floored(model.probabilities(model.abilities))
-        powers = answers.credit ** np.arange(1, 4)[:, None, None]
-        self._moments = np.ascontiguousarray(np.einsum("kic,icq->kiq", powers, chances))
-        self._has_several = has_several_marks(model.test)
+        powers = (
+            answers.credit ** np.arange(1, 4 if has_several_marks(model.test).any() else 2)[:, None, None]
+        )
+        moments = np.einsum("kic,icq->kiq", powers, chances)
+        if self._is_dense:
+            moments = np.pad(moments, ((0, 0), (0, padded(n_items) - n_items), (0, 0))).mT
+        self._moments = aligned(*moments.shape)
+        self._moments[:] = moments
+        # For taking them one by one. The pairs that were not asked for share one more place.
+        self._places = np.full((0 if self._is_dense else n_items, n_items), len(first), np.int32)
+        if not self._is_dense:
+            self._places[first, second] = np.arange(len(first))
 
     def total(self) -> PairSums:
         """Over everyone."""
-        parts = self.model.posteriors(
-            self.answers.data, lambda run: self._lanes(run.persons, run.probabilities), by_group=True
-        )
-        return PairSums.of(np.asarray(sum(parts)))
+        everyone = np.arange(len(self.answers.rows))
+        parts = in_parallel(lambda share: self._sums(everyone[share]), shares(*self.answers.rows.shape))
+        return PairSums(*np.asarray(sum(parts)))
 
     def by_cluster(self, clusters: Ints) -> Iterator[PairSums]:
         """Over each cluster in turn, since a bank has too many pairs to hold every cluster's at once."""
-        order = np.argsort(clusters, kind="stable")
+        for members in np.split(np.argsort(clusters, kind="stable"), np.bincount(clusters).cumsum()[:-1]):
+            if len(members):
+                yield PairSums(*self._sums(members))
 
-        def pieces() -> Iterator[tuple[int, Floats]]:
-            for run in self.model.posteriors(self.answers.data.take(order), lambda run: run, by_group=True):
-                who = order[run.persons]
-                for cluster in np.unique(clusters[who]):
-                    members = clusters[who] == cluster
-                    yield cluster, self._lanes(who[members], run.probabilities[members])
-
-        for _, of_cluster in groupby(pieces(), itemgetter(0)):
-            yield PairSums.of(np.asarray(sum(lanes for _, lanes in of_cluster)))
-
-    def _lanes(self, who: slice | Ints, posteriors: Floats) -> Floats:
-        answers, sums = self.answers, aligned(self.n_pairs + 1, WIDTH)
-        people = answers.rows[who], answers.lengths[who], answers.weights[who], posteriors
-        items = answers.credit, self._has_several, self._moments
-        _add_products(*people, self.model.abilities, *items, self._places, sums)
-        return sums
+    def _sums(self, persons: Ints) -> Floats:
+        answers, theta, first, second = self.answers, self.sheets.model.abilities, self.first, self.second
+        width = padded(answers.data.n_items if self._is_dense else answers.rows.shape[1])
+        sums = aligned(4, width, width) if self._is_dense else aligned(1, len(first) + 1, WIDTH)
+        items = (
+            np.arange(answers.n_rows, dtype=np.uint32) // answers.width,
+            answers.credit.ravel(),
+            self._moments,
+        )
+        scratch = (
+            aligned((DEGREE + 1) * BATCH, len(theta)),
+            aligned(WIDTH * BATCH, width),
+            aligned(2 * BATCH, width),
+        )
+        for piece in pieces(slice(0, len(persons)), max(len(theta), answers.rows.shape[1])):
+            who = persons[piece]
+            people = (
+                answers.rows[who],
+                answers.lengths[who],
+                answers.weights[who],
+                self.sheets.posteriors(who)[1],
+            )
+            _add_products(*people, theta[None], *items, self._places, *scratch, sums)
+        if self._is_dense:
+            return np.vstack([sums[:, first, second], sums[-1, second, first]])
+        lanes = sums[0, :-1].T
+        return np.vstack([lanes[: DEGREE + 1].sum(0), lanes[DEGREE + 1 :]])
 
 
 @kernel
-def _count_pairs(items: Ints, lengths: Ints, counts: Ints) -> None:
-    for n in range(len(items)):
+def _count_pairs(rows: Ints, width: int, lengths: Ints, counts: Ints) -> None:
+    items = np.zeros(rows.shape[1], np.uint32)
+    for n in range(len(rows)):
+        for b in range(lengths[n]):
+            items[b] = rows[n, b] // width
         for a in range(lengths[n]):
-            with_first = counts[items[n, a]]
-            for b in range(a + 1, lengths[n]):
-                with_first[items[n, b]] += 1
+            with_first = counts[items[a]]
+            for item in items[a + 1 : lengths[n]]:
+                with_first[item] += 1
 
 
 @kernel
@@ -105,68 +147,83 @@ def _add_products(
     weights: Floats,
     posteriors: Floats,
     theta: Floats,
-    credit: Floats,
-    has_several: Bools,
+    item_of: Ints,
+    credit_of: Floats,
     moments: Floats,
     places: Ints,
+    basis: Floats,
+    factors: Floats,
+    powers: Floats,
     sums: Floats,
 ) -> None:
-    """For each pair, add up eight products of a factor from its first item and one from its second.
+    """`moments` has the credit's mean at each node and, if any item has several marks, its next two."""
+    is_dense, items, of_batch = not len(places), np.zeros((BATCH, rows.shape[1]), np.uint32), np.zeros(BATCH)
+    for start in range(0, len(rows), BATCH):
+        counts = lengths[start : start + BATCH]
+        clear(factors)
+        for n in range(len(counts)):
+            of_batch[n] = weights[start + n]
+            for a in range(counts[n]):
+                row = rows[start + n, a]
+                items[n, a] = item_of[row]
+                column = item_of[row] if is_dense else np.uint32(a)
+                factors[SQUARE * BATCH + n, column], factors[ANSWERED * BATCH + n, column] = (
+                    credit_of[row],
+                    1.0,
+                )
 
-    Lane 0 is the residuals' product, and 1 to 3 are the covariance's terms. Lanes 4 and 5 are the variance
-    and third cumulant of their sum. Lanes 6 and 7 are each item's squared residual. `moments` has the
-    credit's first three, by items by nodes.
-    """
-    right, n_nodes, items = moments[0], len(theta), np.zeros(rows.shape[1], np.intp)
-    polynomials, basis = np.zeros((DEGREE + 2, n_nodes)), np.zeros((DEGREE + 1, n_nodes))
-    firsts, seconds = np.ones((len(items), WIDTH)), np.ones((len(items), WIDTH))
-    for n in range(len(rows)):
-        _orthonormal(posteriors[n], theta, polynomials, basis)
-        for a in range(lengths[n]):
-            items[a], category = divmod(np.intp(rows[n, a]), credit.shape[1])
-            for k in range(DEGREE + 1):
-                mean = splat(0.0)
-                for node in range(0, n_nodes, WIDTH):
-                    mean = mean + load(basis, k, node) * load(right, items[a], node)
-                seconds[a, k] = total(mean)
-            expected = square = cube = seconds[a, 0]
-            if has_several[items[a]]:
-                square = (posteriors[n] * moments[1, items[a]]).sum()
-                cube = (posteriors[n] * moments[2, items[a]]).sum()
-            variance = max(square - expected**2, RAREST)
-            # The share of the residual that is left once the answer has moved the posterior.
-            kept = max(1 - (seconds[a, 1] ** 2 + seconds[a, 2] ** 2) / variance, 0.0)
-            seconds[a, 0] = credit[items[a], category] - expected
-            seconds[a, 4] = variance * kept
-            seconds[a, 5] = (cube - 3 * expected * square + 2 * expected**3) * kept**2
-            store(firsts, a, 0, load(seconds, a, 0) * splat(weights[n]))
-            firsts[a, 4] *= weights[n]
-            firsts[a, 5] *= weights[n] ** 2
-            seconds[a, 7] = seconds[a, 0] ** 2
-            firsts[a, 6], firsts[a, 7] = weights[n] * seconds[a, 7], weights[n]
-        for a in range(lengths[n]):
-            with_first, terms = places[items[a]], load(firsts, a, 0)
-            for b in range(a + 1, lengths[n]):
-                place = with_first[items[b]]
-                store(sums, place, 0, load(sums, place, 0) + terms * load(seconds, b, 0))
+        fill_basis(posteriors[start : start + BATCH], theta, basis)
+        _add_means(basis, items, counts, moments[0], is_dense, factors[: len(basis)])
+        squares = cubes = factors[:BATCH]
+        if len(moments) > 1:
+            clear(powers)
+            squares, cubes = powers[:BATCH], powers[BATCH:]
+            _add_means(basis[:BATCH], items, counts, moments[1], is_dense, squares)
+            _add_means(basis[:BATCH], items, counts, moments[2], is_dense, cubes)
+        finish(of_batch, squares, cubes, factors)
+        if is_dense:
+            _add_all_pairs(factors, sums)
+        else:
+            _add_listed_pairs(factors, items, counts, places, sums[0])
 
 
 @kernel
-def _orthonormal(posterior: Floats, theta: Floats, polynomials: Floats, basis: Floats) -> None:
-    """Fill `polynomials`, after its row of 0, with those that are orthonormal under the posterior.
+def _add_means(
+    basis: Floats, items: Ints, lengths: Ints, curves: Floats, is_dense: bool, means: Floats
+) -> None:
+    """For each row of the basis and each of its person's columns, its sum with that item's curve."""
+    if is_dense:
+        add_product(basis, curves, means, False)
+        return
+    for first in range(0, len(basis), BATCH):
+        for n in range(len(lengths)):
+            for a in range(lengths[n]):
+                mean = splat(0.0)
+                for node in range(0, curves.shape[1], WIDTH):
+                    mean = mean + load(basis, first + n, node) * load(curves, items[n, a], node)
+                means[first + n, a] = total(mean)
 
-    This is Stieltjes's recurrence. `basis` gets each of them times the posterior.
-    """
-    polynomials[1], centre, norm = 1.0, 0.0, 0.0
-    for k in range(DEGREE + 1):
-        if k:
-            square = RAREST
-            for q in range(len(theta)):
-                polynomials[k + 1, q] = (theta[q] - centre) * polynomials[k, q] - norm * polynomials[k - 1, q]
-                square += posterior[q] * polynomials[k + 1, q] ** 2
-            norm = np.sqrt(square)
-        centre = 0.0
-        for q in range(len(theta)):
-            polynomials[k + 1, q] /= norm if k else 1.0
-            basis[k, q] = posterior[q] * polynomials[k + 1, q]
-            centre += basis[k, q] * polynomials[k + 1, q] * theta[q]
+
+@kernel
+def _add_all_pairs(factors: Floats, sums: Floats) -> None:
+    """Items by items: the products, variances and cumulants, and the squares of each row's item."""
+    of = factors.reshape(WIDTH, BATCH, -1)
+    for k, both in enumerate((factors[: VARIANCE * BATCH], of[VARIANCE], of[CUMULANT])):
+        add_product(both.T, both, sums[k], True)
+    add_product(of[SQUARE].T, of[ANSWERED], sums[-1], False)
+
+
+@kernel
+def _add_listed_pairs(factors: Floats, items: Ints, lengths: Ints, places: Ints, sums: Floats) -> None:
+    """Pairs by lanes, each the product of two like factors. The last two are each item's squares."""
+    firsts, seconds = np.empty((items.shape[1], WIDTH)), np.empty((items.shape[1], WIDTH))
+    for n in range(len(lengths)):
+        for a in range(lengths[n]):
+            for k in range(WIDTH):
+                firsts[a, k] = seconds[a, k] = factors[k * BATCH + n, a]
+            seconds[a, SQUARE], seconds[a, ANSWERED] = firsts[a, ANSWERED], firsts[a, SQUARE]
+        for a in range(lengths[n]):
+            with_first, terms = places[items[n, a]], load(firsts, a, 0)
+            for b in range(a + 1, lengths[n]):
+                place = with_first[items[n, b]]
+                store(sums, place, 0, load(sums, place, 0) + terms * load(seconds, b, 0))

@@ -31,3 +31,16 @@ def test_a_dependent_pair_is_found():
     cells[:500, 5] = np.where(data.correct[:500, 2], other.keys[0], other.distractors[0])
     pairs = nd.item_dependence(nd.fit(edited(data, cells), se=False))
     assert pairs.filter("dependent").select("item", "other_item").rows() == [("q03", "q06")]
+
+
+def test_matrix_products_and_pair_by_pair_sums_agree(monkeypatch):
+    rng = np.random.default_rng(0)
+    scores = (rng.logistic(size=(2, 333, 11)) < rng.normal(size=(333, 1))) * 1.0
+    scores = np.where(rng.random((333, 11)) < 0.3, np.nan, scores[0] + scores[1] * (np.arange(11) < 3))
+    data = nd.Responses.from_array(scores, max_score=[2] * 3 + [1] * 8, weight=rng.uniform(0.5, 2, 333))
+    fit, tables = nd.fit(data, "2pl", "ignore", se=False), []
+    for share in (0.0, 2.0):
+        monkeypatch.setattr("nedelsky.inference.residual_products.DENSE", share)
+        tables.append(nd.item_dependence(fit).select("q3", "z", "p").to_numpy())
+    assert tables[0].shape == (55, 3)
+    assert tables[0] == pytest.approx(tables[1], rel=1e-9)

@@ -6,6 +6,7 @@ same expectation, and costs the same for each answer whatever the design.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -18,9 +19,10 @@ from nedelsky.arrays import Bools, Floats
 from nedelsky.fitting.adaptive import is_adaptive
 from nedelsky.fitting.result import Fit
 from nedelsky.inference.answers import AnswerLists
+from nedelsky.inference.hat_matrix import hat_blocks
 from nedelsky.inference.leave_one_out import leave_one_out_totals
-from nedelsky.inference.packed import PackedSheets
 from nedelsky.inference.sampling import ratio
+from nedelsky.inference.weighted_sheets import WeightedSheets
 from nedelsky.significance import LEVEL, critical, holm, verdicts
 from nedelsky.threads import serial_blas
 
@@ -90,8 +92,9 @@ def item_fit_of(refit: Refit) -> ItemFit:
     members = (band_of[:, None] == np.arange(band_of.max() + 1)[:, None]) & (head_counts[:, None] > 0)
 
     chances = answers.floored(model.probabilities(model.abilities))
-    sheets = PackedSheets(model, refit.data)
-    people, counts = leave_one_out_totals(sheets, answers, rest.of, band_of), members @ tally
+    sheets = WeightedSheets(model, refit.data)
+    people, evaluation = leave_one_out_totals(sheets, answers, rest.of, band_of)
+    counts = members @ tally
     mass = counts.sum(2, keepdims=True)
     # Each band's effective size (Kish's), and its observed and expected shares.
     ratios = (
@@ -101,7 +104,7 @@ def item_fit_of(refit: Refit) -> ItemFit:
     )
     sizes, observed, expected = map(np.nan_to_num, ratios)
     bands = Bands(sizes, observed, expected, people)
-    pearson = Pearson(sheets, refit.settings, bands)
+    pearson = Pearson(bands, partial(hat_blocks, sheets, evaluation, settings=refit.settings))
     chi_square, df = pearson.statistic()
     p = chdtrc(df, chi_square)
     if answers.clusters is not None:

@@ -1,15 +1,14 @@
 """Pearson's statistic for each item's table of bands by categories, and its null distribution."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from nedelsky.analysis.checks.rest_scores import cluster_residuals, merged
 from nedelsky.arrays import Floats
-from nedelsky.fitting.settings import Settings
 from nedelsky.inference.clusters import DesignEffect
-from nedelsky.inference.hat_matrix import hat_blocks
-from nedelsky.inference.packed import PackedSheets
+from nedelsky.inference.hat_matrix import HatBlocks
 from nedelsky.inference.sampling import ratio
 
 # Within a band, the rarest categories are pooled until this many people are expected to choose them.
@@ -45,7 +44,7 @@ class Pearson:
     says by how much. A count of the parameters would not, since one that its prior holds removes nothing.
     """
 
-    def __init__(self, sheets: PackedSheets, settings: Settings, bands: Bands) -> None:
+    def __init__(self, bands: Bands, hat_blocks: Callable[[Floats, Floats], list[HatBlocks]]) -> None:
         self.bands, pools = bands, _pools(bands.expected * bands.sizes[..., None])
         self.observed, self.expected = (
             np.einsum("ibpc,ibc->ibp", pools, each) for each in (bands.observed, bands.expected)
@@ -55,7 +54,7 @@ class Pearson:
         self.df = (self.n_cells - 1.0).clip(0).sum(1)
         # This turns a band's shares into standardised cells.
         self.cells = pools * np.sqrt(self.reciprocals)[..., None]
-        self.hats = hat_blocks(sheets, bands.people, self.cells, settings)
+        self.hats = hat_blocks(bands.people, self.cells)
 
     def statistic(self) -> tuple[Floats, Floats]:
         """The statistic, scaled to the chi-square that has its mean and variance, and that one's df."""

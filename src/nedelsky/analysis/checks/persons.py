@@ -64,7 +64,7 @@ def person_fit_of(model: FittedModel, data: Responses) -> pl.DataFrame:
     terms = _terms(model, answers, nodes)
 
     def judged(posteriors: Posteriors) -> Floats:
-        means = np.einsum("nq,q->n", posteriors.probabilities, theta)
+        means = posteriors.means(theta)
         return _standardised(answers.interpolated_sums(posteriors.persons, terms, nodes, means))
 
     # The prior is the pooled one, so that equal sheets get equal verdicts.
@@ -83,17 +83,21 @@ def person_fit_of(model: FittedModel, data: Responses) -> pl.DataFrame:
 
 
 def _terms(model: FittedModel, answers: AnswerLists, theta: Floats) -> Floats:
-    """Items by categories by abilities by terms: the centred log-likelihood, the score, and the `MOMENTS`."""
+    """Abilities by items by categories by terms: the centred log-likelihood, the score, and the `MOMENTS`."""
     prob = np.maximum(model.probabilities(theta), RAREST)
     log, score = np.log(prob), model.derivatives(theta) / prob
-    exists = np.arange(answers.width) < answers.n_categories[:, None]
+    exists = answers.exists
     is_wrong = (exists & (answers.credit < 1) & ~has_several_marks(model.test)[:, None])[..., None]
     prob *= exists[..., None]
     among_wrong = prob * is_wrong / (prob * is_wrong).sum(1, keepdims=True).clip(RAREST)
     log -= is_wrong * xlogy(among_wrong, among_wrong).sum(1, keepdims=True)
     log -= (prob * log).sum(1, keepdims=True)
-    moments = [(prob * log**a * score**b).sum(1, keepdims=True) for a, b in MOMENTS]
-    return np.stack(np.broadcast_arrays(log, score, *moments), axis=3)
+    logs, scores = ([1.0, each, each * each, each * each * each] for each in (log, score))
+    moments = [(prob * logs[a] * scores[b]).sum(1, keepdims=True) for a, b in MOMENTS]
+    terms = np.empty((len(theta), *exists.shape, 2 + len(MOMENTS)))
+    for k, term in enumerate((log, score, *moments)):
+        terms[..., k] = term.transpose(2, 0, 1)
+    return terms
 
 
 def _standardised(sums: Floats) -> Floats:
@@ -103,6 +107,6 @@ def _standardised(sums: Floats) -> Floats:
     slope = ls / (ss + RAREST)
     variance = ll - slope * ls
     sd = np.sqrt(np.where(variance > NO_VARIANCE, variance, np.nan))
-    third = lll - 3 * slope * lls + 3 * slope**2 * lss - slope**3 * sss
+    third = lll - slope * (3 * lls - slope * (3 * lss - slope * sss))
     lz = (log - slope * score) / sd
-    return np.stack([lz, upper_tail(-lz, -third / sd**3)])
+    return np.stack([lz, upper_tail(-lz, -third / (sd * variance))])

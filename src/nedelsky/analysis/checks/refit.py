@@ -46,4 +46,5 @@ def refitted(fit: Fit) -> Refit:
 
 
 def _has_blanks(data: Responses) -> bool:
-    return bool(data.counts()[:, [Cell.OMITTED, Cell.NOT_REACHED, Cell.MULTIPLE]].any())
+    kinds = Cell.OMITTED, Cell.NOT_REACHED, Cell.MULTIPLE
+    return bool(data.answers.min() < 0) and any((data.answers == kind.value).any() for kind in kinds)

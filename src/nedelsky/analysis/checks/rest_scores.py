@@ -9,7 +9,8 @@ from nedelsky.classical.weights import is_pretest, score_weights
 from nedelsky.inference.answers import AnswerLists
 from nedelsky.inference.clusters import ALONE
 from nedelsky.inference.sampling import ratio
-from nedelsky.threads import in_parallel, runs
+from nedelsky.lanes import kernel
+from nedelsky.threads import in_parallel, pieces, runs, shares
 
 # A score on this many typical items has a reliability of one half.
 HALF_RELIABLE = 5.0
@@ -25,38 +26,34 @@ class RestScores:
     def __init__(self, answers: AnswerLists) -> None:
         self.answers, items, width = answers, answers.data.items, answers.width
         worth = score_weights(items) * ~is_pretest(items)
-        counts = self._count(answers.rows.__getitem__, 1, answers.weights).reshape(-1, width)
+        counts = np.zeros((len(items), width))
+        _add_answers(answers.rows, answers.lengths, answers.weights, counts.ravel())
         is_answered = counts.any(1)
         means = (counts * answers.credit).sum(1) / np.where(is_answered, counts.sum(1), 1)
         # For each row: what its item is worth, and what the answer earns less its item's mean.
-        self._worth = None if (worth == 1).all() else np.append(worth.repeat(width), 0.0)
+        self._worth = np.append(worth.repeat(width), 0.0)
         self._excess = np.append((answers.credit - means[:, None]) * worth[:, None], 0.0)
-        self._longest = max(self._available(who).max() for who in runs(*answers.rows.shape))
+        self._available = answers.lengths.astype(float)
+        if (worth != 1).any():
+            for who in runs(*answers.rows.shape):
+                self._available[who] = self._worth.take(answers.rows[who]).sum(1)
+        self._longest = float(self._available.max())
         self.size = max(round(self._longest - worth.min()), 0) + 1
         # For each row: its item's mean rest score.
         others = worth @ is_answered - worth
         typical = (means @ worth - means * worth) * (self._longest - worth) / np.where(others > 0, others, 1)
         self._typical = np.append(typical.repeat(width), 0.0)
 
-    def _available(self, who: slice) -> Floats:
-        """What the items that each of these people answered are worth, as a column."""
-        if self._worth is None:
-            return self.answers.lengths[who, None].astype(float)
-        return np.asarray(self._worth.take(self.answers.rows[who]).sum(1, keepdims=True))
-
     def of(self, who: slice) -> Ints:
         """The rest score for each of these people's `AnswerLists.rows`."""
-        rows = self.answers.rows[who].astype(np.intp)
-        excess, own = self._excess.take(rows), 1.0 if self._worth is None else self._worth.take(rows)
-        stretch = (self._longest - own + HALF_RELIABLE) / (self._available(who) - own + HALF_RELIABLE)
-        scores = self._typical.take(rows) + stretch * (excess.sum(1, keepdims=True) - excess)
-        return np.asarray((scores + 0.5).astype(np.intp).clip(0, self.size - 1))
+        rows = self.answers.rows[who]
+        scores, of_rows = np.empty(rows.shape, np.uint32), (self._worth, self._excess, self._typical)
+        _score(rows, self._available[who], *of_rows, self._longest, self.size, scores)
+        return scores
 
     def tally(self, weights: Floats) -> Floats:
         """The weight of the answers: items by rest scores by categories."""
-        rows, size = self.answers.rows, self.size
-        counts = self._count(lambda who: rows[who] * np.intp(size) + self.of(who), size, weights)
-        return counts.reshape(-1, self.answers.width, size).mT
+        return self._count(self.of, self.size, weights).reshape(-1, self.answers.width, self.size).mT
 
     def tally_clusters(self, band_of: Ints, clusters: Ints, weights: Floats) -> Floats:
         """The same by items, clusters, bands and categories. `band_of` is items by rest scores."""
@@ -65,24 +62,61 @@ class RestScores:
         band_of_row = np.pad(band_of.repeat(width, axis=0), ((0, 1), (0, 0)))
 
         def bins(who: slice) -> Ints:
-            chosen = rows[who].astype(np.intp)
-            return np.asarray(
-                (chosen * n_clusters + clusters[who, None]) * n_bands + band_of_row[chosen, self.of(who)]
-            )
+            return np.asarray(clusters[who, None] * n_bands + band_of_row[rows[who], self.of(who)], np.uint32)
 
         counts = self._count(bins, n_clusters * n_bands, weights)
         return np.moveaxis(counts.reshape(-1, width, n_clusters, n_bands), 1, 3)
 
     def _count(self, bins: Callable[[slice], Ints], bins_a_row: int, weights: Floats) -> Floats:
-        n_bins = self.answers.n_rows * bins_a_row
+        """Rows by bins: the weight of the answers. `bins` gives each one's, for a run of people."""
+        answers = self.answers
 
-        def count(who: slice) -> Floats:
-            counts = np.bincount(bins(who).ravel(), weights[who].repeat(self.answers.rows.shape[1]), n_bins)
-            return np.asarray(counts[:n_bins], float)
+        def count(share: slice) -> Floats:
+            counts = np.zeros((answers.n_rows, bins_a_row))
+            for who in pieces(share, answers.rows.shape[1]):
+                _add_binned(answers.rows[who], answers.lengths[who], weights[who], bins(who), counts)
+            return counts
 
-        return np.asarray(
-            sum(in_parallel(count, runs(len(self.answers.rows), self.answers.rows.shape[1], n_bins)))
-        )
+        jobs = shares(len(weights), answers.rows.shape[1], answers.n_rows * bins_a_row)
+        return np.asarray(sum(in_parallel(count, jobs)))
+
+
+@kernel
+def _add_answers(rows: Ints, lengths: Ints, weights: Floats, counts: Floats) -> None:
+    for n in range(len(rows)):
+        for row in rows[n, : lengths[n]]:
+            counts[row] += weights[n]
+
+
+@kernel
+def _add_binned(rows: Ints, lengths: Ints, weights: Floats, bins: Ints, counts: Floats) -> None:
+    for n in range(len(rows)):
+        weight = weights[n]
+        for k in range(lengths[n]):
+            counts[rows[n, k], bins[n, k]] += weight
+
+
+@kernel
+def _score(
+    rows: Ints,
+    available: Floats,
+    worth: Floats,
+    excess: Floats,
+    typical: Floats,
+    longest: float,
+    size: int,
+    scores: Ints,
+) -> None:
+    """`available` is what the items that each person answered are worth."""
+    for n in range(len(rows)):
+        whole = 0.0
+        for row in rows[n]:
+            whole += excess[row]
+        for k, row in enumerate(rows[n]):
+            stretch = 1.0
+            if available[n] < longest:
+                stretch = (longest - worth[row] + HALF_RELIABLE) / (available[n] - worth[row] + HALF_RELIABLE)
+            scores[n, k] = min(max(int(typical[row] + stretch * (whole - excess[row]) + 0.5), 0), size - 1)
 
 
 def cluster_residuals(counts: Floats) -> Floats:

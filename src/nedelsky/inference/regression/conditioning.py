@@ -5,6 +5,7 @@ likelihood depends on those only through their `local` parameters: their means, 
 group's precision matrix. Derivatives are found in those, and then carried to the whole vector.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -73,14 +74,16 @@ class Conditioning:
 
     def precisions(self, x: Floats) -> Floats:
         """Groups by traits by traits."""
-        return np.tensordot(x[self.group_positions[:, self.n_traits :]], self.basis, 1)
+        return np.asarray(np.einsum("gk,kab->gab", x[self.group_positions[:, self.n_traits :]], self.basis))
 
     def predictions(self, x: Floats, persons: slice = slice(None)) -> Floats:
         """Persons by traits."""
-        intercepts = x[self.group_positions[:, : self.n_traits]][self.groups[persons]]
+        intercepts = x[self.group_positions[:, : self.n_traits]].take(self.groups[persons], axis=0)
         if self.offsets is not None:
             intercepts = intercepts + self.offsets[persons]
-        return np.asarray(intercepts + self.predictors.values[persons] @ x[self.slopes].T)
+        if self.slopes.size:
+            intercepts = intercepts + self.predictors.values[persons] @ x[self.slopes].T
+        return np.asarray(intercepts)
 
     def with_precisions(self, x: Floats, precisions: Floats) -> Floats:
         changed = x.copy()
@@ -101,7 +104,19 @@ class Conditioning:
 
     def densities(self, x: Floats, persons: slice, features: Floats) -> Floats:
         """Each person's prior density, up to a constant: persons by nodes."""
-        groups, means, precisions = self.groups[persons], self.predictions(x, persons), self.precisions(x)
+        return self._densities(
+            self.groups[persons], self.predictions(x, persons), self.precisions(x), features
+        )
+
+    def distinct_densities(self, x: Floats, features: Floats) -> Callable[[slice], tuple[Floats, Ints]]:
+        """For any people, some `densities` and which each has. Without covariates, a group shares one."""
+        if self.slopes.size or self.offsets is not None:
+            return lambda who: (self.densities(x, who, features), np.arange(len(self.groups[who])))
+        intercepts = x[self.group_positions[:, : self.n_traits]]
+        of_groups = self._densities(np.arange(len(intercepts)), intercepts, self.precisions(x), features)
+        return lambda who: (of_groups, self.groups[who])
+
+    def _densities(self, groups: Ints, means: Floats, precisions: Floats, features: Floats) -> Floats:
         natural_means = np.einsum("nab,nb->na", precisions[groups], means)
         constants = (np.linalg.slogdet(precisions)[1][groups] - (natural_means * means).sum(1)) / 2
         logs: Floats = (
@@ -121,24 +136,26 @@ class Conditioning:
         """Each person's gradient and observed information (Louis, 1982) in their local parameters.
 
         `mean` and `covariance` are the posterior mean and covariance of the `features`, less the last.
+        In these and in the results people are the last axis, along which NumPy is quick.
         """
-        groups, centres, precisions = self.groups[persons], self.predictions(x, persons), self.precisions(x)
+        groups, centres, precisions = self.groups[persons], self.predictions(x, persons).T, self.precisions(x)
         of_means, of_entries = slice(self.n_traits), slice(self.n_traits, None)
-        traces, curvatures = (each[groups] for each in self._log_det_derivatives(precisions))
-        cross_terms = np.einsum("kab,nb->nka", self.basis, centres)
-        expected = np.hstack([centres, -np.einsum("nka,na->nk", cross_terms, centres) / 2 - traces])
-
-        jacobian, complete = np.tile(np.eye(mean.shape[1]), (len(mean), 1, 1)), np.zeros_like(covariance)
-        jacobian[:, of_means, of_means] = complete[:, of_means, of_means] = precisions[groups]
-        jacobian[:, of_entries, of_means] = cross_terms
-        complete[:, of_entries, of_entries] = curvatures
-        complete[:, of_entries, of_means] = cross_terms - np.einsum(
-            "kab,nb->nka", self.basis, mean[:, of_means]
+        precisions, traces, curvatures = (
+            np.moveaxis(each, 0, -1).take(groups, axis=-1)
+            for each in (precisions, *self._log_det_derivatives(precisions))
         )
-        complete[:, of_means, of_entries] = complete[:, of_entries, of_means].mT
-        return np.einsum(
-            "nij,nj->ni", jacobian, mean - expected
-        ), complete - jacobian @ covariance @ jacobian.mT
+        cross_terms = np.einsum("kab,bn->kan", self.basis, centres)
+        expected = np.vstack([centres, -np.einsum("kan,an->kn", cross_terms, centres) / 2 - traces])
+
+        jacobian, complete = np.zeros((2, *covariance.shape))
+        jacobian[of_means, of_means] = complete[of_means, of_means] = precisions
+        jacobian[of_entries, of_means] = cross_terms
+        jacobian[of_entries, of_entries] = np.eye(len(self.basis))[..., None]
+        complete[of_entries, of_entries] = curvatures
+        complete[of_entries, of_means] = cross_terms - np.einsum("kab,bn->kan", self.basis, mean[of_means])
+        complete[of_means, of_entries] = complete[of_entries, of_means].swapaxes(0, 1)
+        missing = np.einsum("ikn,jkn->ijn", np.einsum("ijn,jkn->ikn", jacobian, covariance), jacobian)
+        return np.einsum("ijn,jn->in", jacobian, mean - expected), complete - missing
 
     def prior(self, x: Floats) -> tuple[float, Floats, Floats]:
         """The log prior, its gradient and its information. It adds one typical person to each group."""
@@ -179,9 +196,14 @@ class Conditioning:
     def information(self, local: Floats) -> Floats:
         """The sum of everyone's `local` information, in terms of the whole vector."""
         matrix = np.zeros((len(self.start),) * 2)
-        for positions, members in zip(self.group_positions, self._members, strict=True):
+        entries = local.reshape(len(local), -1).T
+        of_groups = np.array([np.bincount(self.groups, entry, len(self.means)) for entry in entries]).T
+        places = self.group_positions[:, :, None], self.group_positions[:, None]
+        matrix[places] = of_groups.reshape(-1, *local.shape[1:])
+        for positions, members in zip(
+            self.group_positions, self._members if self.slopes.size else (), strict=False
+        ):
             blocks, values = local[members], self.predictors.values[members]
-            matrix[np.ix_(positions, positions)] = blocks.sum(0)
             for trait, slopes in enumerate(self.slopes):
                 matrix[np.ix_(positions, slopes)] = blocks[:, trait].T @ values
                 for other, others in enumerate(self.slopes):

@@ -6,12 +6,13 @@ import numpy as np
 
 from nedelsky import progress
 from nedelsky.arrays import Bools, Floats, Ints
-from nedelsky.engine.grid import Axis, Grid
+from nedelsky.engine.grid import Grid
 from nedelsky.engine.sandwich import sum_squares, totals_of
 from nedelsky.inference.regression.clusters import ClusterEffects, composition
 from nedelsky.inference.regression.conditioning import Conditioning
 from nedelsky.inference.regression.design_variance import leverages
 from nedelsky.inference.regression.estimation import Point, solve
+from nedelsky.lanes import WIDTH, kernel, load, splat, store, total
 
 
 def draw(
@@ -87,10 +88,13 @@ def _abilities(point: Point, grid: Grid, drawn: list[tuple[Conditioning, Floats]
     """Each person's posterior quantile at their `chances`, under each of the `drawn` models."""
     features = point.model.features(grid.nodes[: point.model.n_traits])
 
+    priors = [model.distinct_densities(x, features) for model, x in drawn]
+
     def work(persons: slice, _: Floats, likelihoods: Floats) -> Floats:
-        posteriors = (likelihoods * model.densities(x, persons, features) for model, x in drawn)
-        margins = np.array([each.reshape(-1, *grid.shape).sum(1) for each in posteriors])
-        return _quantiles(margins, grid.theta, chances[:, persons]).T
+        values, likelihoods = np.empty((len(drawn), len(likelihoods))), np.ascontiguousarray(likelihoods)
+        for densities_of, of_draw, out in zip(priors, chances, values, strict=True):
+            _quantiles(likelihoods, *densities_of(persons), grid.theta.nodes[None], of_draw[persons], out)
+        return values.T
 
     batches, done = [], 0
     for batch in point.problem.each_batch(grid, work):
@@ -99,13 +103,35 @@ def _abilities(point: Point, grid: Grid, drawn: list[tuple[Conditioning, Floats]
     return np.vstack(batches)
 
 
-def _quantiles(masses: Floats, axis: Axis, chances: Floats) -> Floats:
-    """Smooth each node's mass evenly over its cell, then shrink away the variance that this adds."""
-    sums = np.vstack([np.tri(axis.size + 1, axis.size, -1), axis.nodes, axis.nodes**2]) @ masses.mT
-    below, whole = sums[:, :-2], sums[:, -3]
-    mean, target = sums[:, -2] / whole, chances * whole
-    variance = (sums[:, -1] / whole - mean**2).clip(0)
-    node = (below[:, 1:-1] <= target[:, None]).sum(1, keepdims=True, dtype=np.int16)
-    low, high = (np.take_along_axis(below, node + side, 1)[:, 0] for side in (0, 1))
-    values = axis.nodes[node[:, 0]] + axis.step * ((target - low) / (high - low) - 0.5)
-    return np.asarray(mean + (values - mean) * np.sqrt(variance / (variance + axis.step**2 / 12)))
+@kernel
+def _quantiles(
+    likelihoods: Floats, densities: Floats, which: Ints, theta: Floats, chances: Floats, values: Floats
+) -> None:
+    """Smooth each node's mass evenly over its cell, then shrink away the variance that this adds.
+
+    Person n has the prior `densities[which[n]]`. `theta` is the nodes of ability, as one row.
+    """
+    size, step = theta.shape[1], theta[0, 1] - theta[0, 0]
+    masses, before = np.empty((1, size)), np.zeros(size // WIDTH + 1)
+    for n in range(len(likelihoods)):
+        first, second = splat(0.0), splat(0.0)
+        for run in range(size // WIDTH):
+            node, mass = run * WIDTH, splat(0.0)
+            while node < likelihoods.shape[1]:
+                mass = mass + load(likelihoods, n, node) * load(densities, which[n], node)
+                node += size
+            store(masses, 0, run * WIDTH, mass)
+            before[run + 1], nodes = before[run] + total(mass), load(theta, 0, run * WIDTH)
+            first, second = first + mass * nodes, second + mass * nodes * nodes
+        mean, target = total(first) / before[-1], chances[n] * before[-1]
+        variance = max(total(second) / before[-1] - mean**2, 0.0)
+
+        run = 0
+        for later in range(1, len(before) - 1):
+            run += before[later] <= target
+        node, below, reached = run * WIDTH, before[run], before[run]
+        for offset in range(WIDTH - 1):
+            reached += masses[0, run * WIDTH + offset]
+            node, below = (node + 1, reached) if reached <= target else (node, below)
+        value = theta[0, node] + step * (min((target - below) / masses[0, node], 1.0) - 0.5)
+        values[n] = mean + (value - mean) * np.sqrt(variance / (variance + step**2 / 12))

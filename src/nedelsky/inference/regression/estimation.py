@@ -12,11 +12,11 @@ from nedelsky.arrays import Floats
 from nedelsky.data import Responses
 from nedelsky.engine.covariance import Dense
 from nedelsky.engine.grid import Grid
-from nedelsky.engine.patterns import PackedPatterns
 from nedelsky.fitting.estimate import SLACK
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.marginal import MarginalModel
+from nedelsky.fitting.passes import Passes
 from nedelsky.fitting.survey import Survey
 from nedelsky.inference.regression.conditioning import Conditioning
 from nedelsky.inference.regression.linkage import Linkage
@@ -33,20 +33,24 @@ REACH = 4.5
 # A residual SD below this is heading for 0, and the grid must not follow it.
 NARROWEST = 0.04
 # Cells that are worked on at once: few enough to stay in cache.
-BATCH = 2**16
+BATCH = 2**18
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """The log posterior to maximise: a conditioning model, and the response `patterns` under the fit's items.
+    """The log posterior to maximise: a conditioning model, and the weighted sheets under the fit's items.
 
     `grid` is the fit's.
     """
 
     model: Conditioning
-    marginal: MarginalModel
-    patterns: PackedPatterns
+    passes: Passes
+    weights: Floats
     grid: Grid
+
+    @property
+    def marginal(self) -> MarginalModel:
+        return self.passes.marginal
 
     @classmethod
     def of(cls, fitted: FittedModel, data: Responses, survey: Survey, linkage: Linkage) -> "Problem":
@@ -64,11 +68,11 @@ class Problem:
         covariances = correlations * np.exp(log_sds[:, :, None] + log_sds[:, None])
         held = marginal.rule.fixed(marginal.parameters).get(LOG_SD, np.zeros(means.shape[1], bool))
         model = Conditioning(survey.groups, predictors, means, covariances, ~held)
-        return cls(model, marginal, marginal.patterns(None, survey.weights), fitted.grid)
+        return cls(model, Passes(marginal, None, survey.weights), survey.weights, fitted.grid)
 
     def each_batch(self, grid: Grid, use: Callable[[slice, Floats, Floats], Result]) -> Iterator[Result]:
         """`use(persons, logs, likelihoods)`. A likelihood over the nodes is scaled down by `exp(logs)`."""
-        step = max(BATCH // grid.size, 256)
+        step = max(BATCH // grid.size + 1, 256)
 
         def split(persons: slice, logs: Floats, likelihoods: Floats) -> list[Result]:
             parts = [slice(first, min(first + step, len(logs))) for first in range(0, len(logs), step)]
@@ -77,24 +81,32 @@ class Problem:
                 for p in parts
             ]
 
-        for results in self.marginal.table(grid).posteriors(self.patterns, split, jointly=True):
+        for results in self.passes.posteriors(grid, split, jointly=True):
             yield from results
 
     def at(self, x: Floats, grid: Grid) -> "Point":
         """Evaluate the log posterior and its derivatives, in one pass over the people."""
         features = self.model.features(grid.nodes[: self.model.n_traits])
-        products = (features[:, None] * features).reshape(-1, grid.size).T
+        products = (features[:, None] * features).reshape(-1, grid.size)
+        densities_of = self.model.distinct_densities(x, features)
 
         def work(persons: slice, logs: Floats, likelihoods: Floats) -> tuple[Floats, ...]:
-            likelihoods *= self.model.densities(x, persons, features)
-            sums = (likelihoods @ products).reshape(len(logs), len(features), -1)
-            moments = sums[:, :-1] / sums[:, -1:, -1:]
-            mean = moments[..., -1]
-            return logs + np.log(sums[:, -1, -1]), mean, moments[..., :-1] - mean[..., None] * mean[:, None]
+            densities, which = densities_of(persons)
+            if len(densities) == 1:
+                sums = products * densities @ likelihoods.T
+            else:
+                sums = products @ np.multiply(likelihoods, densities.take(which, axis=0), out=likelihoods).T
+            sums = sums.reshape(len(features), len(features), -1)
+            moments = sums[:-1] / sums[-1, -1]
+            mean = moments[:, -1]
+            covariance = moments[:, :-1] - mean[:, None] * mean
+            return logs + np.log(sums[-1, -1]), *self.model.derivatives(x, persons, mean, covariance)
 
-        logliks, *moments = map(np.concatenate, zip(*self.each_batch(grid, work), strict=True))
-        value = float(self.patterns.weights @ logliks) + self.model.prior(x)[0]
-        return Point(self, x, grid, value, *self.model.derivatives(x, slice(None), *moments))
+        logliks, *derivatives = (
+            np.moveaxis(np.concatenate(parts, axis=-1), -1, 0)
+            for parts in zip(*self.each_batch(grid, work), strict=True)
+        )
+        return Point(self, x, grid, float(self.weights @ logliks) + self.model.prior(x)[0], *derivatives)
 
     def grid_for(self, x: Floats, present: Grid) -> Grid:
         """`present` if it serves. Covariates narrow each person's prior, and so call for closer nodes."""
@@ -134,7 +146,7 @@ class Point:
     @property
     def weights(self) -> Floats:
         """The people's sampling weights."""
-        return self.problem.patterns.weights
+        return self.problem.weights
 
     def newton(self, weights: Floats) -> tuple[Floats, Dense]:
         """The gradient and the inverse of the information under any weights. That takes no pass."""

@@ -9,6 +9,7 @@ import polars as pl
 from nedelsky.arrays import Ints
 from nedelsky.data import Cell, Responses
 from nedelsky.data.matrix import KINDS
+from nedelsky.engine.unpacked import listed
 from nedelsky.fitting.groups import group_labels
 from nedelsky.fitting.result import Fit, internals, model_of
 
@@ -64,7 +65,11 @@ def random_stream(fit: Fit, data: Responses, seed: int) -> np.random.Generator:
 
 def _signatures(data: Responses) -> Ints:
     """A number for each person that tells unequal sheets apart, however they are stored."""
-    table = np.random.default_rng(0).integers(2**31, size=(data.n_items, KINDS), dtype=np.int32)
+    table = (
+        np.random.default_rng(0).integers(2**31, size=(data.n_items, KINDS), dtype=np.int32).astype(np.uint32)
+    )
     table[:, Cell.NOT_ADMINISTERED] = 0
-    sums = data.matrix.each_chunk(lambda _, matrix: matrix.look_up(table).sum(1, dtype=np.int64))
+    sums = data.matrix.each_chunk(
+        lambda _, matrix: listed(matrix.answers, matrix.items, table, 0)[0].sum(1, dtype=np.int64)
+    )
     return np.concatenate(list(sums))

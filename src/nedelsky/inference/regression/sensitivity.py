@@ -31,7 +31,7 @@ def sensitivities(point: Point, evaluation: Evaluation, gain: Floats) -> Floats:
     first, features = Derivatives(evaluation).first, model.features(grid.nodes[: model.n_traits])
 
     def work(persons: slice, _: Floats, likelihoods: Floats) -> Floats:
-        rows, weights = problem.patterns.rows(persons), problem.patterns.weights[persons]
+        rows, weights = problem.marginal.encoding.rows(persons), problem.weights[persons]
         posteriors = likelihoods * model.densities(point.x, persons, features)
         posteriors /= posteriors.sum(1, keepdims=True)
         gradients = model.complete_gradients(point.x, persons, grid.nodes)
