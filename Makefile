@@ -1,28 +1,17 @@
-# Each target sets up what it needs, in .venv. The machine needs only make and Python 3.11 or later.
+# Each target sets up what it needs, in .venv. The machine needs only make and Python 3.15 or later.
 PYTHON ?= python3
 VENV ?= .venv
 PEERS ?= .peers
-LOWEST ?= .lowest
 CONDA ?= micromamba
 BIN := $(VENV)/bin
 
-.PHONY: demo test lowest lint wheel bench peers
+.PHONY: demo test lint wheel bench peers
 
 demo: $(VENV)/.installed
 	$(BIN)/nedelsky demo --out demo
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest --numprocesses auto $(ARGS)
-
-# Runs the tests on the oldest versions that pyproject.toml allows, in an environment of its own.
-# Use the oldest Python too, because those versions have no wheels for a much newer one.
-lowest:
-	$(PYTHON) -m venv --clear $(LOWEST)
-	$(LOWEST)/bin/python -m pip install --quiet --disable-pip-version-check uv
-	$(LOWEST)/bin/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct --only-binary :all: \
-	  --extra cluster pyproject.toml > $(LOWEST)/versions.txt
-	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/versions.txt --editable '.[dev]'
-	$(LOWEST)/bin/pytest $(or $(ARGS),--numprocesses auto)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -45,7 +34,7 @@ bench: $(VENV)/.installed
 
 # The programs that `make bench` times us against. The R packages need micromamba, mamba or conda.
 peers:
-	$(CONDA) create --yes --prefix $(abspath $(PEERS))/R --override-channels --channel conda-forge r-mirt r-sirt
+	$(CONDA) create --yes --prefix $(abspath $(PEERS))/R --override-channels --channel conda-forge r-mirt r-sirt r-tam
 	$(PYTHON) -m venv $(PEERS)/py
 	$(PEERS)/py/bin/python -m pip install --quiet mirt polars matplotlib theta-irt
 

@@ -133,9 +133,9 @@ def power(fault: str, n_persons: int, replications: int) -> list[str]:
                 .to_numpy()
             )
             if name == "person_fit":
-                found[name].append(rows[: exam.n_aberrant].mean(0))
+                found[name].append(tuple(rows[: exam.n_aberrant].mean(0)))
             else:
-                found[name].append(rows[: 3 if name == "option_ratios" else 1].max(0))
+                found[name].append(tuple(rows[: 3 if name == "option_ratios" else 1].max(0)))
     return [
         "{:.0%} ({:.0%})".format(*np.mean(found[name], axis=0)) if name in aimed else "" for name in TESTS
     ]

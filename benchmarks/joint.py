@@ -29,7 +29,7 @@ def held_out(data: nd.Responses, *, after_omit: bool) -> float:
     fold, total = np.arange(data.n_persons) % 3, 0.0
     for number in range(3):
         fit = nd.fit(data.take(fold != number), se=False, after_omit=after_omit)
-        total += sheet_logliks(model_of(fit), data.take(fold == number)).sum()
+        total += float(sheet_logliks(model_of(fit), data.take(fold == number)).sum())
     return float(1000 * total / (data.cells != nd.Cell.NOT_ADMINISTERED).sum())
 
 

@@ -81,7 +81,7 @@ def main(folder: str, limit: str, *settings: str) -> None:
         try:
             feature()
             outcome = f"{time.perf_counter() - start:.3f}"
-        except (TimeoutError, MemoryError):
+        except TimeoutError, MemoryError:
             outcome = "stopped"
         except nd.InputError:
             outcome = "refused"

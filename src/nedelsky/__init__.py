@@ -6,8 +6,108 @@
 ['id', 'n_correct', 'points', 'max_points', 'theta', 'theta_se']
 """
 
-import lazy_loader
+# Each name is imported when first used, so that the command line starts without the numerical libraries.
+lazy from nedelsky import plot
+lazy from nedelsky.analysis.blanks.bounds import KnowledgeBounds, knowledge_bounds
+lazy from nedelsky.analysis.blanks.diagnostics import BlankDiagnostics, blank_diagnostics
+lazy from nedelsky.analysis.blanks.knowledge import Knowledge, knowledge
+lazy from nedelsky.analysis.blanks.patterns import patterned_sheets
+lazy from nedelsky.analysis.checks.battery import Checks, check
+lazy from nedelsky.analysis.checks.blanks import BlankFit, blank_fit
+lazy from nedelsky.analysis.checks.items import ItemFit, item_fit
+lazy from nedelsky.analysis.checks.pairs import item_dependence
+lazy from nedelsky.analysis.checks.persons import person_fit
+lazy from nedelsky.analysis.checks.ratios import option_ratios
+lazy from nedelsky.analysis.checks.slopes import SlopeTests, slope_tests
+lazy from nedelsky.analysis.compare import Comparison, compare
+lazy from nedelsky.analysis.credit import PartialCredit, partial_credit
+lazy from nedelsky.analysis.dif import Dif, dif
+lazy from nedelsky.analysis.populations.plausible import PlausibleValues, plausible_values
+lazy from nedelsky.analysis.populations.pooling import Pooled, pool
+lazy from nedelsky.analysis.populations.regression import Regression, regress
+lazy from nedelsky.analysis.populations.rules import groups_by_rule
+lazy from nedelsky.analysis.precision.expected import ExpectedScores, expected_scores
+lazy from nedelsky.analysis.precision.information import Information, information
+lazy from nedelsky.analysis.precision.number_correct import number_correct
+lazy from nedelsky.analysis.precision.reliability import reliability
+lazy from nedelsky.analysis.review import Review, review
+lazy from nedelsky.analysis.standard.setting import Standard, standard
+lazy from nedelsky.classical.findings import Finding
+lazy from nedelsky.classical.points import MarkScheme
+lazy from nedelsky.classical.rescoring import rescore
+lazy from nedelsky.data import Cell, Item, Responses, read
+lazy from nedelsky.errors import InputError
+lazy from nedelsky.fitting.cluster import Partitions, scan
+lazy from nedelsky.fitting.fit import fit
+lazy from nedelsky.fitting.result import Fit, load
+lazy from nedelsky.fitting.settings import Settings
+lazy from nedelsky.pipeline.request import Request
+lazy from nedelsky.pipeline.steps import Analysis, analyze
+lazy from nedelsky.reporting.page import Report, report
+lazy from nedelsky.simulation import Simulation, simulate
 
-# The names are those of __init__.pyi. Each is imported when first used, so that the command line starts
-# without the numerical libraries.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "Analysis",
+    "BlankDiagnostics",
+    "BlankFit",
+    "Cell",
+    "Checks",
+    "Comparison",
+    "Dif",
+    "ExpectedScores",
+    "Finding",
+    "Fit",
+    "Information",
+    "InputError",
+    "Item",
+    "ItemFit",
+    "Knowledge",
+    "KnowledgeBounds",
+    "MarkScheme",
+    "PartialCredit",
+    "Partitions",
+    "PlausibleValues",
+    "Pooled",
+    "Regression",
+    "Report",
+    "Request",
+    "Responses",
+    "Review",
+    "Settings",
+    "Simulation",
+    "SlopeTests",
+    "Standard",
+    "analyze",
+    "blank_diagnostics",
+    "blank_fit",
+    "check",
+    "compare",
+    "dif",
+    "expected_scores",
+    "fit",
+    "groups_by_rule",
+    "information",
+    "item_dependence",
+    "item_fit",
+    "knowledge",
+    "knowledge_bounds",
+    "load",
+    "number_correct",
+    "option_ratios",
+    "partial_credit",
+    "patterned_sheets",
+    "person_fit",
+    "plausible_values",
+    "plot",
+    "pool",
+    "read",
+    "regress",
+    "reliability",
+    "report",
+    "rescore",
+    "review",
+    "scan",
+    "simulate",
+    "slope_tests",
+    "standard",
+]

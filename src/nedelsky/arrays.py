@@ -1,15 +1,16 @@
 """Names for the array types that pass between modules, and two ways of picking their rows."""
 
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Cells: TypeAlias = NDArray[np.int8]
-Bools: TypeAlias = NDArray[np.bool_]
-Array = TypeVar("Array", Floats, Ints)
+type Floats = NDArray[np.floating[Any]]
+type Ints = NDArray[np.integer[Any]]
+type Cells = NDArray[np.int8]
+type Numbers = Floats | Ints | np.floating[Any] | np.integer[Any] | float
+"""An array of numbers, or just one."""
+type Bools = NDArray[np.bool_]
 
 
 def distinct_rows(matrix: Bools | Ints) -> tuple[Ints, Ints]:

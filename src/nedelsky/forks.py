@@ -14,12 +14,9 @@ from functools import cache, wraps
 from importlib import import_module
 from io import BufferedReader
 from pathlib import Path
-from typing import IO, Any, ParamSpec, TypeVar, cast
+from typing import IO, Any, cast
 
 import polars as pl
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 # Seconds. Taking a busy Polars for a stuck one costs only time.
 PATIENCE = 2.0
@@ -27,7 +24,7 @@ PATIENCE = 2.0
 _functions: dict[tuple[str, str], Callable[..., Any]] = {}
 
 
-def fork_safe(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def fork_safe[**Arguments, Result](function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     _functions[name := (function.__module__, function.__qualname__)] = function
 
     @wraps(function)

@@ -8,7 +8,7 @@ import operator
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from llvmlite import ir
@@ -17,16 +17,15 @@ from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def kernel(function: _Function) -> _Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function once for each installation, and run it without the GIL."""
     compiled = numba.njit(function, nogil=True, error_model="numpy")
     # With nowhere to write, not even the user's own cache folder, each process compiles afresh.
     with suppress(RuntimeError):
         compiled.enable_caching()
-    return cast(_Function, compiled)
+    return cast(Function, compiled)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]

@@ -55,7 +55,7 @@ class Normal:
     index: Ints
 
     @classmethod
-    def of(cls, layout: Layout) -> "Normal":
+    def of(cls, layout: Layout) -> Normal:
         return cls(np.hstack([layout.positions[name] for name in NAMES]))
 
     def rows(self, values: Floats, grid: Grid) -> Weights:

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from scipy.special import chdtri, gammaincc
 
-from nedelsky.arrays import Bools, Floats
+from nedelsky.arrays import Bools, Floats, Numbers
 
 LEVEL = 0.05
 # A gamma distribution with this skewness is normal for all purposes.
@@ -29,7 +29,7 @@ def verdicts(p: Floats, found: Bools, has_power: Bools) -> pl.Series:
     return pl.Series(found).scatter(np.flatnonzero(np.isnan(p) | ~(found | has_power)), None)
 
 
-def upper_tail(z: Floats, skewness: Floats) -> Floats:
+def upper_tail(z: Numbers, skewness: Numbers) -> Floats:
     """The chance of exceeding `z` SDs above the mean, from the gamma distribution of that skewness.
 
     A negative skewness counts as none, since its gamma would call the largest values impossible.

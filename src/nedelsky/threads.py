@@ -6,12 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 RUN_CELLS = 2**18
 POOL = "nedelsky-pool"
@@ -35,7 +31,7 @@ def _process(pid: int) -> _Process:
     return _Process()
 
 
-def in_parallel(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
+def in_parallel[Job, Result](work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
     """Results in the jobs' order. Jobs not yet begun are dropped if the caller is interrupted.
 
     One of the pool's own jobs runs these in turn, since waiting for the pool could block it.

@@ -39,7 +39,7 @@ def faults(figures: Classical) -> Iterator[Finding]:
 
 
 def _degenerate(item: Item, counts: Ints) -> Finding | None:
-    answered, correct = counts[:MAX_OPTIONS].sum(), counts[list(item.keys)].sum()
+    answered, correct = int(counts[:MAX_OPTIONS].sum()), int(counts[list(item.keys)].sum())
     if not answered:
         return Finding(
             "unanswered", (item.name,), "Nobody answered it.", "Check that it was printed and read in."
@@ -62,7 +62,7 @@ def _degenerate(item: Item, counts: Ints) -> Finding | None:
 
 def _degenerate_marks(item: Item, counts: Ints) -> Finding | None:
     """Few full marks, or none, are no fault. The same mark for everyone is."""
-    name, marked = (item.name,), counts.sum()
+    name, marked = (item.name,), int(counts.sum())
     is_constant = counts.max() == marked
     if marked < (FEWEST_RIGHT_OR_WRONG if is_constant else FEWEST_ANSWERS):
         problem = f"Only {marked} answered it: too few to tell whether it is sound."
@@ -92,13 +92,13 @@ def _no_discrimination(figures: Classical, number: int) -> Finding | None:
 
 def _unused(item: Item, counts: Ints) -> Iterator[Finding]:
     chosen, answered = counts[list(item.distractors)], counts[:MAX_OPTIONS].sum()
-    is_unused = _bound(chosen, chosen.sum(), SURE) < OF_EVEN_SHARE / len(chosen)
+    is_unused = _bound(chosen, int(chosen.sum()), SURE) < OF_EVEN_SHARE / len(chosen)
     is_unused &= chosen < RARE * answered
     if is_unused.any():
         labels = " or ".join(item.options[option] for option in np.compress(is_unused, item.distractors))
         problem = f"Almost nobody chose option {labels} ({chosen[is_unused].sum():,} of {answered:,})."
         advice = "Put a more plausible mistake in its place next time."
-        yield Finding("unused_distractor", (item.name,), problem, advice, is_unused.sum(), labels)
+        yield Finding("unused_distractor", (item.name,), problem, advice, int(is_unused.sum()), labels)
 
 
 def _heavy_omitting(data: Responses, counts: Ints) -> Iterator[Finding]:

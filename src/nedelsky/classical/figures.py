@@ -47,7 +47,7 @@ class Classical:
     discrimination: Floats
 
     @classmethod
-    def of(cls, data: Responses, set_aside: Bools | None = None, *, evenly: bool = False) -> "Classical":
+    def of(cls, data: Responses, set_aside: Bools | None = None, *, evenly: bool = False) -> Classical:
         """The figures of these sheets.
 
         Items that are `set_aside` add nothing to anyone's rest score. With `evenly`, all others weigh alike.
@@ -85,7 +85,7 @@ class Classical:
         )
 
     @cached_property
-    def evenly(self) -> "Classical":
+    def evenly(self) -> Classical:
         """The figures by which faults are judged: one heavy item at fault cannot make the rest look bad."""
         return Classical.of(self.data, evenly=True) if has_several_marks(self.data.items).any() else self
 

@@ -45,7 +45,7 @@ class Choices(NamedTuple):
     is_key: Bools
 
     @classmethod
-    def of(cls, figures: Classical) -> "Choices":
+    def of(cls, figures: Classical) -> Choices:
         keys = figures.data.credit[:, :MAX_OPTIONS] == 1
         first = keys & (keys.cumsum(1) == 1)
         sizes = np.array([[len(item.options)] for item in figures.data.items])

@@ -191,5 +191,5 @@ def _number(text: float | str) -> float:
     top, _, bottom = str(text).replace(",", ".").partition("/")
     try:
         return float(top) / float(bottom or 1)
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         return np.nan

@@ -1,12 +1,13 @@
 """The `nedelsky` command.
 
-Modules here import the numerical code inside the functions that use it, so `--help` does not wait for it.
+Modules here import the numerical code lazily, so `--help` does not wait for it.
 """
 
 import io
 import signal
 import sys
 from typing import Annotated
+lazy from importlib.metadata import version
 
 import typer
 
@@ -31,8 +32,6 @@ for function in (demo, analyze, score, rescore, standard, compare, simulate):
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
         typer.echo(f"nedelsky {version('nedelsky')}")
         raise typer.Exit
 

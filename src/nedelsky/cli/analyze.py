@@ -20,6 +20,7 @@ from nedelsky.cli.options import (
     ResponsesFile,
     ScoringMethod,
 )
+lazy from nedelsky.pipeline.folder import check_destination
 
 # The further tables that are short enough for the screen, with their titles.
 ON_SCREEN = {
@@ -97,8 +98,6 @@ def analyze(
     ] = False,
 ) -> None:
     """Fit a model to an exam, score everyone, and write the results."""
-    from nedelsky.pipeline.folder import check_destination
-
     request = nd.Request(
         responses,
         key,

@@ -11,6 +11,7 @@ import typer
 
 from nedelsky.cli import flags, terminal
 from nedelsky.errors import InputError
+lazy from nedelsky.readers import text_encoding
 
 
 def as_command(function: Callable[..., None]) -> Callable[..., None]:
@@ -28,8 +29,6 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(function)
     def command(**values: Any) -> None:
-        from nedelsky.readers import text_encoding
-
         encoding = values.get("encoding")
         for name, group in groups.items():
             values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})

@@ -1,16 +1,15 @@
 """`nedelsky compare`: models and blank rules, side by side."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+lazy import polars as pl
 
 import nedelsky as nd
 from nedelsky.cli import summary, terminal
 from nedelsky.cli.options import KeyFile, Reading, ResponsesFile
-
-if TYPE_CHECKING:
-    import polars as pl
+lazy from nedelsky import output
 
 OUTCOMES = {
     "option": "which option was chosen",
@@ -51,8 +50,6 @@ def compare(
     reading: Reading,
 ) -> None:
     """Rank models and blank rules by how well they predict sheets that they have not seen."""
-    from nedelsky import output
-
     output.check_writable([out] if out else [], inputs=[responses, key, *reading.files])
     with terminal.progress_bar():
         data = reading.read(responses, key)
@@ -78,7 +75,7 @@ def compare(
         terminal.section("Wrote", str(out))
 
 
-def _show_set(rows: "pl.DataFrame") -> None:
+def _show_set(rows: pl.DataFrame) -> None:
     number, outcome, blanks = rows.select("set", "outcome", "blanks").row(0)
     title = f"Set {number}: {OUTCOMES[outcome]}, with {BLANKS.get(blanks, f'blanks scored as in {blanks}')}"
 

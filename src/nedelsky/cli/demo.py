@@ -9,14 +9,13 @@ from nedelsky.cli.analyze import Extras, analyze
 from nedelsky.cli.flags import command_line
 from nedelsky.cli.options import Fitting, Marking, OutFolder, Reading
 from nedelsky.cli.simulate import write_exam
+lazy from nedelsky.pipeline.folder import REPORT
 
 MISKEYED, PASS_MARK = 6, "50%"
 
 
 def demo(out: OutFolder = Path("demo")) -> None:
     """Analyse a simulated exam. Needs no input."""
-    from nedelsky.pipeline.folder import REPORT
-
     # A folder of its own, so that `--out .` cannot land on the user's responses.csv.
     folder = out / "simulated"
     exam = nd.simulate(1000, 30, seed=1)

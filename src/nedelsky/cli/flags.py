@@ -47,7 +47,7 @@ def command_line(words: Iterable[str]) -> str:
 def _rewritten(match: re.Match[str]) -> str:
     try:
         arguments = _arguments(match[1])
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return match[0]
     options = [(OPTION_OF.get(name, name), value) for name, value in arguments]
     if not options or not all(option in _options for option, _ in options):

@@ -3,14 +3,12 @@
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import Annotated, Any, cast
 
 import typer
 
 import nedelsky as nd
-
-if TYPE_CHECKING:
-    from nedelsky.data.reading.options import ReadingOptions
+lazy from nedelsky.data.reading.options import ReadingOptions
 
 
 class Method(StrEnum):
@@ -118,12 +116,12 @@ class Reading:
         return [path for path in (self.design, self.elements, self.crossed, self.version_map) if path]
 
     @property
-    def options(self) -> "ReadingOptions":
+    def options(self) -> ReadingOptions:
         """As `nedelsky.read` takes them."""
         plural = {"covariate": "covariates", "missing_code": "missing_codes"}
         return cast("ReadingOptions", {plural.get(name, name): value for name, value in vars(self).items()})
 
-    def read(self, responses: Path, key: "str | nd.Fit | None") -> "nd.Responses":
+    def read(self, responses: Path, key: str | nd.Fit | None) -> nd.Responses:
         return nd.read(responses, key, **self.options)
 
 
@@ -189,7 +187,7 @@ class Fitting:
     ] = None
 
     @property
-    def settings(self) -> "nd.Settings":
+    def settings(self) -> nd.Settings:
         se = self.se is StandardErrors.AUTO or (self.se is not StandardErrors.NONE and self.se.value)
         return nd.Settings(
             model=self.model,
@@ -223,7 +221,7 @@ class Marking:
         ),
     ] = None
 
-    def scheme(self, saved: "nd.MarkScheme | None" = None) -> "nd.MarkScheme | None":
+    def scheme(self, saved: nd.MarkScheme | None = None) -> nd.MarkScheme | None:
         """The saved scheme, with whatever these options say instead."""
         given: dict[str, Any] = {name: value for name, value in vars(self).items() if value is not None}
         return replace(saved or nd.MarkScheme(), **given) if given else saved

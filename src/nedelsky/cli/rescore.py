@@ -10,6 +10,7 @@ import nedelsky as nd
 from nedelsky.cli import summary, terminal
 from nedelsky.cli.options import KeyFile, Marking, Reading, ResponsesFile
 from nedelsky.errors import InputError
+lazy from nedelsky import output
 
 
 def rescore(
@@ -30,8 +31,6 @@ def rescore(
     reading: Reading,
 ) -> None:
     """Show whose scores and pass decisions a corrected key changes."""
-    from nedelsky import output
-
     pairs = [text.rpartition("=") for text in correct or ()]
     corrections = {item.strip(): new for item, _, new in pairs}
     if bool(correct) == bool(corrected_key) or "" in corrections or len(corrections) < len(pairs):

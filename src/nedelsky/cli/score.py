@@ -8,6 +8,8 @@ import typer
 import nedelsky as nd
 from nedelsky.cli import summary, terminal
 from nedelsky.cli.options import Marking, Method, Reading, ResponsesFile, ScoringMethod
+lazy from nedelsky import output
+lazy from nedelsky.fitting.result import internals, model_of, with_internals
 
 
 def score(
@@ -20,9 +22,6 @@ def score(
     method: ScoringMethod = Method.EAP,
 ) -> None:
     """Score new sheets with a saved model's key, codes, marking and blank rule."""
-    from nedelsky import output
-    from nedelsky.fitting.result import internals, model_of, with_internals
-
     output.check_writable([out], inputs=[model, responses, *reading.files])
     with terminal.progress_bar():
         fit = nd.load(model)

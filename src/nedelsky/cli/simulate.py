@@ -8,6 +8,7 @@ import typer
 import nedelsky as nd
 from nedelsky.cli import summary
 from nedelsky.cli.options import OutFolder
+lazy from nedelsky import output
 
 
 def simulate(
@@ -45,10 +46,8 @@ def simulate(
     summary.show_written(out, write_exam(out, exam))
 
 
-def write_exam(folder: Path, exam: "nd.Simulation") -> list[str]:
+def write_exam(folder: Path, exam: nd.Simulation) -> list[str]:
     """Write the exam's files, and return their names."""
-    from nedelsky import output
-
     tables = {
         "responses.csv": exam.sheet,
         "key.csv": exam.key,

@@ -11,6 +11,11 @@ from nedelsky.cli import summary
 from nedelsky.cli.flags import as_flags
 from nedelsky.cli.options import KeyFile, NegativeMarking, Reading
 from nedelsky.errors import InputError
+lazy from nedelsky import output
+lazy from nedelsky.data.reading.key import is_annulled
+lazy from nedelsky.data.reading.key_forms import read_key
+lazy from nedelsky.data.reading.labels import canonical
+lazy from nedelsky.text import fold, listed
 
 RECORD = "standard.json"
 LINES = {
@@ -45,8 +50,6 @@ def standard(
     reading: Reading,
 ) -> None:
     """Set a pass mark by Nedelsky's method."""
-    from nedelsky import output
-
     if not key and not model:
         raise InputError(
             "The ratings need the items and their keys. Give --key, or --model with a model.json."
@@ -76,13 +79,8 @@ def standard(
         summary.show_written(out, files)
 
 
-def _refuse_another_key(fit: "nd.Fit", key: str) -> None:
+def _refuse_another_key(fit: nd.Fit, key: str) -> None:
     """The model's own key is used, so one that was corrected since must not pass unnoticed."""
-    from nedelsky.data.reading.key import is_annulled
-    from nedelsky.data.reading.key_forms import read_key
-    from nedelsky.data.reading.labels import canonical
-    from nedelsky.text import fold, listed
-
     given, saved = read_key(key), read_key(fit)
     if not given.named and len(given.entries) == len(saved.positions):
         given = given.calling(saved.positions)

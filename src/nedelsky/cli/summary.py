@@ -4,33 +4,30 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 from pathlib import Path
 from string import Formatter
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import polars as pl
 
 from nedelsky.cli import terminal
 from nedelsky.cli.flags import as_flags
 from nedelsky.text import counted
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    import nedelsky as nd
-    from nedelsky.analysis.verdict import Verdict
-    from nedelsky.arrays import Ints
+lazy import nedelsky as nd
+lazy from nedelsky.analysis.verdict import Verdict
+lazy from nedelsky.arrays import Ints
+lazy from nedelsky.classical.figures import counts_of_present
+lazy from nedelsky.fitting.blank_range import has_range
+lazy from nedelsky.fitting.result import internals, model_of, sheets_of
 
 MAX_ROWS = 50
 MAX_NAMES = 10
 
 
-def show_data(path: Path, data: "nd.Responses") -> None:
-    from nedelsky.classical.figures import counts_of_present
-
+def show_data(path: Path, data: nd.Responses) -> None:
     _show_read(path, data, data.counts(), counts_of_present(data))
 
 
-def show_sitting(path: Path, analysis: "nd.Analysis") -> None:
+def show_sitting(path: Path, analysis: nd.Analysis) -> None:
     """As `show_data`, for fitted sheets, which may be on a cluster."""
-    from nedelsky.fitting.result import internals, sheets_of
-
     of_present = analysis.review.sitting.counts
     if distributed := internals(analysis.fit).distributed:
         _show_read(path, distributed.outline, distributed.counts(), of_present)
@@ -39,7 +36,7 @@ def show_sitting(path: Path, analysis: "nd.Analysis") -> None:
         _show_read(path, data, data.counts(), of_present)
 
 
-def _show_read(path: Path, data: "nd.Responses", of_all: "Ints", of_present: "Ints") -> None:
+def _show_read(path: Path, data: nd.Responses, of_all: Ints, of_present: Ints) -> None:
     people, items, blanks = data.describe(of_all).splitlines()
     n_present = of_present[0].sum()
     if n_absent := of_all[0].sum() - n_present:
@@ -49,9 +46,7 @@ def _show_read(path: Path, data: "nd.Responses", of_all: "Ints", of_present: "In
     terminal.section(f"Read {path}", people, items, blanks)
 
 
-def show_fit(fit: "nd.Fit") -> None:
-    from nedelsky.fitting.result import internals, model_of
-
+def show_fit(fit: nd.Fit) -> None:
     outcome = "converged" if fit.converged else "NOT CONVERGED, so do not rely on these estimates"
     figures = {name: value for name, value in internals(fit).figures.items() if value is not None}
     by_model = Counter(each.name for each in model_of(fit).measurement.models if each.outcome == "score")
@@ -68,7 +63,7 @@ def show_fit(fit: "nd.Fit") -> None:
     show_estimates("Items", fit.items.drop("flags", "likely_key"))
 
 
-def show_findings(findings: Sequence["nd.Finding"]) -> None:
+def show_findings(findings: Sequence[nd.Finding]) -> None:
     lines = [f"{_some_of(each.items)} ({each.flag}): {each.problem} {each.advice}" for each in findings]
     if rest := lines[MAX_NAMES:]:
         lines[MAX_NAMES:] = [f"{len(rest):,} more are in the items' flags."]
@@ -76,17 +71,15 @@ def show_findings(findings: Sequence["nd.Finding"]) -> None:
         terminal.bullets("Flagged items, worst first", lines)
 
 
-def show_passes(scores: "pl.DataFrame") -> None:
+def show_passes(scores: pl.DataFrame) -> None:
     if "passed" in scores.columns:
         passed = scores["passed"]
         absent = f"; {passed.null_count():,} absent" * passed.has_nulls()
         terminal.section("Passed", f"{passed.sum():,} of {passed.count():,}{absent}")
 
 
-def show_groups(groups: "pl.DataFrame") -> None:
+def show_groups(groups: pl.DataFrame) -> None:
     """A range that is a point for every group is left out."""
-    from nedelsky.fitting.blank_range import has_range
-
     if not has_range(groups):
         show_estimates("Groups", groups.drop("mean_low", "mean_high", strict=False))
         return
@@ -100,7 +93,7 @@ def show_groups(groups: "pl.DataFrame") -> None:
     )
 
 
-def show_verdict(verdict: "Verdict") -> None:
+def show_verdict(verdict: Verdict) -> None:
     terminal.bullets("Verdict", [verdict.headline, verdict.summary])
     if verdict.checked:
         terminal.bullets("What was checked", verdict.checked)
@@ -118,7 +111,7 @@ def show_figures(title: str, lines: Iterable[str], figures: Mapping[str, float |
         terminal.section(title, *(line.format(**defined) for line in shown))
 
 
-def show_flags(title: str, frame: "pl.DataFrame", name_column: str) -> None:
+def show_flags(title: str, frame: pl.DataFrame, name_column: str) -> None:
     """One line for each flag, with the rows that carry it."""
     flagged = defaultdict(list)
     for name, flags in frame.filter(frame["flags"] != "").select(name_column, "flags").iter_rows():
@@ -137,7 +130,7 @@ def show_written(folder: Path, names: Iterable[str]) -> None:
     terminal.section("Wrote", *(str(folder / name) for name in names))
 
 
-def show_estimates(title: str, frame: "pl.DataFrame", most: int = MAX_ROWS) -> None:
+def show_estimates(title: str, frame: pl.DataFrame, most: int = MAX_ROWS) -> None:
     """Whatever columns the model has, each estimate with its standard error beside it."""
     if frame.height > most:
         title += f" (the first {most} of {frame.height:,})"

@@ -7,6 +7,7 @@ from textwrap import TextWrapper
 
 from rich.console import Console
 from rich.text import Text
+lazy from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
 from nedelsky import progress
 
@@ -54,8 +55,6 @@ def progress_bar() -> Iterator[None]:
     if not _err.is_terminal:
         yield
         return
-
-    from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
     with Progress(
         "{task.description}", BarColumn(), TimeElapsedColumn(), console=_err, transient=True

@@ -31,7 +31,7 @@ class Match:
     options: Ints
 
     @classmethod
-    def of(cls, items: Sequence[Item], test: Sequence[Item]) -> "Match":
+    def of(cls, items: Sequence[Item], test: Sequence[Item]) -> Match:
         column_of = {spell(item.name): column for spell in (fold, str) for column, item in enumerate(items)}
         places, options = np.full(len(items), _LACKING), np.full((len(items), MAX_OPTIONS), _LACKING)
         for place, item in enumerate(test):

@@ -4,15 +4,14 @@ Nothing outside `data` needs to know which.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from nedelsky.arrays import Bools, Floats, Ints, distinct_rows
 from nedelsky.data.items import MAX_OPTIONS, Cell, Item
 from nedelsky.threads import in_parallel, runs
-
-Result = TypeVar("Result")
 
 KINDS = MAX_OPTIONS + len(Cell)
 """The columns of `Responses.counts`."""
@@ -44,7 +43,7 @@ class CellMatrix(NamedTuple):
     shown: Ints | None
 
     @classmethod
-    def of_cells(cls, cells: Ints) -> "CellMatrix":
+    def of_cells(cls, cells: Ints) -> CellMatrix:
         """From persons by items, in whichever form suits them."""
         most = SPARSE * cells.shape[1]
         if len(cells) <= MANY_SELECTIONS or np.count_nonzero(cells[0] != _NOT_GIVEN) > most:
@@ -55,10 +54,10 @@ class CellMatrix(NamedTuple):
         return cls.of_list(*np.divmod(places, cells.shape[1]), flat[places], *cells.shape)
 
     @classmethod
-    def of_list(cls, persons: Ints, items: Ints, cells: Ints, n_persons: int, n_items: int) -> "CellMatrix":
+    def of_list(cls, persons: Ints, items: Ints, cells: Ints, n_persons: int, n_items: int) -> CellMatrix:
         """From the administered cells, sorted by person and item, in whichever form suits them."""
         lengths = np.bincount(persons, minlength=n_persons)
-        is_used = np.arange(max(lengths.max(), 1)) < lengths[:, None]
+        is_used = np.arange(lengths.max(initial=1)) < lengths[:, None]
         answers, shown = np.full(is_used.shape, _NOT_GIVEN, np.int8), np.zeros(is_used.shape, np.uint16)
         answers[is_used], shown[is_used] = cells, items
         matrix = cls(answers, shown)
@@ -150,8 +149,6 @@ class CellMatrix(NamedTuple):
         if self.shown is None:
             firsts, rows = distinct_rows(mask)
             return mask[firsts], rows
-        from scipy.sparse import csr_array
-
         places = np.nonzero(mask)[0], self.shown[mask]
         return csr_array((np.ones(mask.sum()), places), (len(mask), n_items)), np.arange(len(mask))
 
@@ -165,10 +162,12 @@ class CellMatrix(NamedTuple):
             )
         return flat.reshape(*self.answers.shape, -1)
 
-    def take(self, persons: slice | Ints) -> "CellMatrix":
+    def take(self, persons: slice | Ints) -> CellMatrix:
         return CellMatrix(self.answers[persons], None if self.shown is None else self.shown[persons])
 
-    def each_chunk(self, use: Callable[[slice, "CellMatrix"], Result], least: int = 0) -> Iterator[Result]:
+    def each_chunk[Result](
+        self, use: Callable[[slice, CellMatrix], Result], least: int = 0
+    ) -> Iterator[Result]:
         """`use(persons, their cells)` for runs of people, in order, each with at least `least` cells."""
         n_persons, width = self.answers.shape
         return in_parallel(lambda persons: use(persons, self.take(persons)), runs(n_persons, width, least))

@@ -29,7 +29,7 @@ class Responses(Sheets):
     @fork_safe
     def from_frame(
         cls, frame: Any, key: KeySource | None = None, **options: Unpack[ReadingOptions]
-    ) -> "Responses":
+    ) -> Responses:
         """Read answer sheets from a table in memory.
 
         Args:
@@ -65,7 +65,7 @@ class Responses(Sheets):
         elements: TableSource | None = None,
         crossed: ArrayLike | None = None,
         blank: str | None = None,
-    ) -> "Responses":
+    ) -> Responses:
         """Take answers that are already numbered from 0.
 
         Values for items go by name if they are a mapping or a Series, and values for people go by a pandas
@@ -109,14 +109,14 @@ class Responses(Sheets):
         )
         return cls(*fields)._compacted()
 
-    def _compacted(self) -> "Responses":
+    def _compacted(self) -> Responses:
         """The same sheets, held at the size of what was administered if they come from a large bank."""
         if self.design or self.crossed is not None or self.shown is not None:
             return self
         answers, shown = CellMatrix.of_cells(self.cells)
         return replace(self, answers=answers, shown=shown)
 
-    def take(self, rows: ArrayLike) -> "Responses":
+    def take(self, rows: ArrayLike) -> Responses:
         """Pick some of the people.
 
         Args:
@@ -131,7 +131,7 @@ class Responses(Sheets):
         return taken(self, np.arange(self.n_persons)[chosen if chosen.size else []].reshape(-1))
 
     @classmethod
-    def joined(cls, parts: Sequence["Responses"]) -> "Responses":
+    def joined(cls, parts: Sequence[Responses]) -> Responses:
         """Put several sets of sheets together.
 
         Args:
@@ -142,7 +142,7 @@ class Responses(Sheets):
         """
         return joined(parts)
 
-    def as_test(self, test: tuple[Item, ...], credited: tuple[Credited, ...] | None = None) -> "Responses":
+    def as_test(self, test: tuple[Item, ...], credited: tuple[Credited, ...] | None = None) -> Responses:
         """Put the same sheets under another copy of the test: its items, order, options and keys.
 
         Args:

@@ -8,7 +8,7 @@ import numpy as np
 from nedelsky.arrays import Bools
 from nedelsky.data.items import Cell, Credited, Item
 from nedelsky.data.matching import Match
-from nedelsky.data.rows import Some, flagged
+from nedelsky.data.rows import flagged
 from nedelsky.data.sheets import Sheets
 from nedelsky.errors import InputError
 from nedelsky.text import counted, fold, listed
@@ -17,7 +17,7 @@ PART_OF_TEST = "part_of_test"
 """The flag of everyone on sheets that lack some of the test's items."""
 
 
-def as_test(data: Some, test: tuple[Item, ...], credited: tuple[Credited, ...]) -> Some:
+def as_test[Some: Sheets](data: Some, test: tuple[Item, ...], credited: tuple[Credited, ...]) -> Some:
     if test == data.items and credited == data.codes.credited:
         return data
     if names := unread(data, test):
@@ -85,7 +85,7 @@ def _keys(item: Item) -> set[str]:
     return {fold(item.options[key]) for key in item.keys}
 
 
-def _with_lacking(data: Some, lacking: tuple[str, ...]) -> Some:
+def _with_lacking[Some: Sheets](data: Some, lacking: tuple[str, ...]) -> Some:
     note = (
         f"The sheets lack {counted(len(lacking), 'item')} of the model: {listed(lacking)}. "
         "Those count as not administered, and are left out of max_points."

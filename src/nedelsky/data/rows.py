@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -10,10 +9,8 @@ import polars as pl
 from nedelsky.arrays import Ints
 from nedelsky.data.sheets import Sheets
 
-Some = TypeVar("Some", bound=Sheets)
 
-
-def taken(data: Some, indices: Ints) -> Some:
+def taken[Some: Sheets](data: Some, indices: Ints) -> Some:
     return replace(
         data,
         **data.matrix.take(indices)._asdict(),
@@ -27,7 +24,7 @@ def taken(data: Some, indices: Ints) -> Some:
     )
 
 
-def joined(parts: Sequence[Some]) -> Some:
+def joined[Some: Sheets](parts: Sequence[Some]) -> Some:
     firsts = np.cumsum([0, *(part.n_persons for part in parts)])
     persons = pl.concat((part.persons for part in parts), how="diagonal")
     return replace(

@@ -1,14 +1,13 @@
 """Block-arrowhead matrices. Each item is a diagonal block, and the shared parameters are the border."""
 
 from collections.abc import Iterable
-from typing import TypeAlias
 
 import numpy as np
 
 from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.layout import Layout
 
-Blocks: TypeAlias = tuple[Ints, Floats]
+type Blocks = tuple[Ints, Floats]
 """Positions (blocks by parameters) and a square matrix for each block, or one for all."""
 
 # Keeps directions that the data do not inform from taking unbounded steps.

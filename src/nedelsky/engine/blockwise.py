@@ -36,7 +36,7 @@ class Bordered:
         in_block = columns < self.sparsity.width
         return np.asarray(np.where(in_block & ~in_block.mT, among.mT, among))
 
-    def calibrated(self, bread: Covariance, simple: Covariance) -> "Bordered":
+    def calibrated(self, bread: Covariance, simple: Covariance) -> Bordered:
         """A sandwich counts the error of an approximate `bread` twice, and this takes it out.
 
         `simple` is the sandwich of independent people, which would equal an exact bread. The items'

@@ -21,7 +21,7 @@ class Dense:
     matrix: Floats
 
     @classmethod
-    def inverting(cls, information: Floats, free: Ints) -> "Dense":
+    def inverting(cls, information: Floats, free: Ints) -> Dense:
         """A direction without curvature gets a huge variance rather than an error."""
         inner = information[np.ix_(free, free)]
         try:
@@ -44,7 +44,7 @@ class Dense:
         """What `sandwich` needs of some independent gradients, in a form that adds across batches."""
         return gradients.T @ gradients
 
-    def sandwich(self, squares: Floats | float, priors: Sequence[Prior]) -> "Dense":
+    def sandwich(self, squares: Floats | float, priors: Sequence[Prior]) -> Dense:
         """The covariance of a Newton step, given its gradient's.
 
         The priors add their precision to that, since the truth departs from their means by their SDs.

@@ -26,7 +26,7 @@ class Derivatives:
         slopes = [Entries.none(here.table.grid.size), *self._of_factors(here)]
         self.first = here.table.functions(slopes, len(here.table.x))
 
-    def __reduce__(self) -> tuple[type["Derivatives"], tuple[Evaluation]]:
+    def __reduce__(self) -> tuple[type[Derivatives], tuple[Evaluation]]:
         return Derivatives, (self.here,)
 
     def _of_factors(self, here: Evaluation) -> Iterator[Entries]:

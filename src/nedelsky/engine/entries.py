@@ -19,7 +19,7 @@ class Entries(NamedTuple):
     values: Floats
 
     @classmethod
-    def none(cls, n_nodes: int) -> "Entries":
+    def none(cls, n_nodes: int) -> Entries:
         return cls(np.zeros(0, int), np.zeros((0, n_nodes)))
 
 
@@ -49,7 +49,7 @@ class RowFunctions(Functions):
         self.values = aligned(len(self.columns), entries[0].values.shape[1])
         np.concatenate([each.values for each in entries], out=self.values)
 
-    def on(self, nodes: slice) -> "RowFunctions":
+    def on(self, nodes: slice) -> RowFunctions:
         """The same functions, at these nodes only."""
         part = copy(self)
         part.values = aligned(*self.values[:, nodes].shape)

@@ -18,7 +18,7 @@ class Axis:
     size: int
 
     @classmethod
-    def spanning(cls, low: float, high: float, step: float, multiple: int = 1) -> "Axis":
+    def spanning(cls, low: float, high: float, step: float, multiple: int = 1) -> Axis:
         return cls(float(low), float(high), int(np.ceil(((high - low) / step + 1) / multiple)) * multiple)
 
     @cached_property
@@ -45,7 +45,7 @@ class Grid:
             raise ValueError(f"the number of ability nodes must be a multiple of {WIDTH}")
 
     @classmethod
-    def spanning(cls, bounds: Floats, steps: Floats) -> "Grid":
+    def spanning(cls, bounds: Floats, steps: Floats) -> Grid:
         """`bounds` has a (low, high) for each trait, and `steps` the widest spacing that will do."""
         axes = zip(bounds, steps, (WIDTH, 1), strict=False)
         return cls(*(Axis.spanning(low, high, step, multiple) for (low, high), step, multiple in axes))

@@ -1,13 +1,12 @@
 """Named parameters, laid out as the one vector that the optimiser moves."""
 
 from collections.abc import Collection, Mapping
-from typing import TypeAlias
 
 import numpy as np
 
 from nedelsky.arrays import Bools, Floats, Ints
 
-Parameters: TypeAlias = dict[str, Floats]
+type Parameters = dict[str, Floats]
 """Arrays by name. NaN marks a place with no parameter, such as a three-option item's third distractor."""
 
 

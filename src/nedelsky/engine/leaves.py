@@ -31,7 +31,7 @@ class Leaves(NamedTuple):
     of_xi: Floats
 
     @classmethod
-    def zeros(cls, grid: Grid, n_groups: int, n_rows: int) -> "Leaves":
+    def zeros(cls, grid: Grid, n_groups: int, n_rows: int) -> Leaves:
         of_theta = aligned(grid.theta.size // WIDTH, n_rows * WIDTH)
         return cls(aligned(n_groups, grid.size), of_theta, np.zeros((grid.xi.size, n_rows)))
 
@@ -53,7 +53,7 @@ class Leaves(NamedTuple):
         xi, theta = np.divmod(nodes, len(self.of_theta) * WIDTH)
         return np.asarray(self._by_row[rows, theta // WIDTH, theta % WIDTH] * self.of_xi[xi, rows])
 
-    def at(self, theta: Ints, xi: Ints) -> "Leaves":
+    def at(self, theta: Ints, xi: Ints) -> Leaves:
         """The leaves at these nodes of each trait. The abilities must fill whole tiles."""
         planes = self.planes.take((xi[:, None] * len(self.of_theta) * WIDTH + theta).ravel(), axis=1)
         runs, lanes = np.divmod(theta.reshape(-1, WIDTH), WIDTH)

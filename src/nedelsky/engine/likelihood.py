@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeAlias, TypeVar
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +18,7 @@ from nedelsky.engine.factors import Factor, Rows
 from nedelsky.engine.grid import Grid
 from nedelsky.engine.patterns import PackedPatterns, Patterns, aligned
 
-Result = TypeVar("Result")
-Counts: TypeAlias = tuple[Floats, ...]
+type Counts = tuple[Floats, ...]
 """What a pass adds up over the people, in the form that its kind of table chooses."""
 
 # A window of this depth leaves out about 1e-11 of a posterior.
@@ -50,16 +50,16 @@ class Table(ABC):
         self.windows = windows or Windows(x, DEEP)
         self.parts: list[Rows] = [factor.rows(x[factor.index], grid) for factor in factors]
         ends = np.cumsum([1, *(part.prob[..., 0].size for part in self.parts)]).tolist()
-        self.spans = list(map(slice, ends, ends[1:]))
+        self.spans = [slice(*pair) for pair in pairwise(ends)]
         # The kernels check no index, so this is what stands between a damaged model and a crash.
         if circuit.first != ends[-1]:
             raise ValueError("the factors do not give the rows that were claimed for them")
 
-    def __reduce__(self) -> tuple[type["Table"], tuple[object, ...]]:
+    def __reduce__(self) -> tuple[type[Table], tuple[object, ...]]:
         """Another process is sent what the table is made from, which is far smaller."""
         return type(self), (self.factors, self.circuit, self.x, self.grid, self.windows)
 
-    def at(self, x: Floats) -> "Table":
+    def at(self, x: Floats) -> Table:
         """The same table at nearby parameters."""
         return type(self)(self.factors, self.circuit, x, self.grid, self.windows)
 
@@ -80,7 +80,7 @@ class Table(ABC):
         return False
 
     @abstractmethod
-    def posteriors(
+    def posteriors[Result](
         self,
         patterns: PackedPatterns,
         use: Callable[[slice, Floats, Floats], Result],
@@ -124,7 +124,7 @@ class WholeTable(Table):
         information = -curvature / self.grid.theta.step**2 / (people + 0.01 * people.max())
         return np.array([max(information.max(), 1.0) ** -0.5])
 
-    def posteriors(
+    def posteriors[Result](
         self,
         patterns: PackedPatterns,
         use: Callable[[slice, Floats, Floats], Result],
@@ -146,11 +146,11 @@ class Evaluation:
     counts: Counts
 
     @classmethod
-    def of(cls, table: Table, patterns: Patterns) -> "Evaluation":
+    def of(cls, table: Table, patterns: Patterns) -> Evaluation:
         loglik, *counts = patterns.total(table.count)
         return cls(table, float(loglik), tuple(counts))
 
-    def __reduce__(self) -> tuple[type["Evaluation"], tuple[object, ...]]:
+    def __reduce__(self) -> tuple[type[Evaluation], tuple[object, ...]]:
         return Evaluation, (self.table, self.loglik, self.counts)
 
     @property

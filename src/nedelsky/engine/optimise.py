@@ -64,20 +64,20 @@ class LBFGS:
     @classmethod
     def from_information(
         cls, sparsity: Sparsity, here: Evaluation, information: Floats, priors: Sequence[Prior]
-    ) -> "LBFGS":
+    ) -> LBFGS:
         """Precondition by `information`. A sliver of the items' covers what a sample happened to miss."""
         return cls(sparsity, information + SLIVER * assemble(here.information, len(information)))._inverted(
             priors
         )
 
-    def scaled(self, factor: float, priors: Sequence[Prior]) -> "LBFGS":
+    def scaled(self, factor: float, priors: Sequence[Prior]) -> LBFGS:
         """A copy for `factor` times as many people."""
         history = deque((SecantPair(step, factor * change) for step, change in self.history), MEMORY)
         if self.information is None or abs(np.log(factor)) < ALIKE:
             return replace(self, history=history)
         return LBFGS(self.sparsity, factor * self.information, history)._inverted(priors)
 
-    def _inverted(self, priors: Sequence[Prior]) -> "LBFGS":
+    def _inverted(self, priors: Sequence[Prior]) -> LBFGS:
         if self.information is None or any(prior.slack for prior in priors):
             return self
         matrix = self.information + assemble((prior.blocks for prior in priors), len(self.information))
@@ -144,7 +144,7 @@ def _with_priors(pairs: Sequence[SecantPair], priors: Sequence[Prior]) -> list[S
     steps, changes = (np.array(column) for column in zip(*pairs, strict=True))
     for index, curvature in (prior.blocks for prior in priors):
         np.add.at(changes.T, index, (steps[:, index] @ curvature).transpose(1, 2, 0))
-    return list(map(SecantPair, steps, changes))
+    return list(map(SecantPair, steps, changes, strict=True))
 
 
 def _direction(gradient: Floats, preconditioner: Arrow | Dense, pairs: Sequence[SecantPair]) -> Floats:

@@ -6,16 +6,13 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from math import prod
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from nedelsky.arrays import Bools, Floats, Ints, chosen, distinct_rows
 from nedelsky.engine import kernels
 from nedelsky.threads import in_parallel
-
-Result = TypeVar("Result")
-Sums = TypeVar("Sums", bound=tuple[Any, ...])
 
 # This bounds a shard's memory, and lets 16 bits number its sheets.
 LARGEST_SHARD = 25_000
@@ -71,7 +68,7 @@ class Shard:
     memos: dict[object, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, persons: slice, rows: Ints, weights: Floats, packing: Packing) -> "Shard":
+    def of(cls, persons: slice, rows: Ints, weights: Floats, packing: Packing) -> Shard:
         columns = np.ascontiguousarray(rows.T, dtype=np.uint32)
         parent, last = np.zeros((2, rows.size + 1), np.uint32)
         packed, lengths = np.zeros(rows.shape, np.uint32), np.zeros(len(rows), np.uint32)
@@ -120,10 +117,10 @@ class Patterns(Protocol):
 
     weights: Floats
 
-    def total(self, work: Callable[["PackedPatterns"], Sums]) -> Sums:
+    def total[Sums: tuple[Any, ...]](self, work: Callable[[PackedPatterns], Sums]) -> Sums:
         """The sum of `work` over sets of sheets that make up everyone."""
 
-    def sample(self, share: float) -> "Patterns":
+    def sample(self, share: float) -> Patterns:
         """About this share of the people."""
 
 
@@ -144,24 +141,24 @@ class PackedPatterns:
             in_parallel(lambda part: Shard.of(part, rows(part), weights[part], packing), parts)
         )
 
-    def total(self, work: Callable[["PackedPatterns"], Sums]) -> Sums:
+    def total[Sums: tuple[Any, ...]](self, work: Callable[[PackedPatterns], Sums]) -> Sums:
         return work(self)
 
-    def sample(self, share: float) -> "PackedPatterns":
+    def sample(self, share: float) -> PackedPatterns:
         return self._of(chosen(share, len(self.weights), self.first), self.weights)
 
-    def thinned(self, chances: Floats) -> "PackedPatterns":
+    def thinned(self, chances: Floats) -> PackedPatterns:
         """A sample that is weighted to stand for everyone. A person has the best of their rows' `chances`."""
         of_persons = np.concatenate(
             list(in_parallel(lambda s: chances.take(self.rows(s.persons)).max(1), self.shards))
         )
         return self._of(chosen(of_persons, len(of_persons), self.first), self.weights / of_persons)
 
-    def _of(self, is_kept: Bools, weights: Floats) -> "PackedPatterns":
+    def _of(self, is_kept: Bools, weights: Floats) -> PackedPatterns:
         kept = in_parallel(lambda s: self.rows(s.persons).T.compress(is_kept[s.persons], 1).T, self.shards)
         return PackedPatterns(np.vstack(list(kept)).__getitem__, weights[is_kept], self.packing)
 
-    def reweighted(self, weights: Floats) -> "PackedPatterns":
+    def reweighted(self, weights: Floats) -> PackedPatterns:
         other = copy(self)
         other.weights, other.shards = (
             weights,
@@ -178,7 +175,9 @@ class PackedPatterns:
             counts += more_counts
         return loglik, counts
 
-    def each_chunk(self, table: Floats, use: Callable[[slice, Floats, Floats], Result]) -> Iterator[Result]:
+    def each_chunk[Result](
+        self, table: Floats, use: Callable[[slice, Floats, Floats], Result]
+    ) -> Iterator[Result]:
         """`use(persons, logliks, posteriors)` for a few people at a time, in order."""
         step = max(CHUNK_CELLS // table.shape[1], 1)
 

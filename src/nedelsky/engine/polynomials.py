@@ -23,11 +23,11 @@ class Monomials(NamedTuple):
     traits: Ints
 
     @classmethod
-    def none(cls) -> "Monomials":
+    def none(cls) -> Monomials:
         return cls(np.zeros(0, int), np.zeros(0, int))
 
     @classmethod
-    def up_to(cls, degree: int, n_traits: int) -> "Monomials":
+    def up_to(cls, degree: int, n_traits: int) -> Monomials:
         powers = [(d - b, b) for d in range(degree + 1) for b in range(d + 1 if n_traits > 1 else 1)]
         parents = [0, *(powers.index((a - 1, b) if a else (a, b - 1)) for a, b in powers[1:])]
         return cls(np.array(parents), np.array([int(a == 0) for a, _ in powers]))

@@ -37,7 +37,7 @@ class Prior:
     slack: float = 0.0
 
     @classmethod
-    def independent(cls, positions: Ints, mean: float, sd: float) -> "Prior":
+    def independent(cls, positions: Ints, mean: float, sd: float) -> Prior:
         return cls(positions[positions >= 0].reshape(-1, 1), np.ones((1, 1, 1)), np.array([sd]), mean)
 
     @cached_property

@@ -49,7 +49,7 @@ class LeafFunctions(Functions):
     @classmethod
     def of(
         cls, entries: Sequence[Entries], n_columns: int, leaves: Leaves, circuit: Circuit, grid: Grid
-    ) -> "LeafFunctions":
+    ) -> LeafFunctions:
         starts = np.cumsum([0, *(len(each.columns) for each in entries)])
         n_planes = starts[1 + len(leaves.planes)]
         planes = aligned(n_planes, grid.size)
@@ -151,7 +151,7 @@ def _project(
 ) -> None:
     """Add each leaf's functions to `sums`, weighted by its `uses` times each row of the `basis`.
 
-    A function is a sum of two curves, so only those weights' `margins` matter. They are zero before and after.
+    A function is a sum of two curves, so only those weights' `margins` matter. They start and end at zero.
     """
     starts, columns, planes, curves = entries
     thetas, xis = np.empty(len(tiles), np.uint64), np.empty(len(tiles), np.uint64)

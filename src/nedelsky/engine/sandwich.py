@@ -1,7 +1,6 @@
 """The meat of a sandwich: the scatter of independent units' gradients."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.patterns import PackedPatterns
 from nedelsky.threads import in_parallel
 
-Totals: TypeAlias = Callable[[Ints, Ints, Floats], Floats]
+type Totals = Callable[[Ints, Ints, Floats], Floats]
 """From some people, their owners (numbered from 0) and their weights, to each owner's weighted gradient."""
 
 # This many signed sums of units give standard errors to about 2%.

@@ -57,7 +57,7 @@ class Stencil(NamedTuple):
     ends: Ints
 
     @classmethod
-    def of(cls, axis: Axis, run: int) -> "Stencil":
+    def of(cls, axis: Axis, run: int) -> Stencil:
         size = min(Axis.spanning(axis.low, axis.high, STEP, run).size, axis.size)
         known, nodes = np.linspace(0, axis.size - 1, size).round().astype(int), np.arange(axis.size)
         order = min(4, size)
@@ -78,7 +78,7 @@ class Scout:
     xi: Stencil
 
     @classmethod
-    def of(cls, leaves: Leaves, grid: Grid) -> "Scout":
+    def of(cls, leaves: Leaves, grid: Grid) -> Scout:
         theta, xi = Stencil.of(grid.theta, WIDTH), Stencil.of(grid.xi, 1)
         return cls(leaves.at(theta.known, xi.known), theta, xi)
 

@@ -36,7 +36,7 @@ class Sheets(NamedTuple):
     lengths: Ints
 
     @classmethod
-    def of(cls, shard: Shard, circuit: Circuit) -> tuple["Sheets", Ints]:
+    def of(cls, shard: Shard, circuit: Circuit) -> tuple[Sheets, Ints]:
         """Also each row's number in that part, or 0."""
         work = np.zeros((4, circuit.n_rows), np.uint32)
         rows, gates = prune(circuit.gates, np.unique(shard.last), work[0], work[1:])
@@ -54,7 +54,7 @@ class Visits(NamedTuple):
     sheets: Ints
 
     @classmethod
-    def everywhere(cls, sheets: Ints, n_tiles: int) -> "Visits":
+    def everywhere(cls, sheets: Ints, n_tiles: int) -> Visits:
         return cls(len(sheets) * np.arange(n_tiles + 1), np.tile(sheets.astype(np.uint16), n_tiles))
 
 
@@ -71,7 +71,7 @@ class Pass:
     masses: Floats
 
     @classmethod
-    def forward(cls, leaves: Leaves, sheets: Sheets, visits: Visits) -> "Pass":
+    def forward(cls, leaves: Leaves, sheets: Sheets, visits: Visits) -> Pass:
         size, parts = len(visits.sheets), _parts(leaves, sheets, visits)
         products, boosts, masses = (
             aligned(size, WIDTH, make=np.empty),
@@ -114,7 +114,13 @@ class Pass:
         places[sheets] = np.arange(len(sheets))
         posteriors = aligned(len(sheets), n_nodes)
         _scatter(
-            self.visits, self.products, self.normalised[1], places, sheets.min(), sheets.max(), posteriors
+            self.visits,
+            self.products,
+            self.normalised[1],
+            places,
+            int(sheets.min()),
+            int(sheets.max()),
+            posteriors,
         )
         return posteriors
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
@@ -17,8 +16,6 @@ from nedelsky.engine.scouting import BIN, FRINGE, Coverage, Scout
 from nedelsky.engine.tile_pass import Pass, Sheets, Visits
 from nedelsky.lanes import WIDTH
 from nedelsky.threads import in_parallel
-
-Result = TypeVar("Result")
 
 # The grid is made to suit all but this share of the narrowest posteriors.
 NARROWEST = 0.1
@@ -85,7 +82,7 @@ class TiledTable(Table):
     def has_strayed(self, counts: Counts) -> bool:
         return bool(counts[3] > STRAYING * np.exp(FRINGE - self.windows.depth) * counts[0].sum())
 
-    def posteriors(
+    def posteriors[Result](
         self,
         patterns: PackedPatterns,
         use: Callable[[slice, Floats, Floats], Result],

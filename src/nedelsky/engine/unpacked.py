@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -10,8 +9,6 @@ from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.kernels import NEGLIGIBLE
 from nedelsky.lanes import WIDTH, kernel, load, splat, store, total
 from nedelsky.threads import in_parallel, runs
-
-Result = TypeVar("Result")
 
 # A product of this many rows cannot underflow at the nodes that matter: see `kernels.SEGMENT`.
 SEGMENT = 26
@@ -39,7 +36,9 @@ class UnpackedSheets:
         _multiply(table, rows, lengths, self.priors[who].astype(np.uint32), logliks, posteriors)
         return logliks, posteriors
 
-    def each_chunk(self, table: Floats, use: Callable[[slice, Floats, Floats], Result]) -> Iterator[Result]:
+    def each_chunk[Result](
+        self, table: Floats, use: Callable[[slice, Floats, Floats], Result]
+    ) -> Iterator[Result]:
         """`use(persons, logliks, posteriors)` for a few people at a time, in order."""
         chunks = runs(len(self.cells), max(table.shape[1], self.cells.shape[1]))
         return in_parallel(lambda who: use(who, *self.posteriors(table, who)), chunks)

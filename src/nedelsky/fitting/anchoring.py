@@ -48,7 +48,7 @@ class Anchors:
     @classmethod
     def of(
         cls, earlier: Fit, settings: Settings, items: Sequence[Item], names: Iterable[str] | None
-    ) -> "Anchors":
+    ) -> Anchors:
         if settings.model != earlier.model:
             raise InputError(f'The anchor was fitted as {earlier.model}, so say `model="{earlier.model}"`.')
         of_earlier, default = model_of(earlier).scored_model, default_scored_model(earlier.model)

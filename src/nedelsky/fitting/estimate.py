@@ -52,7 +52,7 @@ class Estimate:
     converged: bool = False
 
     @classmethod
-    def starting(cls, marginal: MarginalModel, patterns: Patterns, settings: Settings) -> "Estimate":
+    def starting(cls, marginal: MarginalModel, patterns: Patterns, settings: Settings) -> Estimate:
         """At the model's start values, on a crude grid."""
         steps = FIRST_STEP * np.exp(marginal.parameters[population.LOG_SD].min(0))
         grid = Grid.spanning(population.bounds(marginal.parameters), steps)
@@ -72,16 +72,17 @@ class Estimate:
         """On the same grid, and in the same windows."""
         return Evaluation.of(self.marginal.table(self.grid, x, self.evaluation.table.windows), self.patterns)
 
-    def moved(self, x: Floats) -> "Estimate":
+    def moved(self, x: Floats) -> Estimate:
         """At other parameters, with new windows if those are needed."""
         found = replace(self, evaluation=self.at(x))
         if found.evaluation.has_strayed:
             return found._placed(self.grid, self.evaluation.table.windows.depth)
         return found
 
-    def on(self, patterns: Patterns) -> "Estimate":
+    def on(self, patterns: Patterns) -> Estimate:
         """The same point, for other people or other weights."""
-        optimiser = self.optimiser.scaled(patterns.weights.sum() / self.patterns.weights.sum(), self.priors)
+        growth = float(patterns.weights.sum() / self.patterns.weights.sum())
+        optimiser = self.optimiser.scaled(growth, self.priors)
         return replace(
             self,
             patterns=patterns,
@@ -89,17 +90,17 @@ class Estimate:
             evaluation=Evaluation.of(self.evaluation.table, patterns),
         )
 
-    def exact(self) -> "Estimate":
+    def exact(self) -> Estimate:
         """The same point, with the model's own curves in place of averaged or discounted ones."""
         if (measurement := self.marginal.measurement.exact()) is self.marginal.measurement:
             return self
         return replace(self, marginal=replace(self.marginal, measurement=measurement)).moved(self.x)
 
-    def regridded(self, spacing: Floats) -> "Estimate":
+    def regridded(self, spacing: Floats) -> Estimate:
         depth = max(np.log(len(self.patterns.weights) / LOST), SHALLOW) if spacing is FINE else SHALLOW
         return self._placed(Grid.spanning(self._bounds(self.x), self._steps(spacing)), depth)
 
-    def maximised(self, tolerance: float, spacing: Floats, *, afresh: bool = False) -> "Estimate":
+    def maximised(self, tolerance: float, spacing: Floats, *, afresh: bool = False) -> Estimate:
         """Maximise on a grid of this spacing, which follows the estimates. `afresh` starts with a new one."""
         found = self
         for _ in range(MOST_GRIDS):
@@ -114,13 +115,13 @@ class Estimate:
                 break
         return found
 
-    def with_learnt_widths(self) -> "Estimate":
+    def with_learnt_widths(self) -> Estimate:
         """With the priors' covariances moved towards those that make the data likeliest."""
         here = self.evaluation
         priors = learn(self.priors, self.x, here.gradient, here.information, self.marginal.sparsity)
         return replace(self, priors=priors)
 
-    def preconditioned(self, spacing: Floats) -> "Estimate":
+    def preconditioned(self, spacing: Floats) -> Estimate:
         """With the outer product of the people's gradients as the preconditioner, where that repays its cost.
 
         A second trait is measured so poorly that the information with known nodes is a bad guide to it.
@@ -134,7 +135,7 @@ class Estimate:
         )
         return replace(self, optimiser=optimiser)
 
-    def finished(self) -> "Estimate":
+    def finished(self) -> Estimate:
         """The exact optimum, from nearby."""
         tolerance = np.clip(EXACT * len(self.patterns.weights), *EXACT_LIMITS)
         found = self.maximised(tolerance, FINE)
@@ -148,7 +149,7 @@ class Estimate:
             found = found.moved(marginal.layout.vector(named | revised)).maximised(tolerance, FINE)
         return replace(found, converged=False)
 
-    def standardised(self) -> "Estimate":
+    def standardised(self) -> Estimate:
         """The same estimates, on the scale where the reference group's posteriors have mean 0 and SD 1.
 
         Maximum likelihood gives that scale by itself. But when items outnumber people, their priors outweigh
@@ -166,7 +167,7 @@ class Estimate:
         mean = float(np.average(theta, weights=weights))
         return mean, float(np.sqrt(np.average((theta - mean) ** 2, weights=weights)))
 
-    def _placed(self, grid: Grid, depth: float) -> "Estimate":
+    def _placed(self, grid: Grid, depth: float) -> Estimate:
         table = self.marginal.table(grid, self.x, Windows(self.x, depth))
         return replace(self, evaluation=Evaluation.of(table, self.patterns))
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,8 +24,6 @@ from nedelsky.models import MODELS
 from nedelsky.models.base import SCALE
 from nedelsky.models.family import fisher_sums
 from nedelsky.models.measurement import MeasurementModel
-
-Result = TypeVar("Result")
 
 
 class Posteriors(NamedTuple):
@@ -137,7 +135,7 @@ class FittedModel:
         """Items by categories: the share of the item's points that each earns. The last earns the least."""
         return self.measurement.credit
 
-    def posteriors(
+    def posteriors[Result](
         self, data: Responses, use: Callable[[Posteriors], Result], *, by_group: bool = False
     ) -> Iterator[Result]:
         """Pass people's posteriors to `use`, a few at a time and on several threads, and yield its results.
@@ -170,7 +168,7 @@ class FittedModel:
             information[family.items] = fisher_sums(*rates)[0] / self.scale**2
         return information
 
-    def answers_only(self) -> "FittedModel":
+    def answers_only(self) -> FittedModel:
         """The same estimates, as a model of the options chosen that passes over blanks and crosses."""
         model = MODELS[self.model].choice_model
         names = self.measurement.start(np.zeros_like(self.categories))
@@ -181,7 +179,7 @@ class FittedModel:
         )
         return other.measuring(self.measurement) if model == self.model else other
 
-    def measuring(self, measurement: MeasurementModel) -> "FittedModel":
+    def measuring(self, measurement: MeasurementModel) -> FittedModel:
         """Spare this model from building its `measurement`, where that is at hand. Returns the model."""
         vars(self)["measurement"] = measurement
         return self

@@ -68,7 +68,7 @@ def weight_factors(groups: Ints, weights: Floats) -> Floats:
 
 def first_large_enough(sizes: Floats) -> int:
     """The first group that can carry a scale: one of `CARRIES_SCALE` people, or of half the largest's."""
-    return int(np.argmax(sizes >= min(CARRIES_SCALE, sizes.max() / 2)))
+    return int(np.argmax(sizes >= min(CARRIES_SCALE, float(sizes.max()) / 2)))
 
 
 def reference_group(data: Responses) -> str | None:

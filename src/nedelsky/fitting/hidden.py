@@ -1,7 +1,6 @@
 """Posterior means of what happened unseen in each cell."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -14,10 +13,8 @@ from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.missing.base import Indicators
 from nedelsky.threads import runs
 
-Result = TypeVar("Result")
 
-
-def posterior_means(
+def posterior_means[Result](
     marginal: MarginalModel,
     patterns: PackedPatterns,
     grid: Grid,

@@ -42,7 +42,9 @@ def item_covariances(found: Estimate) -> list[Floats]:
 
 
 def _averaged(found: Estimate) -> list[AveragedFamily]:
-    return list(map(AveragedFamily.of, found.marginal.measurement.families, item_covariances(found)))
+    return list(
+        map(AveragedFamily.of, found.marginal.measurement.families, item_covariances(found), strict=True)
+    )
 
 
 def prepared(found: Estimate) -> Estimate:

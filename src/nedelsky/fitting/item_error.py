@@ -41,7 +41,7 @@ class ItemError:
     distortion: Floats
 
     @classmethod
-    def of(cls, found: Estimate, answers: float) -> "ItemError":
+    def of(cls, found: Estimate, answers: float) -> ItemError:
         """By the delta method, for a fit whose typical item has this many `answers`."""
         marginal, moved = found.marginal, _with_higher_means(found, answers)
         information, variance, shift = np.zeros((3, len(ABILITIES)))

@@ -30,7 +30,7 @@ class Linking(NamedTuple):
     unlinked: Bools
 
     @classmethod
-    def of(cls, answers: Floats, sizes: Floats, anchors: Bools | None = None) -> "Linking":
+    def of(cls, answers: Floats, sizes: Floats, anchors: Bools | None = None) -> Linking:
         """Divide the groups into sets that are linked.
 
         Args:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from nedelsky.arrays import Array, Ints
+from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.engine.patterns import Patterns
 from nedelsky.fitting.marginal import MarginalModel
@@ -24,7 +24,7 @@ class Local:
     def counts(self) -> Ints:
         return self.outline.counts()
 
-    def total(self, count: Callable[[Responses], Array]) -> Array:
+    def total[Array: (Floats, Ints)](self, count: Callable[[Responses], Array]) -> Array:
         """The sum of `count` over sets of sheets that make up everyone."""
         return count(self.outline)
 

@@ -61,7 +61,7 @@ class MarginalModel:
         counts: Ints,
         n_groups: int,
         blank_counts: BlankCounts | None = None,
-    ) -> "MarginalModel":
+    ) -> MarginalModel:
         """At start values that suit the people whose `counts` and `blank_counts` are given."""
         blanks = rule.start(
             measurement,
@@ -140,7 +140,7 @@ class MarginalModel:
         at = self.layout.positions
         return np.array([at[name][self.references[0], 0] for name in (population.MEAN, population.LOG_SD)])
 
-    def simplified(self, x: Floats) -> "MarginalModel | None":
+    def simplified(self, x: Floats) -> MarginalModel | None:
         """A model with the same rows and fewer parts, if the estimates show that one is not there."""
         if simpler := self.rule.simplified(self.layout.named(x)):
             return replace(self, parameters=simpler.parameters, notes=(*self.notes, *simpler.notes))

@@ -51,7 +51,7 @@ class Peaks:
     rivalled: Bools
 
     @classmethod
-    def of(cls, curves: Floats) -> "Peaks":
+    def of(cls, curves: Floats) -> Peaks:
         """`curves` is persons by the nodes of `LINE`, in logs."""
         rise = np.diff(curves)
         person, node = np.nonzero((rise[:, :-1] > FLAT) & (rise[:, 1:] <= FLAT))

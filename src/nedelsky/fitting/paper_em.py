@@ -192,7 +192,7 @@ class _Item(NamedTuple):
     eliminations: Floats
 
     @classmethod
-    def of(cls, zeta: Floats) -> "_Item":
+    def of(cls, zeta: Floats) -> _Item:
         gone = np.array(list(product([0.0, 1.0], repeat=len(zeta))))
         left = np.vstack([np.ones(len(gone)), 1 - gone.T])
         joint = np.vstack([left / left.sum(0), left[0]]) * expit(zeta * (1 - 2 * gone)).prod(1)

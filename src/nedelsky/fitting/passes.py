@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,8 +14,6 @@ from nedelsky.engine.unpacked import UnpackedSheets
 from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.missing.fixed import Scored
 
-Result = TypeVar("Result")
-
 
 @dataclass(frozen=True, eq=False)
 class Passes:
@@ -26,7 +23,7 @@ class Passes:
     groups: Ints | None
     weights: Floats | None = None
 
-    def posteriors(
+    def posteriors[Result](
         self, grid: Grid, use: Callable[[slice, Floats, Floats], Result], *, jointly: bool = False
     ) -> Iterator[Result]:
         """See `Table.posteriors`."""

@@ -40,7 +40,7 @@ class Problem:
     counts: Ints
 
     @classmethod
-    def of(cls, source: Local | Distributed, settings: Settings) -> "Problem":
+    def of(cls, source: Local | Distributed, settings: Settings) -> Problem:
         problem = cls(source, settings, source.survey(settings.se, settings.replication), source.counts())
         if not problem.answers.any():
             raise InputError("Nobody answered any item, so there is nothing to fit.")
@@ -57,7 +57,7 @@ class Problem:
         counts = self.counts.copy()
         if self.settings.rule.scores_omits:
             counts[:, 0] += counts[:, Cell.OMITTED]
-        return tuple(map(pooled, self.source.outline.items, counts))
+        return tuple(map(pooled, self.source.outline.items, counts, strict=True))
 
     @cached_property
     def answers(self) -> Ints:

@@ -50,7 +50,7 @@ class Replicates:
     @classmethod
     def of(
         cls, name: str, columns: Floats | None, full: Floats, clusters: Ints | None, groups: Ints
-    ) -> "Replicates":
+    ) -> Replicates:
         scheme, setting = _parsed(name)
         if name != FROM_CLUSTERS:
             if columns is None:
@@ -69,7 +69,7 @@ class Replicates:
         for weights in map(self.column, range(self.count)):
             yield weights * (self.full.sum() / weights.sum())
 
-    def times(self, factors: Floats) -> "Replicates":
+    def times(self, factors: Floats) -> Replicates:
         """With every weight of each person multiplied by their factor."""
         return replace(self, full=self.full * factors, column=lambda number: self.column(number) * factors)
 

@@ -35,7 +35,7 @@ class Internals(Calibration):
 
     data: Responses | None = None
     distributed: Distributed | None = None
-    anchor: "Fit | None" = None
+    anchor: Fit | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -141,7 +141,7 @@ class Fit(Outcome):
         points = (scheme or MarkScheme()).apply(sheets)
         return pl.concat([table[:, :2], points, table[:, 2:]], how="horizontal")
 
-    def marked(self, *, negative_marking: float | str = 0.0, pass_mark: float | str | None = None) -> "Fit":
+    def marked(self, *, negative_marking: float | str = 0.0, pass_mark: float | str | None = None) -> Fit:
         """Give the fit a `MarkScheme`, which is saved with it.
 
         Args:
@@ -165,7 +165,7 @@ class Fit(Outcome):
         """
         return eliminations(model_of(self), sheets_of(self, data))
 
-    def sampled(self, n_persons: int = 250_000) -> "Fit":
+    def sampled(self, n_persons: int = 250_000) -> Fit:
         """Fetch some of the sheets from a cluster, which reviews and reports need.
 
         Args:

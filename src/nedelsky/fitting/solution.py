@@ -25,6 +25,8 @@ from nedelsky.fitting.stages import estimate
 from nedelsky.fitting.uncertainty import standard_errors, with_link_error
 from nedelsky.missing.sections import HAZARD, timed_sections
 from nedelsky.models.shrinkage import Means
+lazy from nedelsky.fitting.anchoring import Anchors, anchored
+lazy from nedelsky.fitting.paper_estimate import by_paper_em
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,25 +45,20 @@ class Solution:
     anchors: pl.DataFrame | None = None
     link_error: float | None = None
 
-    # The modules that SciPy makes slow to import wait until they are wanted.
     @classmethod
-    def of(cls, problem: Problem, items: tuple[Item, ...] = ()) -> "Solution":
+    def of(cls, problem: Problem, items: tuple[Item, ...] = ()) -> Solution:
         """On the scale of the reference group. See `Problem.starting_model` for `items`."""
         linking, settings = problem.linking(), problem.settings
         marginal = problem.starting_model(linking, items)
         if settings.estimator == "direct":
             found = estimate(marginal, problem.patterns(marginal), problem.typical_answers, settings)
         else:
-            from nedelsky.fitting.paper_estimate import by_paper_em
-
             found = by_paper_em(marginal, problem.survey, settings)
         return cls(problem, found, linking)
 
     @classmethod
-    def anchored(cls, problem: Problem, anchor: Fit, names: Iterable[str] | None) -> "Solution":
+    def anchored(cls, problem: Problem, anchor: Fit, names: Iterable[str] | None) -> Solution:
         """On the scale of an earlier fit, through the items with these names or else all that they share."""
-        from nedelsky.fitting.anchoring import Anchors, anchored
-
         items = problem.items
         common = Anchors.of(anchor, problem.settings, items, names)
         free = cls.of(problem, common.pooled_alike(items)).found

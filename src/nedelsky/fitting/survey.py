@@ -58,7 +58,7 @@ class Survey:
     is_named: bool
 
     @classmethod
-    def of(cls, data: Responses, se: bool | str = True, replication: str | None = None) -> "Survey":
+    def of(cls, data: Responses, se: bool | str = True, replication: str | None = None) -> Survey:
         """`se` is a form, or True for the one that suits the data, or False for none."""
         labels, weights, clusters = group_labels(data), person_weights(data), named_clusters(data)
         groups = group_numbers(data, labels)
@@ -117,7 +117,7 @@ class Survey:
                     "Merge that group with another, or delete its rows."
                 )
 
-    def against_priors(self) -> "Survey":
+    def against_priors(self) -> Survey:
         """With the weights for a fit under priors: see `weight_factors`. Declared absentees have none."""
         factors = weight_factors(self.groups, self.weights * self.present)[self.groups] * self.enrolled
         replicates = self.replicates.times(factors) if self.replicates else None

@@ -89,7 +89,7 @@ def standard_errors(estimate: Estimate, survey: Survey) -> Errors:
         departures, remarks = _refitted(fitted, survey.replicates)
         of_priors = _on_reported_scale(inverse.sandwich(0.0, priors), estimate)
         return Errors(Widened(of_priors, departures), survey.se_method, notes + remarks)
-    work = partial(_squares, here, survey.units, survey.leveraged, survey.weights.sum(), inverse)
+    work = partial(_squares, here, survey.units, survey.leveraged, float(survey.weights.sum()), inverse)
     squares, simple = estimate.patterns.total(work)
     sandwich = (
         inverse.calibrated_sandwich(squares, simple, priors)

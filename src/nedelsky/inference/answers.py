@@ -44,7 +44,7 @@ class AnswerLists:
     rows: Ints
 
     @classmethod
-    def of(cls, data: Responses, categories: Ints) -> "AnswerLists":
+    def of(cls, data: Responses, categories: Ints) -> AnswerLists:
         width, parts = int(categories.max()) + 1, runs(*data.answers.shape)
         n_rows = data.n_items * width
         row_of = np.full((data.n_items, KINDS), n_rows, np.uint32)
@@ -114,7 +114,7 @@ class AnswerLists:
         Args:
             who: The people.
             values: Nodes by items by categories by functions, of which there are eight or more.
-            nodes: The evenly spaced abilities at which `values` are given. Between them the interpolation is linear.
+            nodes: The evenly spaced abilities at which `values` are given. Interpolation is linear.
             theta: The ability of each of the people.
 
         Returns:

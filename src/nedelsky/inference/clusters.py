@@ -70,7 +70,7 @@ class DesignEffect(NamedTuple):
     dimensions: Floats | float = 1.0
 
     @classmethod
-    def of(cls, totals: Floats, sizes: Floats, expected: Floats | float) -> "DesignEffect":
+    def of(cls, totals: Floats, sizes: Floats, expected: Floats | float) -> DesignEffect:
         """For statistics that are the squared length of a sum over the clusters.
 
         Args:

@@ -1,7 +1,6 @@
 """The posterior probabilities that a person knew, and reached, each item, under a joint blank rule."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,10 +11,8 @@ from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.hidden import posterior_means
 from nedelsky.missing.base import Indicators
 
-Result = TypeVar("Result")
 
-
-def knew_and_reached(
+def knew_and_reached[Result](
     model: FittedModel, data: Responses, penalty: float, use: Callable[[slice, Floats, Floats], Result]
 ) -> Iterator[Result]:
     """Yield `use(persons, knew, reached)` for a few people at a time. Each has their own group's prior.

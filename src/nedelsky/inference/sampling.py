@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nedelsky.arrays import Floats, Ints
+from nedelsky.arrays import Floats, Ints, Numbers
 from nedelsky.data import Responses
 from nedelsky.fitting.groups import named_clusters, person_weights
 
@@ -26,7 +26,7 @@ class Sample:
     shifts: Floats | None = None
 
     @classmethod
-    def of(cls, data: Responses, groups: Ints | None = None) -> "Sample":
+    def of(cls, data: Responses, groups: Ints | None = None) -> Sample:
         groups = np.zeros(data.n_persons, int) if groups is None else groups
         units = np.arange(data.n_persons)
         if (clusters := named_clusters(data)) is not None:
@@ -81,11 +81,11 @@ def replicate_shifts(data: Responses) -> Floats:
     return np.asarray(shifts * np.sqrt(np.nan_to_num(ratio(weights @ squares, weights @ squares**2))))
 
 
-def ratio(top: Floats | Ints, bottom: Floats | Ints) -> Floats:
+def ratio(top: Numbers, bottom: Numbers) -> Floats:
     """NaN where there is nothing to divide by."""
     return np.asarray(top / np.where(bottom == 0, np.nan, bottom))
 
 
-def log_ratio(top: Floats, bottom: Floats) -> Floats:
+def log_ratio(top: Numbers, bottom: Numbers) -> Floats:
     """NaN where it is undefined or infinite."""
     return np.log(ratio(np.where(top > 0, top, np.nan), bottom))

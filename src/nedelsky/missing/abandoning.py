@@ -32,7 +32,7 @@ class Abandoning:
     index: Ints
     after: Floats
 
-    def rows(self, values: Floats, grid: Grid) -> "Odds":
+    def rows(self, values: Floats, grid: Grid) -> Odds:
         features = np.zeros((4, 2, len(self.after), grid.theta.size + grid.xi.size))
         of_theta, of_xi = np.split(features, [grid.theta.size], axis=3)
         of_xi[0], of_theta[1], of_xi[2], of_xi[3] = 1.0, grid.theta.nodes, grid.xi.nodes, self.after[:, None]

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Responses
@@ -15,7 +15,7 @@ from nedelsky.engine.likelihood import Table
 from nedelsky.engine.priors import Prior
 from nedelsky.models.measurement import MeasurementModel
 
-BlankCounts: TypeAlias = tuple[Ints, ...]
+type BlankCounts = tuple[Ints, ...]
 """The counts that a rule starts from. They add across sets of people who have the same administrations."""
 
 

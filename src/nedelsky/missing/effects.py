@@ -45,7 +45,7 @@ OWN = {
     "item_after": ("omit_after", 0.5),
 }
 PART_PRIOR = (5.0, 3.0)
-# Where an item looks for each of b, log s, logit(exp(delta)), the effect of an omit just before, and its shift.
+# Where an item looks for each of b, log s, logit(exp(delta)), the after-omit effect, and its shift.
 SOURCES = (
     (OMIT,),
     ("item_log_slope", "omit_log_slope"),

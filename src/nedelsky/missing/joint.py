@@ -43,11 +43,11 @@ class Joint(Rule):
     """Omitting and abandoning depend on ability and on a propensity.
 
     Attributes:
-        delta: The change in the logit of omitting for someone who knows, from 0 down to -inf. None estimates it.
+        delta: The change in the logit of omitting for someone who knows: at most 0, or None to estimate it.
         after_omit: Whether an omit changes the chances of omitting and of abandoning the next item. Among the
             parts of one question, it always changes that of omitting.
-        hunch: The share of lucky guesses that are omitted as rarely as known answers. At 0 omitting depends on
-            knowing, and at 1 on being right. None estimates it.
+        hunch: The share of lucky guesses that are omitted as rarely as known answers. At 0 omitting depends
+            on knowing, and at 1 on being right. None estimates it.
     """
 
     delta: float | None

@@ -50,8 +50,8 @@ class Omitting:
     """The factor for one family. An item's rows are `after` (0, and 1 just after an omit) by terms.
 
     Attributes:
-        shares: Items by terms by states. A term's curve in ability is this sum of the states' chances, but for
-            hunches.
+        shares: Items by terms by states. A term's curve in ability is this sum of the states' chances,
+            but for hunches.
         acts: Each term's act.
         outcomes: Each term's outcome: a category, then an omit, then each multiple mark.
         has_hunch: Whether `index` ends with the share of lucky guesses that are hunches.
@@ -66,7 +66,7 @@ class Omitting:
     has_hunch: bool
 
     @classmethod
-    def of(cls, family: Family, index: Ints, marks: Floats, after: Floats, *, has_hunch: bool) -> "Omitting":
+    def of(cls, family: Family, index: Ints, marks: Floats, after: Floats, *, has_hunch: bool) -> Omitting:
         """`marks` is items by multiple marks by categories: each category's share of the marked options."""
         size = family.n_categories
         knows, *guesses = np.eye(size + 1)
@@ -96,7 +96,7 @@ class Omitting:
         marks[:] = np.where(is_recorded, marks, leaves[..., self.acts == OMITS_UNSURE])
         return rows
 
-    def rows(self, values: Floats, grid: Grid) -> "Terms":
+    def rows(self, values: Floats, grid: Grid) -> Terms:
         return Terms(self, values, grid)
 
 
@@ -121,7 +121,7 @@ class Terms:
         self._factor, self._grid, theta, n_after = factor, grid, grid.theta.nodes, len(factor.after)
         self._curves = factor.family.curves(part, theta)
         self._knowing = factor.family.knowing(part, theta)
-        self._states = states_of(self._curves.prob, NEARLY_ALL * self._knowing.prob)
+        self._states = states_of(self._curves.prob, self._knowing.prob)
         self._shares, by_hunch = _with_hunches(factor.shares, hunch)
         self._of_theta = self._shares @ self._states
         # Items by the hunch's parameter, if there is one, by terms by abilities.

@@ -13,7 +13,7 @@ CORRELATION, FEWEST = 0.7, 10
 
 
 def neighbour_counts(omitted: Bools, reached: Bools) -> Ints:
-    """For each position, how many reached it, and omitted the item before, this one, and both: 4 by positions.
+    """How many reached each position, and omitted the item before, this one, and both: 4 by positions.
 
     Both arguments are persons by positions. The first position follows nothing, and has no counts.
     """

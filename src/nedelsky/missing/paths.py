@@ -105,9 +105,10 @@ class Paths(Encoding):
         items, sizes = list(administration.section.items), self.measurement.sizes
         through, given = sections.lengths(self.data, administration, administration.persons)
         omits = self.item_rows[items, :, sizes[items]] if administration.regular else None
+        longest = int(given.max())
         if odds is not None:
-            odds = odds[sections.hazard_columns(max(given.max(), len(odds)), len(odds))]
-        return Route(administration, Endings(circuit, given.max(), odds, omits, through.min()))
+            odds = odds[sections.hazard_columns(max(longest, len(odds)), len(odds))]
+        return Route(administration, Endings(circuit, longest, odds, omits, int(through.min())))
 
     def rows(self, persons: slice) -> Ints:
         data, codes = self.data, self.codes.take(persons)

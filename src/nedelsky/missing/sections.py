@@ -76,7 +76,7 @@ def carried_over(values: Floats, fitted: Sequence[Section], data: Responses) -> 
         row = row[~np.isnan(row)]
         size = len(administration.section.items)
         if not administration.regular:
-            size = lengths(data, administration, administration.persons)[1].max()
+            size = int(lengths(data, administration, administration.persons)[1].max())
         size = min(size, MOST_HAZARDS) if len(row) == MOST_HAZARDS else size
         # The first position is apart: it is where wholly blank sheets stop.
         later = np.interp(np.linspace(1, len(row) - 1, size - 1), np.arange(len(row)), row)

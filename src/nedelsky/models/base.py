@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from types import MappingProxyType
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from nedelsky.data import Item, Responses
 from nedelsky.data.matrix import CellMatrix
 from nedelsky.engine.factors import Curves
 
-Values: TypeAlias = Mapping[str, Floats]
+type Values = Mapping[str, Floats]
 """Parameters of items with the same `Shape`, each items by its width, and the items' `constants`."""
 
 SCALE = "log_sigma"

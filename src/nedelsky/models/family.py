@@ -7,7 +7,7 @@ from typing import cast
 
 import numpy as np
 
-from nedelsky.arrays import Array, Floats, Ints
+from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.factors import Curves
 from nedelsky.models.base import ItemModel, Shape, Values
 
@@ -38,7 +38,7 @@ class Family:
     def _qualified(self) -> dict[str, str]:
         return {kind.name: kind.qualified(self.prefix) for kind in self.model.parameters}
 
-    def gather(self, named: Mapping[str, Array]) -> Array:
+    def gather[Array: (Floats, Ints)](self, named: Mapping[str, Array]) -> Array:
         """This family's part of named arrays, be they values or positions: items by parameters."""
         parts = []
         for name, columns in self.columns.items():

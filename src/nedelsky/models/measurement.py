@@ -94,13 +94,13 @@ class MeasurementModel:
             )
         return credit
 
-    def with_families(self, families: Sequence[Family]) -> "MeasurementModel":
+    def with_families(self, families: Sequence[Family]) -> MeasurementModel:
         """The same items, whose curves these families compute."""
         other = copy(self)
         other.families = list(families)
         return other
 
-    def exact(self) -> "MeasurementModel":
+    def exact(self) -> MeasurementModel:
         """The same items, with the model's own curves. This undoes `with_families`."""
         families = [family for part in self.parts for family in part.families]
         return self if families[0] is self.families[0] else self.with_families(families)

@@ -37,7 +37,7 @@ class AveragedFamily(Family):
     offsets: Floats
 
     @classmethod
-    def of(cls, family: Family, covariances: Floats) -> "AveragedFamily":
+    def of(cls, family: Family, covariances: Floats) -> AveragedFamily:
         """`covariances` is items by parameters by parameters."""
         variances, axes = np.linalg.eigh(covariances)
         # Unlike Cholesky's, the symmetric root does not depend on the order of an item's options.
@@ -51,7 +51,7 @@ class AveragedFamily(Family):
     def knowing(self, gathered: Floats, theta: Floats) -> Curves:
         return self._averaged(self.model.knowing, gathered, theta)
 
-    def frozen(self, gathered: Floats, theta: Floats) -> "DiscountedFamily":
+    def frozen(self, gathered: Floats, theta: Floats) -> DiscountedFamily:
         """With the change that averaging makes at these parameters, on a grid with these nodes."""
         knots = _knots(theta)
         log_discounts, _ = self._changes(self.model.curves, gathered, knots)

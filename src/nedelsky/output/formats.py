@@ -5,11 +5,13 @@ import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import polars as pl
+lazy from xlsxwriter import Workbook
+lazy from xlsxwriter.exceptions import FileCreateError
 
-Content: TypeAlias = str | pl.DataFrame | Mapping[str, pl.DataFrame] | Callable[[Path], None]
+type Content = str | pl.DataFrame | Mapping[str, pl.DataFrame] | Callable[[Path], None]
 """Text; a table, in the format of the file's suffix; a workbook's sheets; or a function that saves."""
 
 SHEET_ROWS = 2**20 - 1
@@ -54,9 +56,6 @@ def _without_formulas(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _workbook(tables: Mapping[str, pl.DataFrame], file: IO[bytes]) -> None:
-    from xlsxwriter import Workbook
-    from xlsxwriter.exceptions import FileCreateError
-
     # The library keeps rows in scratch files, which hold people's results and must not outlast a failure.
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         packed = io.BytesIO()

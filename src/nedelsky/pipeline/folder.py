@@ -32,6 +32,6 @@ def earlier_results(folder: Path) -> list[Path]:
     """The files that the folder's summary lists. A name alone proves nothing: users have a groups.csv too."""
     try:
         listed = set(json.loads((folder / SUMMARY).read_bytes())["files"])
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return []
     return [path for path in folder.iterdir() if path.name in listed and path.is_file()]

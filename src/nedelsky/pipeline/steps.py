@@ -9,7 +9,6 @@ from typing import Any
 
 import polars as pl
 
-import nedelsky as nd
 from nedelsky import output, progress
 from nedelsky.fitting.result import Fit, load, with_internals
 from nedelsky.forks import fork_safe
@@ -18,6 +17,11 @@ from nedelsky.pipeline.folder import MODEL, REPORT, SUMMARY, check_destination, 
 from nedelsky.pipeline.request import Request
 from nedelsky.pipeline.tables import Run, outputs_of
 from nedelsky.readers import text_encoding
+lazy from nedelsky.analysis.review import Review, review
+lazy from nedelsky.data import Responses, read
+lazy from nedelsky.fitting.cluster import scan
+lazy from nedelsky.fitting.fit import fit
+lazy from nedelsky.reporting.page import Report, report
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,9 +39,9 @@ class Analysis:
 
     request: Request
     fit: Fit
-    review: "nd.Review"
+    review: Review
     tables: Mapping[str, pl.DataFrame]
-    report: "nd.Report | None"
+    report: Report | None
     notes: tuple[str, ...]
 
     @property
@@ -97,36 +101,40 @@ def analyze(request: Request, *, reword: Callable[[str], str] = str) -> Analysis
         InputError: The input cannot be used, or could mean two things.
     """
     fit = _fitted(request)
-    review = nd.review(fit, request.reference)
-    run = Run(request, fit, review, list(fit.notes))
-    tables = {"items": review.items, "options": review.options, "scores": fit.scores(method=request.method)}
+    reviewed = review(fit, request.reference)
+    run = Run(request, fit, reviewed, list(fit.notes))
+    tables = {
+        "items": reviewed.items,
+        "options": reviewed.options,
+        "scores": fit.scores(method=request.method),
+    }
     with text_encoding(request.reading.get("encoding")):
         for each in outputs_of(request):
             tables |= {name: table for name, table in each.make(run).items() if table is not None}
-    report = None
+    page = None
     if request.report:
-        report = nd.report(
-            review,
+        page = report(
+            reviewed,
             title=f"Test report: {Path(request.responses).stem}",
             scores=tables["scores"] if request.report_persons else None,
             by_rule=tables.get("groups_by_rule"),
             reword=reword,
         )
-    return Analysis(request, fit, review, tables, report, tuple(map(reword, run.notes)))
+    return Analysis(request, fit, reviewed, tables, page, tuple(map(reword, run.notes)))
 
 
 def _fitted(request: Request) -> Fit:
     """The fit, with its mark scheme and, from a cluster, with a sample of the sheets to review."""
-    read = nd.read if request.scheduler is None else nd.scan
-    data = read(request.responses, request.key, **request.reading)
-    if isinstance(data, nd.Responses) and request.reads("covariates"):
+    reader = read if request.scheduler is None else scan
+    data = reader(request.responses, request.key, **request.reading)
+    if isinstance(data, Responses) and request.reads("covariates"):
         Predictors.of(data)  # Refuses collinear covariates now, rather than after the fit.
     anchor = load(request.anchor) if isinstance(request.anchor, str | os.PathLike) else request.anchor
-    fit = nd.fit(
+    fitted = fit(
         data,
         **vars(request.settings),
         anchor=anchor,
         anchor_items=request.anchor_items,
         scheduler=request.scheduler,
     )
-    return with_internals(fit, scheme=request.scheme).sampled()
+    return with_internals(fitted, scheme=request.scheme).sampled()

@@ -7,10 +7,22 @@ from typing import NamedTuple
 
 import polars as pl
 
-# Through `nd`, an analysis is imported only if it is wanted. Some need parts of SciPy that are slow to load.
-import nedelsky as nd
 from nedelsky.fitting.result import Fit, internals, sheets_of
 from nedelsky.pipeline.request import Request
+lazy from nedelsky.analysis.blanks.bounds import knowledge_bounds
+lazy from nedelsky.analysis.blanks.diagnostics import blank_diagnostics
+lazy from nedelsky.analysis.blanks.knowledge import knowledge
+lazy from nedelsky.analysis.blanks.patterns import patterned_sheets
+lazy from nedelsky.analysis.checks.battery import check
+lazy from nedelsky.analysis.credit import partial_credit
+lazy from nedelsky.analysis.populations.plausible import plausible_values
+lazy from nedelsky.analysis.populations.regression import Regression, regress
+lazy from nedelsky.analysis.populations.rules import groups_by_rule
+lazy from nedelsky.analysis.precision.expected import expected_scores
+lazy from nedelsky.analysis.precision.information import information
+lazy from nedelsky.analysis.precision.number_correct import number_correct
+lazy from nedelsky.analysis.precision.reliability import reliability
+lazy from nedelsky.analysis.review import Review
 
 
 @dataclass(frozen=True)
@@ -19,12 +31,12 @@ class Run:
 
     request: Request
     fit: Fit
-    review: "nd.Review"
+    review: Review
     notes: list[str]
 
     @cached_property
-    def regression(self) -> "nd.Regression":
-        regression = nd.regress(self.fit, se=internals(self.fit).settings.se)
+    def regression(self) -> Regression:
+        regression = regress(self.fit, se=internals(self.fit).settings.se)
         self.notes.extend(note for note in regression.notes if note not in self.notes)
         return regression
 
@@ -52,11 +64,11 @@ def _one(name: str, wanted: Callable[[Request], bool], make: Callable[[Run], pl.
 
 
 def _plausible_values(run: Run) -> pl.DataFrame:
-    return nd.plausible_values(run.regression, run.request.plausible_values, seed=run.request.seed).table
+    return plausible_values(run.regression, run.request.plausible_values, seed=run.request.seed).table
 
 
 def _tests_of_fit(run: Run) -> dict[str, pl.DataFrame]:
-    checks = nd.check(run.fit)
+    checks = check(run.fit)
     if checks.blank_fit:
         run.notes.append(checks.blank_fit.sentence)
     return checks.tables()
@@ -64,7 +76,7 @@ def _tests_of_fit(run: Run) -> dict[str, pl.DataFrame]:
 
 OUTPUTS = (
     _one("groups", lambda request: request.reads("group"), lambda run: run.fit.groups),
-    _one("groups_by_rule", lambda request: request.all_rules, lambda run: nd.groups_by_rule(run.fit)),
+    _one("groups_by_rule", lambda request: request.all_rules, lambda run: groups_by_rule(run.fit)),
     Output(
         ("dif_items", "dif_distractors", "dif_omits"),
         lambda request: request.reads("group"),
@@ -77,20 +89,20 @@ OUTPUTS = (
     Output(
         ("credit_cells", "credit_persons"),
         lambda request: request.reads("crossed"),
-        lambda run: nd.partial_credit(sheets_of(run.fit)).tables(),
+        lambda run: partial_credit(sheets_of(run.fit)).tables(),
     ),
     Output(
         ("information_items", "information_test"),
         lambda request: request.information,
-        lambda run: nd.information(run.fit).tables(),
+        lambda run: information(run.fit).tables(),
     ),
     Output(
         ("expected_items", "expected_test"),
         lambda request: request.information,
-        lambda run: nd.expected_scores(run.fit, weights=run.request.option_weights).tables(),
+        lambda run: expected_scores(run.fit, weights=run.request.option_weights).tables(),
     ),
-    _one("number_correct", lambda request: request.information, lambda run: nd.number_correct(run.fit)),
-    _one("reliability", lambda request: request.information, lambda run: nd.reliability(run.fit)),
+    _one("number_correct", lambda request: request.information, lambda run: number_correct(run.fit)),
+    _one("reliability", lambda request: request.information, lambda run: reliability(run.fit)),
     Output(
         (
             *("fit_summary", "fit_ratios", "fit_slopes", "fit_slopes_overall"),
@@ -103,21 +115,21 @@ OUTPUTS = (
     Output(
         ("blank_counts", "blank_neighbours", "blank_pooled", "blank_finishers", "blank_not_reached"),
         lambda request: request.blanks,
-        lambda run: nd.blank_diagnostics(run.fit).tables(),
+        lambda run: blank_diagnostics(run.fit).tables(),
     ),
     _one(
         "patterned_sheets",
         lambda request: request.blanks,
-        lambda run: nd.patterned_sheets(sheets_of(run.fit)),
+        lambda run: patterned_sheets(sheets_of(run.fit)),
     ),
     Output(
         ("bounds_items", "bounds_groups"),
         lambda request: request.blanks,
-        lambda run: nd.knowledge_bounds(sheets_of(run.fit)).tables(),
+        lambda run: knowledge_bounds(sheets_of(run.fit)).tables(),
     ),
     Output(
         ("knowledge_cells", "knowledge_stops", "knowledge_items", "knowledge_groups"),
         lambda request: request.blanks and request.has_joint_rule,
-        lambda run: nd.knowledge(run.fit, penalty=run.request.abandoned_penalty).tables(),
+        lambda run: knowledge(run.fit, penalty=run.request.abandoned_penalty).tables(),
     ),
 )

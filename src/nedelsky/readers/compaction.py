@@ -30,7 +30,7 @@ class _Extent(NamedTuple):
     n_filled: int
 
     @classmethod
-    def of(cls, content: bytes) -> "_Extent":
+    def of(cls, content: bytes) -> _Extent:
         rows, columns, n_filled = set(), set(), 0
         for cell in _FILLED_CELL.finditer(content):
             columns.add(cell[2])

@@ -30,7 +30,7 @@ class EncodedColumn(NamedTuple):
     rows: Ints | None = None
 
     @classmethod
-    def of(cls, column: pl.Series) -> "EncodedColumn":
+    def of(cls, column: pl.Series) -> EncodedColumn:
         """Encode a column of text. A null becomes the empty text."""
         if column.dtype == pl.String:
             column = column.cast(categorical())
@@ -43,13 +43,13 @@ class EncodedColumn(NamedTuple):
         return cls([*known, *[""] * column.has_nulls()], codes)
 
     @classmethod
-    def among(cls, texts: Sequence[str], codes: Ints, rows: Ints | None = None) -> "EncodedColumn":
+    def among(cls, texts: Sequence[str], codes: Ints, rows: Ints | None = None) -> EncodedColumn:
         """With only those of the texts that occur."""
         occurs = np.bincount(codes, minlength=len(texts)) > 0
         numbers = (occurs.cumsum() - occurs).astype(np.min_scalar_type(occurs.sum()))
         return cls([texts[at] for at in np.flatnonzero(occurs).tolist()], numbers.take(codes), rows)
 
-    def mapped(self, change: Callable[[str], str]) -> "EncodedColumn":
+    def mapped(self, change: Callable[[str], str]) -> EncodedColumn:
         return self._replace(texts=list(map(change, self.texts)))
 
     def where(self, is_wanted: Sequence[object] | Ints) -> Ints:

@@ -1,20 +1,18 @@
 """Read a pandas, Polars or Arrow frame."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+lazy import narwhals as nw
 
 from nedelsky.errors import InputError
 from nedelsky.readers.encoded import EncodedColumn, categorical, repeats
 from nedelsky.readers.limits import check_width, checked
 from nedelsky.readers.table import HEADER_WITHIN, Column, Table
 from nedelsky.threads import in_parallel
-
-if TYPE_CHECKING:
-    import narwhals as nw
 
 
 class RowLabels(NamedTuple):
@@ -68,8 +66,6 @@ def row_labels(native: Any) -> RowLabels | None:
 def _named_columns(native: Any, source: str) -> tuple[list[str], list[pl.Series]]:
     if isinstance(native, pl.DataFrame):
         return native.columns, native.get_columns()
-    import narwhals as nw  # Deferred: the command line never needs it.
-
     try:
         frame = nw.from_native(native)
     except (TypeError, nw.exceptions.DuplicateError) as error:
@@ -81,7 +77,7 @@ def _named_columns(native: Any, source: str) -> tuple[list[str], list[pl.Series]
     return frame.columns, list(map(_series, frame.iter_columns()))
 
 
-def _series(column: "nw.Series[Any]") -> pl.Series:
+def _series(column: nw.Series[Any]) -> pl.Series:
     native = column.to_native()
     if hasattr(native, "chunks") or getattr(native.dtype, "storage", None) == "pyarrow":
         return pl.Series(native)

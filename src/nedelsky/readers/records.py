@@ -4,15 +4,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 
 from nedelsky.arrays import Bools, Ints
 from nedelsky.readers.encoded import EncodedColumn
 from nedelsky.threads import RUN_CELLS, in_parallel
-
-Result = TypeVar("Result")
 
 # Stands for a cell of more than one byte. UTF-8 never has it.
 _LONGER = 0xFF
@@ -86,7 +83,7 @@ class Records:
     def _edges(self, block: Ints) -> Bools:
         return np.asarray((block == ord(self.delimiter)) | (block == ord(self.end)))
 
-    def _each_block(self, use: Callable[[int, Ints], Result]) -> Iterator[Result]:
+    def _each_block[Result](self, use: Callable[[int, Ints], Result]) -> Iterator[Result]:
         """`use(start, bytes)` for runs of whole records."""
         whole, end = np.frombuffer(self.text, np.uint8), self.end.encode()
         cuts = {

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,7 @@ from nedelsky.errors import InputError
 from nedelsky.readers.encoded import EncodedColumn
 from nedelsky.text import fold, listed
 
-Column: TypeAlias = pl.Series | EncodedColumn
+type Column = pl.Series | EncodedColumn
 HEADER_WITHIN = 100
 
 
@@ -46,7 +46,7 @@ class Table:
     origin: Callable[[int, str], str | None] | None = None
 
     @classmethod
-    def under(cls, source: str, header: Row, columns: Sequence[Column], lines: Ints, *notes: str) -> "Table":
+    def under(cls, source: str, header: Row, columns: Sequence[Column], lines: Ints, *notes: str) -> Table:
         """The table under a file's header, without its empty rows."""
         names = tuple(name.strip() for name in header.cells)
         return cls(source, names, tuple(columns), lines, notes, header).without_empty_rows()
@@ -79,7 +79,7 @@ class Table:
         cells = self.columns[column]
         return cells if isinstance(cells, EncodedColumn) else EncodedColumn.of(cells)
 
-    def filter(self, keep: Bools) -> "Table":
+    def filter(self, keep: Bools) -> Table:
         def kept(column: int) -> Column:
             cells = self.columns[column]
             if isinstance(cells, EncodedColumn) and cells.rows is None:
@@ -88,7 +88,7 @@ class Table:
 
         return replace(self, columns=tuple(map(kept, range(len(self.columns)))), lines=self.lines[keep])
 
-    def without_empty_rows(self) -> "Table":
+    def without_empty_rows(self) -> Table:
         empty = np.ones(len(self), bool)
         for cells in self.columns:
             if isinstance(cells, EncodedColumn):
@@ -99,14 +99,14 @@ class Table:
                 return self
         return self.filter(~empty)
 
-    def swapping(self, old: Collection[int], new: Mapping[str, Column]) -> "Table":
+    def swapping(self, old: Collection[int], new: Mapping[str, Column]) -> Table:
         """Without the `old` columns, and with the `new` ones at the end."""
         kept = [column for column in range(len(self.header)) if column not in old]
         header = (*(self.header[column] for column in kept), *new)
         columns = (*(self.columns[column] for column in kept), *new.values())
         return replace(self, header=header, columns=columns, header_row=None)
 
-    def headless(self) -> "Table":
+    def headless(self) -> Table:
         """With what was taken for the header as its first row, and no names."""
         if self.header_row is None:
             return self
@@ -114,7 +114,7 @@ class Table:
         columns = tuple(pl.concat([pl.Series([cell]), self.raw(at)]) for at, cell in enumerate(cells))
         return Table(self.source, ("",) * len(cells), columns, np.r_[line, self.lines], self.notes)
 
-    def noting(self, *notes: str) -> "Table":
+    def noting(self, *notes: str) -> Table:
         return replace(self, notes=(*self.notes, *notes))
 
     def place(self, row: int | np.integer, column: int | None = None) -> str:
@@ -147,7 +147,7 @@ class HeaderGuess(NamedTuple):
         expected: Collection[str],
         source: str,
         lines: Sequence[int] | None = None,
-    ) -> "HeaderGuess":
+    ) -> HeaderGuess:
         """The first row with the most expected names or, if none has any, the first that is mostly filled."""
         wanted = set(map(fold, expected))
         hits = [len(wanted.intersection(map(fold, set(row)))) for row in rows]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+lazy import fastexcel
 
 from nedelsky.errors import InputError
 from nedelsky.readers.compaction import compacted
@@ -16,8 +17,6 @@ from nedelsky.text import fold, listed
 
 def read_workbook(path: Path, expected: Collection[str], sheet: str | None) -> Table:
     """Without a `sheet`, the visible one whose header has the most `expected` names."""
-    import fastexcel
-
     try:
         source, row_numbers = compacted(path)
         book = fastexcel.read_excel(source)

@@ -22,7 +22,7 @@ MOST_BARS = 50
 
 def of_scores(sitting: Sitting) -> Chart:
     scores, scheme = sitting.scores, internals(sitting.fit).scheme
-    low, high = min(scores.min(), 0.0), max(sitting.out_of or 100.0, scores.max())
+    low, high = min(float(scores.min()), 0.0), max(sitting.out_of or 100.0, float(scores.max()))
     width = max(tick_step(high - low, MOST_BARS if sitting.out_of else 10), 1.0 if high > 4 else 0.25)
     # A bar of whole numbers stands over their middle.
     offset = (width - 1) / 2 if (scores % 1 == 0).all() and width >= 1 else width / 2

@@ -1,6 +1,7 @@
 """Dependence between items, against direct integration and a planted fault."""
 
 import numpy as np
+import pytest
 from checked_exams import PRIOR, curves, edited, exam, fitted
 from numpy.testing import assert_allclose
 

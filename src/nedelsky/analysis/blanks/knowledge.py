@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -18,8 +17,6 @@ from nedelsky.fitting.result import Fit, model_of, sheets_of
 from nedelsky.inference.knowledge import knew_and_reached
 from nedelsky.missing import RULES
 from nedelsky.threads import serial_blas
-
-Result = TypeVar("Result")
 
 SHARES = ("know", "guess", "omit", "abandon", "would_know")
 
@@ -123,7 +120,7 @@ class Knowledge:
         return np.asarray(np.sum(self._each(add_up), axis=0))
 
     @serial_blas()
-    def _each(self, use: Callable[[slice, Floats, Floats], Result]) -> list[Result]:
+    def _each[Result](self, use: Callable[[slice, Floats, Floats], Result]) -> list[Result]:
         return list(knew_and_reached(self.model, self.data, self.penalty, use))
 
 

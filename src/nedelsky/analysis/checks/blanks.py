@@ -19,7 +19,7 @@ from nedelsky.fitting.adaptive import is_adaptive
 from nedelsky.fitting.result import Fit, model_of
 from nedelsky.inference.sampling import ratio
 from nedelsky.missing import RULES
-from nedelsky.missing.paths import OMIT
+from nedelsky.missing.effects import OMIT
 from nedelsky.significance import LEVEL, holm, verdicts
 from nedelsky.threads import serial_blas
 

@@ -130,7 +130,7 @@ def _test(
     directions = [chose] if must_rise else [chose, sizes - chose]
     deviance = _deviances(np.array(directions), sizes) / inflation
     p = max(_p_value(g2, each.sum(), sizes, rng) for g2, each in zip(deviance, directions, strict=True))
-    return correlation, deviance.min(), p
+    return correlation, float(deviance.min()), p
 
 
 def _deviances(chose: Ints, sizes: Ints) -> Floats:

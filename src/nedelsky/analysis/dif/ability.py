@@ -49,7 +49,7 @@ class SameAbility:
     width: float
 
     @classmethod
-    def fitted(cls, data: Responses, groups: Ints, unreached: Ints, left_out: Bools) -> "SameAbility":
+    def fitted(cls, data: Responses, groups: Ints, unreached: Ints, left_out: Bools) -> SameAbility:
         """`left_out` is groups by items: those that say nothing of that group's ability."""
         counted = ~(left_out | is_pretest(data.items))[groups[:, None], data.matrix.items]
         sheets = data.with_answers(np.where(counted, data.answers, np.int8(NOT_GIVEN)))

@@ -33,7 +33,7 @@ class Group:
     strata: Strata
 
     @classmethod
-    def of(cls, data: Responses, persons: Ints, weights: Floats, strata: Strata) -> "Group":
+    def of(cls, data: Responses, persons: Ints, weights: Floats, strata: Strata) -> Group:
         theirs = weights[persons]
         return cls(data, persons, theirs * theirs.sum() / (theirs**2).sum(), strata)
 
@@ -165,7 +165,7 @@ def _design_effect(
         values = np.stack([contrast[..., None] * residuals, loading**2, loading])
         sums.append(group.by_cluster(values, its_clusters, numbers.max() + 1))
     totals, information, loadings = np.sum(sums, axis=0)
-    leverages = np.max([ratio(each[1], each[1].sum(1, keepdims=True)) for each in sums], axis=0)
+    leverages = np.array([ratio(each[1], each[1].sum(1, keepdims=True)) for each in sums]).max(0)
     centred = totals - information * ratio(totals.sum(1), information.sum(1))[:, None]
     return DesignEffect(
         ratio((centred**2 * leverage_correction(leverages)).sum(1), null_variance),

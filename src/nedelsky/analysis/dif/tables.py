@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 import polars as pl
@@ -31,7 +30,7 @@ FIGURES = ("delta", "delta_se", "chi_square", "p", "favours", "null_se")
 # The places of being right and of omitting among the `choices`, and of the first option.
 RIGHT, OMIT, OPTIONS = 0, 1, 2
 
-FigureTable: TypeAlias = Floats
+type FigureTable = Floats
 """`FIGURES` by `choices` by items."""
 
 

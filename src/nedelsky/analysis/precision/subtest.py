@@ -34,7 +34,7 @@ class Subtest:
     credited_points: float = 0.0
 
     @classmethod
-    def of(cls, model: FittedModel, items: Iterable[str] | None) -> "Subtest":
+    def of(cls, model: FittedModel, items: Iterable[str] | None) -> Subtest:
         """The named items, or else all."""
         places = {item.name: position for position, item in enumerate(model.test)}
         names = list(places if items is None else [items] if isinstance(items, str) else items)

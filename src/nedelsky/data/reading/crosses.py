@@ -43,7 +43,7 @@ class Crosses:
         id_column: int | None,
         entries: Sequence[KeyEntry],
         codes: Collection[str],
-    ) -> "Crosses":
+    ) -> Crosses:
         table = read_table(source, "the crosses", [entry.name for entry in entries])
         columns = {entry.name: column for entry in entries if (column := table.find(entry.name)) is not None}
         if absent := [entry.name for entry in entries if entry.name not in columns and not entry.scored]:

@@ -54,7 +54,7 @@ class Key:
         """A name for each place in a string of answers."""
         return list(self.order) or self.names or [f"Q{n + 1}" for n in range(len(self.entries))]
 
-    def calling(self, names: Iterable[str]) -> "Key":
+    def calling(self, names: Iterable[str]) -> Key:
         """The same key, with these names for its entries."""
         entries = (replace(entry, name=name) for entry, name in zip(self.entries, names, strict=True))
         return replace(self, entries=tuple(entries), named=True)

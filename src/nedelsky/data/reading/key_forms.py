@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import polars as pl
@@ -22,7 +22,7 @@ from nedelsky.readers import Table, is_frame, read_file, read_frame
 from nedelsky.text import fold
 
 # `Any` stands for a frame of any library.
-KeySource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Sequence[Item] | Sequence[str | int] | Any
+type KeySource = str | os.PathLike[str] | Mapping[str, Any] | Sequence[Item] | Sequence[str | int] | Any
 _SAVED = "the model's key"
 
 

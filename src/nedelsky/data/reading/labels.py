@@ -69,7 +69,7 @@ class KeyEntry:
         """Whether `options` is declared to name every answer that the question offered."""
         return bool(self.options and self.n_options) and not self.options[-1].startswith(UNCHOSEN)
 
-    def as_scored(self, n_options: int | None = None, max_score: float | None = None) -> "KeyEntry":
+    def as_scored(self, n_options: int | None = None, max_score: float | None = None) -> KeyEntry:
         """With a marker's scores in its cells. `n_options` is how many a multiple-choice question offered."""
         return replace(
             self,

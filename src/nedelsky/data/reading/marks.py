@@ -66,7 +66,7 @@ class ItemColumn(NamedTuple):
         # Beside the answer Na, an NA is still an empty cell.
         return None if self.keeps_case or canonical(text) in EMPTY_TEXTS else at
 
-    def expecting(self, entry: KeyEntry, item: Item) -> "ItemColumn":
+    def expecting(self, entry: KeyEntry, item: Item) -> ItemColumn:
         """The same column, ready for answers that the item's options may lack."""
         if not entry.options or entry.has_complete_options or entry.scored or entry.select_all:
             return self

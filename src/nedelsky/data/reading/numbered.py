@@ -39,7 +39,7 @@ def numbered_items(
     if not has_maxima and set(sizes) <= {None, 2} and _looks_scored(matrix, keys):
         # Beside a key of all 1s, a 2 counts the cells' values, and not options to guess among.
         return tuple(_item(column, name, SCORED, None) for column, name in enumerate(names)), True
-    return tuple(map(_item, range(len(names)), names, keys, sizes)), False
+    return tuple(map(_item, range(len(names)), names, keys, sizes, strict=True)), False
 
 
 def with_scores(

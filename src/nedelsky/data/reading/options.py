@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, TypedDict
 
 from nedelsky.errors import choose
 
-Code: TypeAlias = str | int | Sequence[str | int] | None
-MissingCodes: TypeAlias = Mapping[str, Code | float | Sequence[float]] | str | Sequence[str] | None
+type Code = str | int | Sequence[str | int] | None
+type MissingCodes = Mapping[str, Code | float | Sequence[float]] | str | Sequence[str] | None
 # `Any` stands for a frame of any library.
-TableSource: TypeAlias = str | os.PathLike[str] | Any
+type TableSource = str | os.PathLike[str] | Any
 
 
 class ReadingOptions(TypedDict, total=False):

@@ -141,7 +141,7 @@ def _item_columns(
         ItemColumn(column, encoded, with_preset(declared, codes.preset, entry, encoded.texts))
         for entry, column, encoded in zip(kept, columns, in_parallel(table.encoded, columns), strict=True)
     ]
-    return list(map(unless_an_answer, kept, found)), found
+    return list(map(unless_an_answer, kept, found, strict=True)), found
 
 
 def _spare_columns(table: Table, known: Set[int]) -> list[int]:

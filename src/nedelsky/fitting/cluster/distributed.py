@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nedelsky.arrays import Array, Floats, Ints, chosen
+from nedelsky.arrays import Floats, Ints, chosen
 from nedelsky.data import Item, Responses
 from nedelsky.data.rows import flagged
-from nedelsky.engine.patterns import PackedPatterns, Patterns, Sums
+from nedelsky.engine.patterns import PackedPatterns, Patterns
 from nedelsky.errors import InputError
 from nedelsky.fitting.cluster.common import common_items
 from nedelsky.fitting.cluster.partitions import (
@@ -43,7 +43,7 @@ class FileSheets:
     @classmethod
     def of(
         cls, items: tuple[Item, ...], firsts: Ints, shared_ids: Ints, number: int, data: Responses
-    ) -> "FileSheets":
+    ) -> FileSheets:
         first, persons = int(firsts[number]), data.persons
         if not data.codes.id_column:
             persons = persons.with_columns(id=(pl.int_range(pl.len()) + first + 1).cast(pl.String))
@@ -59,7 +59,7 @@ class FileSheets:
             rule.blank_counts(measurement, each, counts)
             for each in (Responses.joined([self.data, outline]), outline)
         )
-        return tuple(map(np.subtract, both, spare))
+        return tuple(map(np.subtract, both, spare, strict=True))
 
     def patterns(self, marginal: MarginalModel, labels: Sequence[str], factors: Floats) -> PackedPatterns:
         """The outline's people follow the file's own, and are left out by having no weights.
@@ -85,10 +85,10 @@ class Remote:
     recipe: Recipe[PackedPatterns]
     weights: Floats
 
-    def total(self, work: Callable[[PackedPatterns], Sums]) -> Sums:
+    def total[Sums: tuple[Any, ...]](self, work: Callable[[PackedPatterns], Sums]) -> Sums:
         return self.workers.total(self.recipe, work)
 
-    def sample(self, share: float) -> "Remote":
+    def sample(self, share: float) -> Remote:
         recipe = Recipe(lambda _, patterns: patterns.sample(share), self.recipe)
         return Remote(self.workers, recipe, self.weights[chosen(share, len(self.weights))])
 
@@ -131,7 +131,7 @@ class Distributed:
     def counts(self) -> Ints:
         return np.asarray(np.sum(self._counts, axis=0))
 
-    def total(self, count: Callable[[Responses], Array]) -> Array:
+    def total[Array: (Floats, Ints)](self, count: Callable[[Responses], Array]) -> Array:
         """The sum of `count` over the files."""
         return self._workers.total(self._parts, lambda part: (count(part.data),))[0]
 

@@ -101,7 +101,7 @@ class Summary(NamedTuple):
     id_hashes: Ints
 
     @classmethod
-    def of(cls, data: Responses) -> "Summary":
+    def of(cls, data: Responses) -> Summary:
         persons = data.persons.drop("id", "booklet", "flags", strict=False).with_columns(
             pl.col(pl.String).cast(pl.Categorical)
         )

@@ -9,15 +9,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, cast
 from uuid import uuid4
 
-from nedelsky.engine.patterns import Sums
+lazy from dask.config import set as configured
+
 from nedelsky.errors import InputError
 from nedelsky.threads import serial_blas
-
-Value = TypeVar("Value")
-Result = TypeVar("Result")
 
 PATIENCE = 60
 
@@ -26,11 +24,11 @@ _made: dict[str, dict[tuple[str, int], Any]] = defaultdict(dict)
 
 
 @dataclass(frozen=True)
-class Recipe(Generic[Value]):
+class Recipe[Value]:
     """`make(number)` or, with a `source`, `make(number, that one's value)`. A worker makes it once."""
 
     make: Callable[..., Value]
-    source: "Recipe[Any] | None" = None
+    source: Recipe[Any] | None = None
     name: str = field(default_factory=lambda: uuid4().hex)
 
     def value(self, owner: str, number: int) -> Value:
@@ -50,23 +48,23 @@ class Workers:
         self._sizes, self._owner, self._homes = sizes, uuid4().hex, dict[int, str]()
         weakref.finalize(self, _release, self._client, self._owner, is_ours)
 
-    def each(self, recipe: Recipe[Value], work: Callable[[Value], Result]) -> list[Result]:
+    def each[Value, Result](self, recipe: Recipe[Value], work: Callable[[Value], Result]) -> list[Result]:
         """`work` on each partition's value, in order."""
         results = {
             number: result for part in self._run(recipe, work, dict) for number, result in part.items()
         }
         return [results[number] for number in sorted(results)]
 
-    def total(self, recipe: Recipe[Value], work: Callable[[Value], Sums]) -> Sums:
+    def total[Value, Sums: tuple[Any, ...]](
+        self, recipe: Recipe[Value], work: Callable[[Value], Sums]
+    ) -> Sums:
         """The sum of those. Each worker sends back only its own sum."""
         sums: list[Sums] = self._run(recipe, work, _added)
         return _added(enumerate(sums))
 
-    def _run(
+    def _run[Result](
         self, recipe: Recipe[Any], work: Callable[[Any], Any], combine: Callable[[Any], Result]
     ) -> list[Result]:
-        from dask.config import set as configured
-
         job, shares = _Job(self._owner, recipe, work, combine), self._shares()
         # A job may hold an array of counts, which is large and is meant to be sent.
         with configured({"distributed.admin.large-graph-warning-threshold": "1 GB"}):
@@ -128,7 +126,7 @@ class _Job:
         return self.combine((number, self.work(self.recipe.value(self.owner, number))) for number in numbers)
 
 
-def _added(results: Iterable[tuple[int, Sums]]) -> Sums:
+def _added[Sums: tuple[Any, ...]](results: Iterable[tuple[int, Sums]]) -> Sums:
     total: Any = None
     for _, result in results:
         total = result if total is None else tuple(a + b for a, b in zip(total, result, strict=True))

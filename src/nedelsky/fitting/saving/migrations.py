@@ -1,9 +1,9 @@
 """Brings the JSON of an earlier format up to the present one, a version at a time."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
-Json: TypeAlias = dict[str, Any]
+type Json = dict[str, Any]
 
 
 def _from_1(record: Json) -> Json:

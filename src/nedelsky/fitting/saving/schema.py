@@ -4,16 +4,16 @@ These records belong to the file, not to the code: renaming an attribute of a fi
 change here takes a new `FORMAT_VERSION`, a step in `migrations`, and a file in `tests/saved`.
 """
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 FORMAT_VERSION = 2
 
-Count: TypeAlias = Annotated[int, Meta(ge=0)]
-NonNegative: TypeAlias = Annotated[float, Meta(ge=0)]
-Texts: TypeAlias = tuple[str, ...]
-Array: TypeAlias = float | list[float | list[float | None] | None]
+type Count = Annotated[int, Meta(ge=0)]
+type NonNegative = Annotated[float, Meta(ge=0)]
+type Texts = tuple[str, ...]
+type Array = float | list[float | list[float | None] | None]
 """Up to two dimensions. Null is a place with no parameter, such as a three-option item's third distractor."""
 
 

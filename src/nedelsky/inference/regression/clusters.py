@@ -81,7 +81,7 @@ class ClusterEffects:
     point: Point
 
     @classmethod
-    def of(cls, point: Point, clusters: Ints) -> "ClusterEffects":
+    def of(cls, point: Point, clusters: Ints) -> ClusterEffects:
         model, weights = point.model, point.weights
         squares = np.bincount(clusters, weights**2)
         scaled = weights * (np.bincount(clusters, weights) / np.where(squares, squares, 1.0))[clusters]

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
@@ -22,8 +21,6 @@ from nedelsky.inference.regression.conditioning import Conditioning
 from nedelsky.inference.regression.linkage import Linkage
 from nedelsky.inference.regression.predictors import MOST_CATEGORIES, Predictors, dummies
 from nedelsky.population import FISHER_Z, LOG_SD, MEAN
-
-Result = TypeVar("Result")
 
 # Twice the gain in log-likelihood that a last Newton step may promise: a thousandth of a standard error.
 TOLERANCE = 1e-6
@@ -53,7 +50,7 @@ class Problem:
         return self.passes.marginal
 
     @classmethod
-    def of(cls, fitted: FittedModel, data: Responses, survey: Survey, linkage: Linkage) -> "Problem":
+    def of(cls, fitted: FittedModel, data: Responses, survey: Survey, linkage: Linkage) -> Problem:
         predictors, marginal = Predictors.of(data), fitted.marginal(data)
         if predictors.names and 0 < linkage.forms.max() < MOST_CATEGORIES:
             # Slopes then come from people who had items in common, and not from the fit's guess at the rest.
@@ -70,7 +67,9 @@ class Problem:
         model = Conditioning(survey.groups, predictors, means, covariances, ~held)
         return cls(model, Passes(marginal, None, survey.weights), survey.weights, fitted.grid)
 
-    def each_batch(self, grid: Grid, use: Callable[[slice, Floats, Floats], Result]) -> Iterator[Result]:
+    def each_batch[Result](
+        self, grid: Grid, use: Callable[[slice, Floats, Floats], Result]
+    ) -> Iterator[Result]:
         """`use(persons, logs, likelihoods)`. A likelihood over the nodes is scaled down by `exp(logs)`."""
         step = max(BATCH // grid.size + 1, 256)
 
@@ -84,7 +83,7 @@ class Problem:
         for results in self.passes.posteriors(grid, split, jointly=True):
             yield from results
 
-    def at(self, x: Floats, grid: Grid) -> "Point":
+    def at(self, x: Floats, grid: Grid) -> Point:
         """Evaluate the log posterior and its derivatives, in one pass over the people."""
         features = self.model.features(grid.nodes[: self.model.n_traits])
         products = (features[:, None] * features).reshape(-1, grid.size)

@@ -47,7 +47,7 @@ class FirstStep:
     evaluation: Evaluation
 
     @classmethod
-    def of(cls, fit: Fit, data: Responses, survey: Survey) -> "FirstStep":
+    def of(cls, fit: Fit, data: Responses, survey: Survey) -> FirstStep:
         """`data` are the fitted sheets."""
         model = model_of(fit)
         held: dict[str, Bools] = {}

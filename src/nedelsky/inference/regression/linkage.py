@@ -40,7 +40,7 @@ class Linkage:
     forms: Ints
 
     @classmethod
-    def of(cls, fit: Fit, data: Responses, survey: Survey, *, is_fitted: bool) -> "Linkage":
+    def of(cls, fit: Fit, data: Responses, survey: Survey, *, is_fitted: bool) -> Linkage:
         """`is_fitted` says whether the items were estimated from these sheets."""
         silent = np.bincount(survey.groups, survey.weights * survey.present) == 0
         if is_fitted:

@@ -31,7 +31,7 @@ class Predictors:
     units: Floats
 
     @classmethod
-    def of(cls, data: Responses) -> "Predictors":
+    def of(cls, data: Responses) -> Predictors:
         """Raises an `InputError` that names any collinear terms."""
         covariates = [] if data.covariates is None else data.covariates.get_columns()
         weights = person_weights(data)
@@ -44,11 +44,11 @@ class Predictors:
         _check_independent(names, values, weights, data)
         return cls(names, values, centres, units)
 
-    def controlling(self, columns: Floats, weights: Floats) -> "Predictors":
+    def controlling(self, columns: Floats, weights: Floats) -> Predictors:
         """With these columns, persons by controls, as well."""
         return replace(self, values=np.hstack([self.values, columns - weights @ columns / weights.sum()]))
 
-    def among(self, persons: Bools) -> "Predictors":
+    def among(self, persons: Bools) -> Predictors:
         """With everyone else at the centre, where they say nothing about the slopes."""
         return self if persons.all() else replace(self, values=self.values * persons[:, None])
 

@@ -54,15 +54,15 @@ class RawSheet:
         names = [*self.key.names, *(placement.question for placement in self.codes.versions)]
         return not set(map(fold, names)).isdisjoint(map(fold, self.table.header))
 
-    def implying(self, **implied: Unpack[ReadingOptions]) -> "RawSheet":
+    def implying(self, **implied: Unpack[ReadingOptions]) -> RawSheet:
         """With these options, where the user gave none."""
         given: Any = {name: value for name, value in self.options.items() if value is not None}
         return replace(self, options={**implied, **given})
 
-    def coded(self, **changes: Any) -> "RawSheet":
+    def coded(self, **changes: Any) -> RawSheet:
         return replace(self, codes=replace(self.codes, **changes))
 
-    def noting(self, *notes: str) -> "RawSheet":
+    def noting(self, *notes: str) -> RawSheet:
         return replace(self, table=self.table.noting(*notes))
 
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeAlias
 
 from nedelsky.data.items import Placement
 from nedelsky.data.reading.key import Key
@@ -11,7 +10,7 @@ from nedelsky.data.reading.labels import KeyEntry, canonical, marks_in
 from nedelsky.data.reading.layouts.base import RawSheet
 from nedelsky.text import NameFinder, natural
 
-PrintedKey: TypeAlias = dict[int, KeyEntry]
+type PrintedKey = dict[int, KeyEntry]
 """The entry of each of a sheet's columns that holds an item."""
 
 

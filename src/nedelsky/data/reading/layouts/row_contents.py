@@ -50,7 +50,7 @@ class ItemCells(NamedTuple):
     entry: KeyEntry | None
     counts: Counter[str]
 
-    def without(self, text: str) -> "ItemCells":
+    def without(self, text: str) -> ItemCells:
         return self._replace(counts=self.counts - Counter([text]))
 
     @property
