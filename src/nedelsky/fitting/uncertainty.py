@@ -3,11 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
-from nedelsky import progress
 from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.blockwise import Corrected
 from nedelsky.engine.covariance import Covariance, Dense, Transformed, Widened, assemble
@@ -20,8 +19,8 @@ from nedelsky.engine.priors import Prior
 from nedelsky.engine.sandwich import gradient_totals, sketched, sum_squares
 from nedelsky.errors import InputError
 from nedelsky.fitting import hyperparameters
-from nedelsky.fitting.estimate import FINE, Estimate
-from nedelsky.fitting.replication import Replicates
+from nedelsky.fitting.estimate import Estimate
+from nedelsky.fitting.refits import refitted
 from nedelsky.fitting.survey import OBSERVED, OUTER_PRODUCT, Survey
 from nedelsky.models.base import SCALE
 from nedelsky.models.shrinkage import Means
@@ -35,8 +34,6 @@ STEP = 1e-6
 # Nobody's gradient moves a parameter that the data do not determine, so a sandwich would call it exact.
 # Counting a prior this wide gives it a huge error, and leaves the others as they are.
 VAGUE = 100.0
-# The most that unfinished refits may add to any variance, as a share of it.
-REFIT_ERROR = 0.01
 
 
 class Errors(NamedTuple):
@@ -86,7 +83,7 @@ def standard_errors(estimate: Estimate, survey: Survey) -> Errors:
     vague = [] if estimate.settings.priors else [Prior.independent(sparsity.free, 0.0, VAGUE)]
     priors = [*estimate.priors, *vague]
     if survey.replicates:
-        departures, remarks = _refitted(fitted, survey.replicates)
+        departures, remarks = refitted(fitted, survey.replicates)
         of_priors = _on_reported_scale(inverse.sandwich(0.0, priors), estimate)
         return Errors(Widened(of_priors, departures), survey.se_method, notes + remarks)
     work = partial(_squares, here, survey.units, survey.leveraged, float(survey.weights.sum()), inverse)
@@ -136,24 +133,6 @@ def _squares(
     real = sketched(units[persons], weights[persons])
     independent = sketched(np.arange(len(patterns.weights)), np.sqrt(patterns.weights))
     return sum_squares(*real, totals, inverse.square), sum_squares(*independent, totals, inverse.square)
-
-
-def _refitted(estimate: Estimate, replicates: Replicates) -> tuple[Floats, list[str]]:
-    """The replicates' departures. Each is refitted from the full estimate, with the same priors."""
-    tolerance = REFIT_ERROR / (replicates.count * replicates.multiplier)
-
-    def refit(weights: Floats) -> Estimate:
-        with progress.listening(lambda _stage, _share: None):
-            start = estimate.on(cast(PackedPatterns, estimate.patterns).reweighted(weights))
-            return start.maximised(tolerance, FINE).finished()
-
-    others, failures = [], 0
-    for found in map(refit, replicates):
-        others.append(found.x)
-        failures += not found.converged
-        progress.report("Replicates", len(others) / replicates.count)
-    note = f"{failures} of the replicates did not converge, so treat the standard errors with caution."
-    return replicates.departures(refit(replicates.full).x, others), [note] if failures else []
 
 
 def with_errors(
