@@ -44,7 +44,7 @@ def test_it_writes_the_commands_files():
 
 def test_notes_name_arguments_in_python_and_flags_in_a_commands_files(monkeypatch):
     fit = with_internals(nd.fit(nd.read("responses.csv", "key.csv")), caveats=("Drop `priors=False`.",))
-    monkeypatch.setattr(nd, "fit", lambda *_, **__: fit)
+    monkeypatch.setattr("nedelsky.pipeline.steps.fit", lambda *_, **__: fit)
     analysis = nd.analyze(nd.Request("responses.csv", "key.csv"))
     assert analysis.notes[-1] == "Drop `priors=False`."
     assert "Drop `priors=False`." in analysis.report.html

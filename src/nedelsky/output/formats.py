@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
@@ -60,13 +61,23 @@ def _workbook(tables: Mapping[str, pl.DataFrame], file: IO[bytes]) -> None:
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         packed = io.BytesIO()
         book = Workbook(packed, {"constant_memory": True, "use_zip64": True, "tmpdir": scratch})
-        for name, table in tables.items():
-            _write_sheets(book, name, table)
         try:
+            for name, table in tables.items():
+                _write_sheets(book, name, table)
             book.close()
         except FileCreateError as error:
             raise OSError(*error.args[0].args) from error
+        finally:
+            _close_scratch_files(book)
     file.write(packed.getbuffer())
+
+
+def _close_scratch_files(book: Any) -> None:
+    """After a failure the library leaves them open, and Python would report it again as it collects them."""
+    for sheet in book.worksheets():
+        for scratch in filter(None, (sheet.row_data_fh, sheet.fh)):
+            with suppress(OSError):
+                scratch.close()
 
 
 def _write_sheets(book: Any, name: str, table: pl.DataFrame) -> None:
