@@ -45,7 +45,7 @@ def information(here: Evaluation, patterns: Patterns, observed: bool) -> Floats:
         (frequencies,) = patterns.total(partial(_frequencies, here.table.circuit.n_rows))
         chances = (ENOUGH / frequencies.clip(1e-9)).clip(THINNED_TO / len(patterns.weights), 1)
         chances[0] = 0.0
-    (matrix,) = patterns.total(partial(_of_people, derivatives, observed, chances))
+    (matrix,) = patterns.total(partial(_of_people, derivatives, observed, chances, len(patterns.weights)))
     return matrix + assemble(derivatives.complete, len(matrix)) if observed else matrix
 
 
@@ -55,13 +55,13 @@ def _frequencies(n_rows: int, patterns: PackedPatterns) -> tuple[Floats]:
 
 
 def _of_people(
-    derivatives: Derivatives, observed: bool, chances: Floats | None, everyone: PackedPatterns
+    derivatives: Derivatives, observed: bool, chances: Floats | None, n_persons: int, everyone: PackedPatterns
 ) -> tuple[Floats]:
     here, size = derivatives.here, len(derivatives.here.table.x)
     patterns = everyone if chances is None else everyone.thinned(chances)
     table, first = here.table, derivatives.first
     if observed and isinstance(table, TiledTable) and isinstance(first, LeafFunctions):
-        return (-missing_information(table, patterns, first),)
+        return (-missing_information(table, patterns, first, n_persons),)
 
     def outer_product(persons: slice, of_persons: Floats, posteriors: Floats) -> tuple[slice, Floats]:
         logliks[persons] = of_persons

@@ -16,12 +16,20 @@ BATCH = 1024
 # Polynomials have the highest of these degrees that takes at most this many vectors times columns.
 # A longer test has more columns, and also narrower posteriors, which need a lower degree.
 AFFORDABLE, DEGREES = 5e6, range(2, 9)
+# Too low a degree understates the errors however many people there are. So each person may always have this
+# many vectors times columns, up to this many vectors.
+A_PERSON, AMPLE = 6000, 28
 
 
-def missing_information(table: TiledTable, patterns: PackedPatterns, first: LeafFunctions) -> Floats:
-    """The posterior variance of each person's complete-data gradient, added over the people."""
+def missing_information(
+    table: TiledTable, patterns: PackedPatterns, first: LeafFunctions, everyone: int
+) -> Floats:
+    """The posterior variance of each person's complete-data gradient, added over the people.
+
+    `everyone` counts those in other processes too, so that all use the same polynomials.
+    """
     matrix = np.zeros((first.n_columns,) * 2)
-    monomials = _monomials(len(patterns.weights), table, first)
+    monomials = _monomials(min(everyone, AFFORDABLE / min(A_PERSON, AMPLE * first.n_columns)), table, first)
 
     def over_nodes(persons: slice, _: Floats, posteriors: Floats) -> tuple[slice, Floats]:
         rows, masses = patterns.rows(persons), posteriors * patterns.weights[persons, None]
@@ -48,9 +56,11 @@ def missing_information(table: TiledTable, patterns: PackedPatterns, first: Leaf
     return matrix
 
 
-def _monomials(n_vectors: int, table: TiledTable, first: LeafFunctions) -> Monomials:
+def _monomials(n_vectors: float, table: TiledTable, first: LeafFunctions) -> Monomials:
     choices = [Monomials.up_to(degree, len(table.grid.axes)) for degree in DEGREES]
-    affordable = [each for each in choices if len(each.parents) * n_vectors * first.n_columns <= AFFORDABLE]
+    affordable = [
+        each for each in choices if len(each.parents) * n_vectors * first.n_columns < AFFORDABLE + 1
+    ]
     return (affordable or choices[:1])[-1]
 
 

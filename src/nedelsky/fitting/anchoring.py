@@ -36,6 +36,10 @@ CREDIBLE = 0.6
 _ADVICE = "Give each item the same name in every exam, or list the common items with `anchor_items`."
 
 
+class Stable(tuple[str, ...]):
+    """The names of anchors that a fit of the same sheets has found stable, and which are not tested again."""
+
+
 @dataclass(frozen=True)
 class Anchors:
     """The `names` that both exams use, and where each has the items whose options and key are the same."""
@@ -44,6 +48,7 @@ class Anchors:
     names: list[str]
     old: Ints
     new: Ints
+    are_stable: bool
 
     @classmethod
     def of(
@@ -67,8 +72,14 @@ class Anchors:
             for name in shared
             if _content(model_of(earlier).test[old[name]]) == _content(items[new[name]])
         ]
-        places = (np.array([each[name] for name in same], int) for each in (old, new))
-        anchors = cls(earlier, [items[new[name]].name for name in shared], *places)
+        earlier_places, places = (np.array([each[name] for name in same], int) for each in (old, new))
+        anchors = cls(
+            earlier,
+            [items[new[name]].name for name in shared],
+            earlier_places,
+            places,
+            isinstance(names, Stable),
+        )
         anchors.require(len(same), "have the same options and key")
         return anchors
 
@@ -179,7 +190,7 @@ class Link:
             "easier_by": easier,
             "rmsd": rmsd,
             "p_adjusted": p,
-            "drifted": (p < LEVEL) & (rmsd >= MATTERS),
+            "drifted": (p < LEVEL) & (rmsd >= MATTERS) & (not self.anchors.are_stable),
         }
 
 

@@ -129,6 +129,9 @@ class Estimate:
         size = len(self.marginal.sparsity.free)
         if len(self.grid.axes) == 1 or size > min(DENSE_METRIC, len(self.patterns.weights) / 5):
             return self
+        # Equal sheets have equal gradients, so with few different ones the outer product is singular.
+        if 2 * size > self.patterns.total(lambda part: (sum(len(each.weights) for each in part.shards),))[0]:
+            return self
         crude = self.regridded(spacing).evaluation
         optimiser = LBFGS.from_information(
             self.marginal.sparsity, crude, information(crude, self.patterns, observed=False), self.priors

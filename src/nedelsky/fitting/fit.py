@@ -6,6 +6,7 @@ from typing import Any
 
 from nedelsky.data import Responses
 from nedelsky.errors import InputError, choose
+from nedelsky.fitting.anchoring import Stable
 from nedelsky.fitting.cluster import Distributed, Partitions
 from nedelsky.fitting.local import Local
 from nedelsky.fitting.problem import Problem
@@ -100,10 +101,11 @@ def fit(
 
 
 def refit(data: Responses, settings: Settings, anchored_as: Fit | None = None) -> Fit:
-    """Fit under these settings and, if `anchored_as` was put on an anchor's scale, on the same scale."""
+    """Fit under these settings and, if `anchored_as` was put on an anchor's scale, through the same items."""
     if anchored_as is None or anchored_as.anchors is None:
         return fit(data, **asdict(settings))
-    names = anchored_as.anchors["item"].to_list()
+    # Another blank rule moves the curves of items that have not changed, which would look like drift.
+    names = Stable(anchored_as.anchors.filter(status="anchor")["item"])
     return fit(data, **asdict(settings), anchor=internals(anchored_as).anchor, anchor_items=names)
 
 

@@ -49,6 +49,8 @@ class Settings:
 
     @property
     def rule(self) -> Rule:
-        """The blank rule that `missing` and `after_omit` describe."""
+        """The blank rule that `missing`, `after_omit` and `priors` describe."""
         rule = RULES[self.missing]
-        return replace(rule, after_omit=self.after_omit) if isinstance(rule, Joint) else rule
+        if isinstance(rule, Joint):
+            return replace(rule, after_omit=self.after_omit, by_item=self.priors)
+        return rule

@@ -14,7 +14,9 @@ from nedelsky.models.shrinkage import Means
 FIRST_SAMPLE, GROWTH = 3000, 12
 
 
-def estimate(marginal: MarginalModel, patterns: Patterns, answers: float, settings: Settings) -> Estimate:
+def estimate(
+    marginal: MarginalModel, patterns: Patterns, answers: float, settings: Settings, *, whole: bool = False
+) -> Estimate:
     """The posterior mode or, without priors, the maximum likelihood.
 
     Args:
@@ -22,6 +24,7 @@ def estimate(marginal: MarginalModel, patterns: Patterns, answers: float, settin
         patterns: The people.
         answers: The number of answers that a typical item has.
         settings: Whether there are priors. Their hyperparameters are learnt on the way.
+        whole: Whether to keep even the parts of the model that seem not to be there.
     """
     samples = _samples(patterns, answers)
     found = Estimate.starting(marginal, next(samples), settings)
@@ -35,15 +38,15 @@ def estimate(marginal: MarginalModel, patterns: Patterns, answers: float, settin
         else:
             found = found.maximised(tolerance, COARSE)
             found = found.with_learnt_widths() if settings.priors else found
-        if simpler := marginal.simplified(found.x):
-            return estimate(simpler, patterns, answers, settings)
+        if not whole and (simpler := marginal.simplified(found.x)):
+            return _simpler_or_whole(simpler, marginal, patterns, answers, settings)
     if is_marginal:
         found = hyperparameters.held(found)
     if second := next(samples, None):
         found = found.on(second).maximised(ROUGH[0], COARSE)
     found = found.preconditioned(CRUDE).maximised(CLOSE, COARSE)
-    if simpler := marginal.simplified(found.x):
-        return estimate(simpler, patterns, answers, settings)
+    if not whole and (simpler := marginal.simplified(found.x)):
+        return _simpler_or_whole(simpler, marginal, patterns, answers, settings)
     for sample in samples:
         found = found.on(sample)
         # Here a better preconditioner costs about two passes, and saves more.
@@ -53,6 +56,16 @@ def estimate(marginal: MarginalModel, patterns: Patterns, answers: float, settin
     found = found.maximised(CLOSE, FINE, afresh=True).finished()
     # The discounts push the class far from the origin, and its prior holds back a share of each step home.
     return found.standardised().standardised() if is_marginal else found
+
+
+def _simpler_or_whole(
+    simpler: MarginalModel, whole: MarginalModel, patterns: Patterns, answers: float, settings: Settings
+) -> Estimate:
+    """The simpler model's optimum, unless that shows that the dropped part was needed after all."""
+    found = estimate(simpler, patterns, answers, settings)
+    if simpler.rule.suffices(found.marginal.layout.named(found.x)):
+        return found
+    return estimate(whole, patterns, answers, settings, whole=True)
 
 
 def _samples(patterns: Patterns, answers: float) -> Iterator[Patterns]:

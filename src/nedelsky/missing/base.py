@@ -99,6 +99,10 @@ class Rule(ABC):
         """All the parameters of a simpler model, if these estimates show that a part is not there."""
         return None
 
+    def suffices(self, parameters: Parameters) -> bool:
+        """Whether the estimates of a `simplified` model show no need of the part that was dropped."""
+        return True
+
     def revised(
         self, measurement: MeasurementModel, parameters: Parameters, theta: Floats, people: Floats
     ) -> Parameters:

@@ -32,6 +32,8 @@ OMITS_AN_ITEM = 5
 # A propensity whose SD in logits is below the first of these is reduced to a level for each group. The grid
 # needs each level to have some width, which is the second.
 FAINT_PROPENSITY, LEVELS_SD = 0.35, 0.15
+# Without the propensity, a `delta` below this may be standing in for it.
+FAINT_DELTA = -0.25
 # Stands for an infinite logit.
 CERTAIN = 100.0
 # The SD of the change in the hazard's logit from one position to the next.
@@ -48,11 +50,13 @@ class Joint(Rule):
             parts of one question, it always changes that of omitting.
         hunch: The share of lucky guesses that are omitted as rarely as known answers. At 0 omitting depends
             on knowing, and at 1 on being right. None estimates it.
+        by_item: Whether items may have effects of their own, and the `hunch` be estimated. Both need priors.
     """
 
     delta: float | None
     after_omit: bool = True
     hunch: float | None = 0.0
+    by_item: bool = True
     parameter_names = (ABSENT, OMIT, HAZARD, PART, *SHARED, *OWN)
     owned = (OMIT, PART, *OWN)
     marking = "wrong"
@@ -99,7 +103,7 @@ class Joint(Rule):
         }
         parameters |= {name: np.array(SHARED[name][0]) for name, is_wanted in wanted.items() if is_wanted}
         parameters["omit_mean"] = np.array(parameters[OMIT].mean())
-        are_many = bool(omits.sum() >= OMITS_AN_ITEM * data.n_items)
+        are_many = self.by_item and bool(omits.sum() >= OMITS_AN_ITEM * data.n_items)
         parameters |= self._knowing_effects(measurement, are_many=are_many)
         if are_many:
             every = np.ones(data.n_items, bool)
@@ -155,6 +159,10 @@ class Joint(Rule):
             "People hardly differ in how readily they omit, so only groups' differences in that are modelled."
         )
         return Start(simpler, notes=(note,))
+
+    def suffices(self, parameters: Parameters) -> bool:
+        """Even a faint propensity can go with ability. Without it, `delta` takes that for not knowing."""
+        return self.delta is not None or float(parameters["omit_logit_kept"]) > _logit(np.exp(FAINT_DELTA))
 
     def fixed(self, parameters: Parameters) -> dict[str, Bools]:
         given = {ABSENT: True, "omit_logit_kept": self.delta is not None, HUNCH: self.hunch is not None}

@@ -30,6 +30,11 @@ GUESSES, OMITS_UNSURE, ANSWERS, OMITS_KNOWING = range(4)
 # After the item model's parameters: b, log s, logit(exp(delta)), the effect of an omit just before, and the
 # item's shift of delta. The logit of the share with a hunch may follow.
 N_OMITTING = 5
+# A lucky guess is the key less knowing, which at high abilities would be nothing but rounding error. Leaving
+# it this share of knowing keeps it smooth, as the differences that give standard errors need.
+LEAST_LUCK = 1e-12
+# The information is only a guide, so it is summed over at most this many abilities.
+MOST_ABILITIES = 24
 
 
 def acts_of(values: Floats, xi: Floats, after: Floats) -> Curves:
@@ -120,7 +125,8 @@ class Terms:
         part, self._own, hunch = np.split(values, [n_model, n_model + N_OMITTING], axis=1)
         self._factor, self._grid, theta, n_after = factor, grid, grid.theta.nodes, len(factor.after)
         self._curves = factor.family.curves(part, theta)
-        self._knowing = factor.family.knowing(part, theta)
+        knowing = factor.family.knowing(part, theta)
+        self._knowing = Curves(knowing.prob * (1 - LEAST_LUCK * factor.family.model.guesses), knowing.dlog)
         self._states = states_of(self._curves.prob, self._knowing.prob)
         self._shares, by_hunch = _with_hunches(factor.shares, hunch)
         self._of_theta = self._shares @ self._states
@@ -157,7 +163,10 @@ class Terms:
         """
         factor, xi = self._factor, self._grid.xi.nodes
         of_theta, of_xi = self._margins(counts)
-        people, by_xi = of_theta.sum((1, 2)), of_xi.sum(2)
+        edges = np.linspace(0, of_theta.shape[3], min(of_theta.shape[3], MOST_ABILITIES) + 1).astype(int)
+        people, by_xi = np.add.reduceat(of_theta.sum((1, 2)), edges[:-1], axis=1), of_xi.sum(2)
+        middles = (edges[:-1] + edges[1:]) // 2
+        terms, by_hunch = self._of_theta[..., middles], self._by_hunch[..., middles]
         sizes = by_xi.sum(2) + SMALLEST
         mean = by_xi @ xi / sizes
         sd = np.sqrt((by_xi @ xi**2 / sizes - mean**2).clip(0))
@@ -166,8 +175,9 @@ class Terms:
         acts = acts_of(self._own, points, np.tile(factor.after, len(sides)))
         weights = np.tile(sizes / sizes.sum(1, keepdims=True) / len(sides), len(sides))
 
-        slopes = self._curves.dlog * self._curves.prob[:, None]
-        knowing = self._knowing.dlog * self._knowing.prob[:, None]
+        slopes, knowing = (
+            each.dlog[..., middles] * each.prob[:, None, :, middles] for each in (self._curves, self._knowing)
+        )
         states = np.concatenate([knowing, slopes[:, :, :1] - knowing, slopes[:, :, 1:]], axis=2)
         n_items, n_outcomes = len(counts), factor.family.n_categories + 1
         belongs = (factor.outcomes == np.arange(n_outcomes)[:, None])[:, None]
@@ -177,10 +187,10 @@ class Terms:
             mixing = belongs * of_acts[..., None, factor.acts, :].mT
             return np.reshape(mixing, (*of_acts.shape[:-2], -1, len(factor.acts)))
 
-        prob = mixed(acts.prob) @ self._of_theta + SMALLEST
+        prob = mixed(acts.prob) @ terms + SMALLEST
         items = (mixed(acts.prob) @ self._shares)[:, None] @ states
-        own = mixed(acts.dlog * acts.prob[:, None]) @ self._of_theta[:, None]
-        roots = np.concatenate([items, own, mixed(acts.prob)[:, None] @ self._by_hunch], axis=1)
+        own = mixed(acts.dlog * acts.prob[:, None]) @ terms[:, None]
+        roots = np.concatenate([items, own, mixed(acts.prob)[:, None] @ by_hunch], axis=1)
         roots *= np.sqrt(np.tile(weights, n_outcomes)[..., None] * people[:, None].clip(0) / prob)[:, None]
         flat = roots.reshape(n_items, roots.shape[1], -1)
         return np.asarray(flat @ flat.mT)

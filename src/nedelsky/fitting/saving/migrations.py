@@ -29,7 +29,12 @@ def _from_1(record: Json) -> Json:
     }
 
 
-STEPS: dict[int, Callable[[Json], Json]] = {1: _from_1}
+def _from_2(record: Json) -> Json:
+    """Format 3 only allows more `parameters`: items' own effects on omitting, and shared hazards."""
+    return record
+
+
+STEPS: dict[int, Callable[[Json], Json]] = {1: _from_1, 2: _from_2}
 
 
 def migrated(record: Json) -> Json:

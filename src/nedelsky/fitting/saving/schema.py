@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 type Count = Annotated[int, Meta(ge=0)]
 type NonNegative = Annotated[float, Meta(ge=0)]
