@@ -9,6 +9,7 @@ from speed import parse_size, row, simulate, speed_up
 from timing import Timing, measure
 
 R, PYTHON, THETA = "R mirt", "Python mirt", "theta-irt"
+PEERS = {"r": R, "python": PYTHON, "theta": THETA}
 FEATURES = {
     "errors": ("Fit with standard errors", (R, PYTHON, THETA)),
     "groups": ("Fit of two groups", (R, PYTHON)),
@@ -33,6 +34,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=parse_size, default=(20_000, 50), metavar="PERSONSxITEMS")
     parser.add_argument("--features", nargs="+", choices=FEATURES, default=list(FEATURES))
+    parser.add_argument("--against", nargs="+", choices=PEERS, default=list(PEERS), help="the peers to time")
     parser.add_argument("--peers", type=Path, default=".peers", help="where `make peers` installed them")
     parser.add_argument("--limit", type=float, default=600, help="seconds after which a program is stopped")
     options = parser.parse_args()
@@ -47,7 +49,8 @@ def main() -> None:
                 PYTHON: [python, "feature.py", choices, feature, "mirt"],
                 THETA: [python, "feature.py", choices, feature, "theta"],
             }
-            theirs = {peer: measure(commands[peer], options.limit) for peer in peers}
+            wanted = [peer for peer in map(PEERS.__getitem__, options.against) if peer in peers]
+            theirs = {peer: measure(commands[peer], options.limit) for peer in wanted}
             ours = measure([sys.executable, "feature.py", choices, feature, "nedelsky"], options.limit)
             cells = map(seconds, (ours, *map(theirs.get, commands)))
             print(row([title, *cells, speed_up(ours, list(theirs.values()))]), flush=True)

@@ -55,9 +55,9 @@ def commands(folder: Path, settings: Sequence[str], out: Path) -> dict[str, str]
     }
 
 
-def features(folder: Path, settings: Sequence[str], limit: str) -> dict[str, str]:
+def features(folder: Path, settings: Sequence[str], limit: str, only: str) -> dict[str, str]:
     lines = subprocess.check_output(
-        [sys.executable, DRIVERS / "every_feature.py", folder, limit, *settings], text=True
+        [sys.executable, DRIVERS / "every_feature.py", folder, limit, only, *settings], text=True
     )
     return dict(line.split("\t") for line in lines.splitlines())
 
@@ -69,6 +69,7 @@ def main() -> None:
     parser.add_argument("--real", type=Path, default="../shared/data", help="the folder of real exams")
     parser.add_argument("--scratch", type=Path, default=".exams", help="where the simulated ones are kept")
     parser.add_argument("--limit", default="600", help="seconds after which a feature is stopped")
+    parser.add_argument("--only", default="", help="a regular expression for the names of the features")
     options = parser.parse_args()
     results = {}
     for name in options.exams:
@@ -78,7 +79,7 @@ def main() -> None:
         if options.what == "commands":
             results[name] = commands(folder, settings, options.scratch / "results")
         else:
-            results[name] = features(folder, settings, options.limit)
+            results[name] = features(folder, settings, options.limit, options.only)
     print(row(["", *results]), row(["---"] + ["--:"] * len(results)), sep="\n")
     for figure in dict.fromkeys(figure for of_exam in results.values() for figure in of_exam):
         print(row([figure, *(of_exam.get(figure, "") for of_exam in results.values())]))

@@ -1,8 +1,10 @@
-"""Times each feature of this library once. Usage: every_feature.py FOLDER LIMIT [OPTION=VALUE ...]
+"""Times each feature of this library once. Usage: every_feature.py FOLDER LIMIT ONLY [OPTION=VALUE ...]
 
-Prints a feature's name and its seconds on each line, or "stopped" if it passed LIMIT seconds.
+Prints a feature's name and its seconds on each line, or "stopped" if it passed LIMIT seconds. ONLY is a
+regular expression that chooses the features by name.
 """
 
+import re
 import signal
 import sys
 import time
@@ -16,6 +18,7 @@ import numpy as np
 import polars as pl
 
 import nedelsky as nd
+from nedelsky.analysis.populations.rules import groups_by_rule
 from nedelsky.fitting.result import with_internals
 from nedelsky.missing import RULES
 from nedelsky.models import MODELS
@@ -44,6 +47,8 @@ def features(read: Callable[[], nd.Responses], *, every_pair: bool) -> Iterator[
     yield f"fit with {N_REPLICATES} replicates", partial(nd.fit, clustered, replication="clusters")
     for check in (nd.option_ratios, nd.slope_tests, nd.item_fit, nd.person_fit, nd.item_dependence):
         yield check.__name__, partial(check, fit)
+    yield "all tests of fit", partial(nd.check, fit)
+    yield "all rules", partial(groups_by_rule, fit)
     for table in (nd.information, nd.reliability, nd.number_correct):
         yield table.__name__, partial(table, fit)
     yield (
@@ -68,14 +73,17 @@ def stop(*_: object) -> None:
     raise TimeoutError
 
 
-def main(folder: str, limit: str, *settings: str) -> None:
+def main(folder: str, limit: str, only: str, *settings: str) -> None:
     signal.signal(signal.SIGALRM, stop)
     options: dict[str, Any] = dict(setting.split("=") for setting in settings)
     small = nd.simulate(200, 6, seed=1, blanks="unsure").responses
-    for _, warm_up in features(lambda: small, every_pair=False):
-        warm_up()
+    for name, warm_up in features(lambda: small, every_pair=False):
+        if re.search(only, name):
+            warm_up()
     read = partial(nd.read, Path(folder, "responses.csv"), Path(folder, "key.csv"), **options)
     for name, feature in features(read, every_pair=read().n_persons < 50_000):
+        if not re.search(only, name):
+            continue
         signal.alarm(int(limit))
         start = time.perf_counter()
         try:

@@ -1,4 +1,7 @@
-"""Writes the simulated exams of `wide.py`. Usage: make_exam.py FOLDER NAME"""
+"""Writes the simulated exams of `wide.py`. Usage: make_exam.py FOLDER NAME
+
+NAME is "bank", one of `SIZES`, or a size such as 500x200 or 500x200-blanks.
+"""
 
 import sys
 from pathlib import Path
@@ -44,7 +47,14 @@ def write_bank(folder: Path, n_persons: int, n_items: int, length: int) -> None:
     pl.DataFrame({"item": range(n_items), "key": "A"}).write_csv(folder / "key.csv")
 
 
+def size_of(name: str) -> tuple[int, int, str | None]:
+    if name in SIZES:
+        return SIZES[name]
+    n_persons, n_items = map(int, name.removesuffix("-blanks").split("x"))
+    return n_persons, n_items, "unsure" if name.endswith("-blanks") else None
+
+
 if __name__ == "__main__":
     folder, name = Path(sys.argv[1]), sys.argv[2]
     folder.mkdir(parents=True, exist_ok=True)
-    write_bank(folder, *BANK) if name == "bank" else write_exam(folder, *SIZES[name])
+    write_bank(folder, *BANK) if name == "bank" else write_exam(folder, *size_of(name))

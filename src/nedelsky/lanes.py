@@ -13,6 +13,7 @@ from typing import Any, cast
 import numba
 from llvmlite import ir
 from numba import types
+from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 8
@@ -102,6 +103,18 @@ def _reduced(builder: Any, lanes: Any, combine: Callable[[Any, Any], Any]) -> An
 def larger(_: Any, one: Any, other: Any) -> Any:
     """The larger of the two in each lane."""
     return _LANES(one, other), lambda context, builder, signature, args: _larger(builder, *args)
+
+
+@_instruction
+def plus_product(_: Any, start: Any, one: Any, other: Any) -> Any:
+    """`start + one * other`, in one instruction where the processor has it."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
+        fused = get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{WIDTH}f64")
+        return builder.call(fused, [*args[1:], args[0]])
+
+    return _LANES(start, one, other), emit
 
 
 @_instruction

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nedelsky.arrays import Floats
-from nedelsky.lanes import WIDTH, kernel, load, splat, store, total
+from nedelsky.lanes import WIDTH, kernel, load, plus_product, splat, store, total
 
 
 def padded(size: int) -> int:
@@ -14,32 +14,21 @@ def padded(size: int) -> int:
 @kernel
 def add_product(left: Floats, right: Floats, sums: Floats, upper: bool) -> None:
     """`sums += left @ right`, where both sizes of `sums` are `padded`. `upper` skips the lower blocks."""
-    for block in range(len(sums) // WIDTH):
+    for block in range(len(sums) // 4):
         # As a short unsigned number, this needs no check for a negative index.
-        i = np.intp(np.uint32(block * WIDTH))
-        for j in range(i if upper else 0, sums.shape[1], WIDTH):
-            # Eight rows stay in registers.
+        i = np.intp(np.uint32(block * 4))
+        for j in range(i - i % WIDTH if upper else 0, sums.shape[1], WIDTH):
+            # Four rows stay in registers, even where those hold only half the lanes.
             a, b, c, d = load(sums, i, j), load(sums, i + 1, j), load(sums, i + 2, j), load(sums, i + 3, j)
-            e, f, g, h = (
-                load(sums, i + 4, j),
-                load(sums, i + 5, j),
-                load(sums, i + 6, j),
-                load(sums, i + 7, j),
-            )
             for k in range(len(right)):
                 row = load(right, k, j)
-                a, b = a + splat(left[i, k]) * row, b + splat(left[i + 1, k]) * row
-                c, d = c + splat(left[i + 2, k]) * row, d + splat(left[i + 3, k]) * row
-                e, f = e + splat(left[i + 4, k]) * row, f + splat(left[i + 5, k]) * row
-                g, h = g + splat(left[i + 6, k]) * row, h + splat(left[i + 7, k]) * row
+                a, b = plus_product(a, splat(left[i, k]), row), plus_product(b, splat(left[i + 1, k]), row)
+                c = plus_product(c, splat(left[i + 2, k]), row)
+                d = plus_product(d, splat(left[i + 3, k]), row)
             store(sums, i, j, a)
             store(sums, i + 1, j, b)
             store(sums, i + 2, j, c)
             store(sums, i + 3, j, d)
-            store(sums, i + 4, j, e)
-            store(sums, i + 5, j, f)
-            store(sums, i + 6, j, g)
-            store(sums, i + 7, j, h)
 
 
 def sums_by_row(matrix: Floats, functions: Floats) -> Floats:

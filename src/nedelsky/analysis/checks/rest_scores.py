@@ -112,11 +112,12 @@ def _score(
         whole = 0.0
         for row in rows[n]:
             whole += excess[row]
+        is_short = available[n] < longest
         for k, row in enumerate(rows[n]):
-            stretch = 1.0
-            if available[n] < longest:
-                stretch = (longest - worth[row] + HALF_RELIABLE) / (available[n] - worth[row] + HALF_RELIABLE)
-            scores[n, k] = min(max(int(typical[row] + stretch * (whole - excess[row]) + 0.5), 0), size - 1)
+            rest = whole - excess[row]
+            if is_short:
+                rest *= (longest - worth[row] + HALF_RELIABLE) / (available[n] - worth[row] + HALF_RELIABLE)
+            scores[n, k] = min(max(int(typical[row] + rest + 0.5), 0), size - 1)
 
 
 def cluster_residuals(counts: Floats) -> Floats:

@@ -1,8 +1,9 @@
 """Fits a `Conditioning` to the sheets, by Newton's method on the marginal likelihood."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from nedelsky.inference.regression.conditioning import Conditioning
 from nedelsky.inference.regression.linkage import Linkage
 from nedelsky.inference.regression.predictors import MOST_CATEGORIES, Predictors, dummies
 from nedelsky.population import FISHER_Z, LOG_SD, MEAN
+from nedelsky.threads import in_parallel
 
 # Twice the gain in log-likelihood that a last Newton step may promise: a thousandth of a standard error.
 TOLERANCE = 1e-6
@@ -31,19 +33,22 @@ REACH = 4.5
 NARROWEST = 0.04
 # Cells that are worked on at once: few enough to stay in cache.
 BATCH = 2**18
+# Up to this many likelihoods are kept from one pass to the next.
+KEPT = 2**22
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
     """The log posterior to maximise: a conditioning model, and the weighted sheets under the fit's items.
 
-    `grid` is the fit's.
+    `grid` is the fit's. The likelihoods do not depend on the model, so `kept` may hold the last grid's.
     """
 
     model: Conditioning
     passes: Passes
     weights: Floats
     grid: Grid
+    kept: list[tuple[Grid, list[tuple[slice, Floats, Floats]]]] = field(default_factory=list)
 
     @property
     def marginal(self) -> MarginalModel:
@@ -70,7 +75,10 @@ class Problem:
     def each_batch[Result](
         self, grid: Grid, use: Callable[[slice, Floats, Floats], Result]
     ) -> Iterator[Result]:
-        """`use(persons, logs, likelihoods)`. A likelihood over the nodes is scaled down by `exp(logs)`."""
+        """`use(persons, logs, likelihoods)`. A likelihood over the nodes is scaled down by `exp(logs)`.
+
+        `use` must not change its arguments.
+        """
         step = max(BATCH // grid.size + 1, 256)
 
         def split(persons: slice, logs: Floats, likelihoods: Floats) -> list[Result]:
@@ -80,8 +88,17 @@ class Problem:
                 for p in parts
             ]
 
-        for results in self.passes.posteriors(grid, split, jointly=True):
-            yield from results
+        if len(self.weights) * grid.size > KEPT:
+            return chain.from_iterable(self.passes.posteriors(grid, split, jointly=True))
+        return chain.from_iterable(in_parallel(lambda chunk: split(*chunk), self._likelihoods(grid)))
+
+    def _likelihoods(self, grid: Grid) -> list[tuple[slice, Floats, Floats]]:
+        for kept_grid, chunks in self.kept:
+            if kept_grid is grid:
+                return chunks
+        chunks = list(self.passes.posteriors(grid, lambda *chunk: chunk, jointly=True))
+        self.kept[:] = [(grid, chunks)]
+        return chunks
 
     def at(self, x: Floats, grid: Grid) -> Point:
         """Evaluate the log posterior and its derivatives, in one pass over the people."""
@@ -94,7 +111,7 @@ class Problem:
             if len(densities) == 1:
                 sums = products * densities @ likelihoods.T
             else:
-                sums = products @ np.multiply(likelihoods, densities.take(which, axis=0), out=likelihoods).T
+                sums = products @ (likelihoods * densities.take(which, axis=0)).T
             sums = sums.reshape(len(features), len(features), -1)
             moments = sums[:-1] / sums[-1, -1]
             mean = moments[:, -1]
