@@ -8,7 +8,8 @@ import polars as pl
 from scipy.special import fdtri
 
 from nedelsky.analysis.precision import of_points
-from nedelsky.analysis.precision.reliability import reliability
+from nedelsky.analysis.precision.reliability import model_reliability
+from nedelsky.analysis.precision.subtest import Subtest
 from nedelsky.arrays import Floats, Ints
 from nedelsky.classical.figures import counted, counts_of_present, without_absentees
 from nedelsky.classical.points import MarkScheme
@@ -93,7 +94,8 @@ class Sitting:
     @cached_property
     def by_scoring(self) -> pl.DataFrame:
         """The model's reliability under each way of scoring."""
-        return reliability(self.sample, without_absentees(sheets_of(self.sample))).drop_nulls("marginal")
+        sheets = without_absentees(sheets_of(self.sample))
+        return model_reliability(Subtest.of(model_of(self.sample), None), sheets).drop_nulls("marginal")
 
     @cached_property
     def reliability(self) -> float | None:

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from nedelsky.arrays import Floats, Ints
+from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data.matrix import CellMatrix
+from nedelsky.engine.circuit import Circuit
 from nedelsky.engine.entries import Entries
 from nedelsky.engine.grid import Grid
 from nedelsky.engine.patterns import PackedPatterns
@@ -39,13 +40,14 @@ def posterior_means[Result](
     entries = [Entries.none(grid.size)] * table.circuit.first
     for row, change in marginal.encoding.explain(table, indicators):
         entries[row] = change
-    changes = table.functions(entries, n_columns)
+    changes, is_telling = table.functions(entries, n_columns), _telling_rows(entries, table.circuit)
 
     def of_batch(rows: Ints, posteriors: Floats, matrix: CellMatrix) -> Floats:
         abilities = posteriors.reshape(-1, *grid.shape).sum(1)
         given_ability = matrix.products(abilities, of_items)
         wanted = columns[matrix.items]
-        changed = np.take_along_axis(changes.means(rows, posteriors), wanted.reshape(len(wanted), -1), 1)
+        means = changes.means(rows * is_telling[rows], posteriors)
+        changed = np.take_along_axis(means, wanted.reshape(len(wanted), -1), 1)
         return np.asarray(np.where(wanted < 0, np.nan, given_ability + changed.reshape(given_ability.shape)))
 
     def of_chunk(persons: slice, _: Floats, posteriors: Floats) -> Result:
@@ -54,3 +56,11 @@ def posterior_means[Result](
         return use(persons, np.concatenate(parts).clip(0, 1))
 
     return table.posteriors(patterns, of_chunk, jointly=True)
+
+
+def _telling_rows(entries: Sequence[Entries], circuit: Circuit) -> Bools:
+    """Whether each row rests on a leaf that has entries. The others, such as hazards, can be passed over."""
+    is_telling = [len(each.columns) > 0 for each in entries]
+    for left, right in circuit.gates.inputs.tolist():
+        is_telling.append(is_telling[left] or is_telling[right])
+    return np.array(is_telling)

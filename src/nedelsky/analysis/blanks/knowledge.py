@@ -1,7 +1,7 @@
 """What Longford wants to know: who knew each answer, and where each person abandoned each block."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +16,7 @@ from nedelsky.fitting.groups import group_labels, group_numbers, person_weights
 from nedelsky.fitting.result import Fit, model_of, sheets_of
 from nedelsky.inference.knowledge import knew_and_reached
 from nedelsky.missing import RULES
-from nedelsky.threads import serial_blas
+from nedelsky.threads import in_parallel, serial_blas
 
 SHARES = ("know", "guess", "omit", "abandon", "would_know")
 
@@ -35,6 +35,7 @@ class Knowledge:
     model: FittedModel
     data: Responses
     penalty: float
+    _found: list[tuple[slice, Floats, Floats]] | None = field(default=None, repr=False)
 
     @cached_property
     def cells(self) -> pl.DataFrame:
@@ -95,7 +96,9 @@ class Knowledge:
         Returns:
             Each table that is defined, under the stem of its file's name.
         """
-        tables = {"cells": self.cells, "stops": self.stops, "items": self.items, "groups": self.groups}
+        # `cells` holds every chance anyway, so one pass can serve all the tables.
+        held = replace(self, _found=self._each(lambda *run: run))
+        tables = {"cells": held.cells, "stops": held.stops, "items": held.items, "groups": held.groups}
         return {f"knowledge_{name}": table for name, table in tables.items() if table is not None}
 
     @property
@@ -121,6 +124,8 @@ class Knowledge:
 
     @serial_blas()
     def _each[Result](self, use: Callable[[slice, Floats, Floats], Result]) -> list[Result]:
+        if self._found is not None:
+            return list(in_parallel(lambda run: use(*run), self._found))
         return list(knew_and_reached(self.model, self.data, self.penalty, use))
 
 

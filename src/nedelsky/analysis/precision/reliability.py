@@ -46,18 +46,23 @@ def reliability(
     """
     subtest = Subtest.of(model_of(fit), items)
     sheets = sheets_of(fit, data) if items is None and (data or internals(fit).data) else None
-    n_items, information, marginal = _means(subtest, sheets)
     empirical = np.full(len(SCORINGS), np.nan)
     if sheets is not None:
         scores = fit.scores(sheets) if eap is None else eap
         empirical[fitted_scoring(subtest.model)] = _empirical(scores, person_weights(sheets))
+    return model_reliability(subtest, sheets).with_columns(empirical=pl.Series(empirical, nan_to_null=True))
+
+
+@serial_blas()
+def model_reliability(subtest: Subtest, sheets: Responses | None) -> pl.DataFrame:
+    """`reliability` without the column `empirical`, which alone needs everyone to be scored."""
+    n_items, information, marginal = _means(subtest, sheets)
     columns = {
         "scoring": SCORINGS,
         "n_items": n_items,
         "information": information,
         "extra_items": extra_items(information, ratio(information[-1], n_items)),
         "marginal": marginal,
-        "empirical": empirical,
     }
     return pl.DataFrame(columns, nan_to_null=True)
 
