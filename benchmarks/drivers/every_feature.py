@@ -48,13 +48,11 @@ def features(read: Callable[[], nd.Responses], *, every_pair: bool) -> Iterator[
     for check in (nd.option_ratios, nd.slope_tests, nd.item_fit, nd.person_fit, nd.item_dependence):
         yield check.__name__, partial(check, fit)
     yield "all tests of fit", partial(nd.check, fit)
-    yield "all rules", partial(groups_by_rule, fit)
+    grouped = replace(data, persons=data.persons.with_columns(group=(person % 2).cast(pl.String)))
+    yield "all rules", lambda: groups_by_rule(nd.fit(grouped))
     for table in (nd.information, nd.reliability, nd.number_correct):
         yield table.__name__, partial(table, fit)
-    yield (
-        "dif",
-        partial(nd.dif, replace(data, persons=data.persons.with_columns(group=(person % 2).cast(pl.String)))),
-    )
+    yield "dif", partial(nd.dif, grouped)
     yield (
         "blank diagnostics",
         lambda: (nd.blank_diagnostics(fit), nd.knowledge_bounds(data), nd.patterned_sheets(data)),
