@@ -44,3 +44,11 @@ def test_groups_by_rule_are_those_of_each_fit():
         assert_frame_equal(table.filter(missing=rule).drop("missing", "converged"), groups)
     with pytest.raises(nd.InputError, match="`group`"):
         nd.groups_by_rule(nd.fit(with_persons(data, "group"), "2pl", "wrong"))
+
+
+def test_without_blanks_each_rule_has_the_figures_of_its_own_fit():
+    data = nd.simulate(400, 6, seed=2, gap=0.4).responses
+    table = nd.groups_by_rule(nd.fit(data))
+    for rule, *figures in table.filter(group="B")["missing", "mean", "mean_se", "sd"].rows():
+        own = nd.fit(data, missing=rule).groups["mean", "mean_se", "sd"].row(1)
+        assert figures == pytest.approx(own, abs=2e-3)

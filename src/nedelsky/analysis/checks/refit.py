@@ -37,7 +37,7 @@ def refitted(fit: Fit) -> Refit:
     everyone, settings = sheets_to_test(fit), internals(fit).settings
     data, model = counted_sheets(everyone), model_of(fit).answers_only()
     is_same = data is everyone and model.model == fit.model
-    if not is_same or (fit.missing != "ignore" and _has_blanks(data)):
+    if not is_same or (fit.missing != "ignore" and has_blanks(data)):
         scored_model, priors = model.scored_model, settings.priors
         model = model_of(
             fit_model(data, model.model, "ignore", scored_model=scored_model, priors=priors, se=False)
@@ -45,6 +45,7 @@ def refitted(fit: Fit) -> Refit:
     return Refit(model, data, settings)
 
 
-def _has_blanks(data: Responses) -> bool:
+def has_blanks(data: Responses) -> bool:
+    """Whether any cell is one that the blank rules treat differently."""
     kinds = Cell.OMITTED, Cell.NOT_REACHED, Cell.MULTIPLE
     return bool(data.answers.min() < 0) and any((data.answers == kind.value).any() for kind in kinds)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from nedelsky.analysis.checks.refit import has_blanks
 from nedelsky.errors import InputError
 from nedelsky.fitting.fit import refit
 from nedelsky.fitting.result import Fit, internals
@@ -34,11 +35,15 @@ def groups_by_rule(fit: Fit, *, se: bool = True) -> pl.DataFrame:
             "Comparing the rules needs a fit that holds its sheets, as a saved one does not, and has groups. "
             "Name them with `group`."
         )
-    tables = []
+    tables, rules_differ = [], has_blanks(data)
+    # Without blanks every rule gives the same fit.
+    other = fit if se else None
     for rule in RULES:
         found = fit
         if rule != fit.missing:
-            found = refit(data, replace(settings, missing=rule, se=se and settings.se), fit)
+            if rules_differ or other is None:
+                other = refit(data, replace(settings, missing=rule, se=se and settings.se), fit)
+            found = other
         assert found.groups is not None
         tables.append(found.groups.select(pl.lit(rule).alias("missing"), *COLUMNS, converged=found.converged))
     return pl.concat(tables)
