@@ -19,6 +19,8 @@ from nedelsky.engine.priors import Prior
 NAMES = MEAN, LOG_SD, FISHER_Z = "group_mean", "group_log_sd", "group_fisher_z"
 # The grid reaches this many SDs beyond every group's mean. No one's propensity is reported, so it needs less.
 REACH = np.array([6.0, 4.5])
+# With more groups than this, each is a block of the information as an item is, and not part of its border.
+MANY_GROUPS = 20
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,13 @@ def fixed(parameters: Parameters, references: Sequence[int], *, set_by_items: bo
     fixed[list(references)] = True
     fixed[references[0], 0] = not set_by_items
     return dict.fromkeys((MEAN, LOG_SD), fixed)
+
+
+def owners(n_groups: int, references: Sequence[int], first: int) -> dict[str, Ints]:
+    """Each group's block, numbered from `first`. A reference group stays shared, since it sets the scale."""
+    blocks = first + np.arange(n_groups)
+    blocks[list(references)] = -1
+    return dict.fromkeys(NAMES, blocks) if n_groups > MANY_GROUPS else {}
 
 
 def priors(layout: Layout) -> Iterator[Prior]:

@@ -1,8 +1,12 @@
-"""Block-arrowhead matrices. Each item is a diagonal block, and the shared parameters are the border."""
+"""Block-arrowhead matrices. Each item is a diagonal block, and the shared parameters are the border.
+
+Where groups are many, each of them is a block too.
+"""
 
 from collections.abc import Iterable
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotri
 
 from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.layout import Layout
@@ -66,11 +70,11 @@ class Arrow:
             sparsity.free
         ]
         of_blocks = entries[sparsity.members]
-        self._blocks = _inverse(of_blocks[..., :width])
+        self._blocks = np.linalg.inv(_ridged(of_blocks[..., :width]))
         edge = of_blocks[..., width:]
         self._coupling = (self._blocks @ edge).reshape(sparsity.members.size, n_shared)
-        self._border = _inverse(
-            entries[sparsity.shared, width:] - edge.reshape(self._coupling.shape).T @ self._coupling
+        self._border = positive_inverse(
+            _ridged(entries[sparsity.shared, width:] - edge.reshape(self._coupling.shape).T @ self._coupling)
         )
 
     def solve(self, vector: Floats) -> Floats:
@@ -101,6 +105,17 @@ class Arrow:
         return np.asarray(of_blocks[index[:, :, None], offsets[:, None, :]])
 
 
-def _inverse(matrices: Floats) -> Floats:
-    diagonal = np.eye(matrices.shape[-1])
-    return np.linalg.inv(matrices + diagonal * (RIDGE + 1e-11 * np.abs(matrices)))
+def positive_inverse(matrix: Floats) -> Floats:
+    """Of a symmetric matrix. No variance is negative, and one without curvature is huge."""
+    root, is_indefinite = dpotrf(matrix.T)
+    if is_indefinite or not matrix.size:
+        values, vectors = np.linalg.eigh(matrix)
+        return np.asarray(vectors / np.maximum(np.abs(values), RIDGE) @ vectors.T)
+    # LAPACK fills one triangle.
+    inverse = dpotri(root, overwrite_c=True)[0]
+    inverse += np.triu(inverse, 1).T
+    return np.asarray(inverse.T)
+
+
+def _ridged(matrices: Floats) -> Floats:
+    return np.asarray(matrices + np.eye(matrices.shape[-1]) * (RIDGE + 1e-11 * np.abs(matrices)))

@@ -148,8 +148,12 @@ def _lost(
 
 
 def _rounds(sparsity: Sparsity) -> int:
-    """The fewer the items, the less their effects cancel, and the more probes are averaged."""
-    return -(-PROBED_ITEMS // len(sparsity.members))
+    """The fewer the items, the less their effects cancel, and the more probes are averaged.
+
+    Groups' blocks are narrower than most items', and do not count.
+    """
+    is_wide = (sparsity.members < sparsity.size).sum(1) > sparsity.width / 2
+    return -(-PROBED_ITEMS // int(is_wide.sum()))
 
 
 def _roots(priors: Sequence[Prior], size: int) -> Floats:

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from nedelsky.arrays import Floats, Ints
-from nedelsky.engine.arrow import RIDGE, Blocks
+from nedelsky.engine.arrow import Blocks, positive_inverse
 from nedelsky.engine.priors import Prior
 
 
@@ -22,16 +22,8 @@ class Dense:
 
     @classmethod
     def inverting(cls, information: Floats, free: Ints) -> Dense:
-        """A direction without curvature gets a huge variance rather than an error."""
-        inner = information[np.ix_(free, free)]
-        try:
-            np.linalg.cholesky(inner)
-            inverse = np.linalg.inv(inner)
-        except np.linalg.LinAlgError:
-            values, vectors = np.linalg.eigh(inner)
-            inverse = vectors / np.maximum(np.abs(values), RIDGE) @ vectors.T
-        matrix = np.zeros_like(information)
-        matrix[np.ix_(free, free)] = inverse
+        matrix, among = np.zeros_like(information), np.ix_(free, free)
+        matrix[among] = positive_inverse(information[among])
         return cls(matrix)
 
     def solve(self, vector: Floats) -> Floats:
@@ -86,7 +78,11 @@ class Transformed:
 
 
 def assemble(terms: Iterable[Blocks], size: int) -> Floats:
-    matrix = np.zeros((size, size))
+    return add_blocks(terms, np.zeros((size, size)))
+
+
+def add_blocks(terms: Iterable[Blocks], matrix: Floats) -> Floats:
+    """Add the terms to this very matrix, which may be too large to copy lightly, and return it."""
     for index, blocks in terms:
         np.add.at(matrix, (index[:, :, None], index[:, None, :]), blocks)
     return matrix

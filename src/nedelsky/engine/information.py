@@ -6,7 +6,7 @@ import numpy as np
 
 from nedelsky import progress
 from nedelsky.arrays import Floats, Ints
-from nedelsky.engine.covariance import assemble
+from nedelsky.engine.covariance import add_blocks
 from nedelsky.engine.derivatives import Derivatives
 from nedelsky.engine.entries import RowFunctions
 from nedelsky.engine.kernels import FAINT
@@ -24,8 +24,11 @@ BATCH = 1024
 NODES = 128
 # People times nodes, or the same work in a tiled table.
 OBSERVED_LIMIT = 3e7
-# A thinned sample has at least the second number of people, and enough with each row, or all who have it.
-THINNED_FROM, THINNED_TO, ENOUGH = 300_000, 150_000, 2000
+# A thinned sample has at least this many people, and this many with each row, or all who have it. A tiled
+# table's gradients cost more, and each of its parameters is informed by more rows.
+THINNED: dict[type[Table], tuple[int, int]] = {WholeTable: (150_000, 2000), TiledTable: (50_000, 300)}
+# It also has this many people to a parameter.
+PEOPLE_A_PARAMETER = 40
 
 
 def outer_product_serves(table: Table, n_persons: int, n_parameters: int) -> bool:
@@ -41,12 +44,14 @@ def information(here: Evaluation, patterns: Patterns, observed: bool) -> Floats:
     The latter, on a very large exam, is taken from a sample in which rare answers are all kept.
     """
     derivatives, chances = Derivatives(here), None
-    if not observed and len(patterns.weights) > THINNED_FROM:
+    fewest, a_row = THINNED[type(here.table)]
+    share = max(fewest, PEOPLE_A_PARAMETER * len(here.table.x)) / len(patterns.weights)
+    if not observed and share < 0.5:
         (frequencies,) = patterns.total(partial(_frequencies, here.table.circuit.n_rows))
-        chances = (ENOUGH / frequencies.clip(1e-9)).clip(THINNED_TO / len(patterns.weights), 1)
+        chances = (a_row / frequencies.clip(1e-9)).clip(share, 1)
         chances[0] = 0.0
     (matrix,) = patterns.total(partial(_of_people, derivatives, observed, chances, len(patterns.weights)))
-    return matrix + assemble(derivatives.complete, len(matrix)) if observed else matrix
+    return add_blocks(derivatives.complete, matrix) if observed else matrix
 
 
 def _frequencies(n_rows: int, patterns: PackedPatterns) -> tuple[Floats]:
@@ -61,7 +66,8 @@ def _of_people(
     patterns = everyone if chances is None else everyone.thinned(chances)
     table, first = here.table, derivatives.first
     if observed and isinstance(table, TiledTable) and isinstance(first, LeafFunctions):
-        return (-missing_information(table, patterns, first, n_persons),)
+        missing = missing_information(table, patterns, first, n_persons)
+        return (np.negative(missing, out=missing),)
 
     def outer_product(persons: slice, of_persons: Floats, posteriors: Floats) -> tuple[slice, Floats]:
         logliks[persons] = of_persons

@@ -1,6 +1,6 @@
 """Named parameters, laid out as the one vector that the optimiser moves."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -15,21 +15,26 @@ class Layout:
 
     Args:
         parameters: Their shapes and start values.
-        owned: The names whose first axis is the item. Other parameters are shared by all items.
+        owners: For some names, the block that each row belongs to, such as its item, or else -1. No
+            probability depends on two blocks. The other parameters are shared.
         fixed: Masks of the parameters that keep their start values.
     """
 
-    def __init__(self, parameters: Parameters, owned: Collection[str], fixed: Mapping[str, Bools]) -> None:
+    def __init__(
+        self, parameters: Parameters, owners: Mapping[str, Ints], fixed: Mapping[str, Bools]
+    ) -> None:
         self.positions: dict[str, Ints] = {}
         self.size = 0
-        owners, held = [], []
+        blocks, held = [], []
         for name, values in parameters.items():
             exists = ~np.isnan(values)
             self.positions[name] = np.where(exists, self.size + exists.cumsum().reshape(exists.shape) - 1, -1)
             self.size += int(exists.sum())
-            owners.append(np.nonzero(exists)[0] if name in owned else np.full(exists.sum(), -1))
+            blocks.append(
+                owners[name][np.nonzero(exists)[0]] if name in owners else np.full(exists.sum(), -1)
+            )
             held.append(np.broadcast_to(fixed.get(name, False), exists.shape)[exists])
-        self.owner: Ints = np.concatenate(owners)
+        self.owner: Ints = np.concatenate(blocks)
         self.free: Bools = ~np.concatenate(held)
 
     def vector(self, parameters: Parameters) -> Floats:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nedelsky.arrays import Floats, Ints
+from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.engine.circuit import Circuit, Gates, backpropagate, fill, prune
 from nedelsky.engine.entries import Entries, Functions
 from nedelsky.engine.grid import Grid
@@ -30,12 +30,14 @@ class LeafEntries(NamedTuple):
     Attributes:
         planes: The values of the population's functions, which come first, at each node.
         curves: For the others, a curve in ability and then one in the second trait, to be added.
+        varies: For each of those, whether each of its two curves is anything but 0. Mostly just one is.
     """
 
     starts: Ints
     columns: Ints
     planes: Floats
     curves: Floats
+    varies: Bools
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,8 @@ class LeafFunctions(Functions):
                 place = planes[start:] if start < n_planes else curves[start - n_planes :]
                 place[: len(columns), : values.shape[1]] = values
         columns = np.concatenate([each.columns for each in entries]).astype(np.uint32)
-        return cls(n_columns, LeafEntries(starts, columns, planes, curves), leaves, circuit, grid)
+        varies = np.column_stack([curve.any(1) for curve in np.hsplit(curves, [grid.theta.size])])
+        return cls(n_columns, LeafEntries(starts, columns, planes, curves, varies), leaves, circuit, grid)
 
     def totals(
         self, rows: Ints, posteriors: Floats, owners: Ints, weights: Floats, dtype: type = float
@@ -153,19 +156,13 @@ def _project(
 
     A function is a sum of two curves, so only those weights' `margins` matter. They start and end at zero.
     """
-    starts, columns, planes, curves = entries
+    starts, columns, planes, curves, varies = entries
     thetas, xis = np.empty(len(tiles), np.uint64), np.empty(len(tiles), np.uint64)
-    is_touched, touched, n_touched = (
-        np.zeros(margins.shape[1] // WIDTH, np.bool_),
-        np.empty(2 * len(tiles), np.uint64),
-        0,
-    )
     for k, tile in enumerate(tiles):
         thetas[k], xis[k] = tile % n_runs * WIDTH, n_runs * WIDTH + tile // n_runs
-        for run in (tile % n_runs, n_runs + tile // n_runs // WIDTH):
-            if not is_touched[run]:
-                is_touched[run], touched[n_touched] = True, run * WIDTH
-                n_touched += 1
+    # The parts of the margins that these tiles touch.
+    theta_span = range(thetas.min(), thetas.max() + np.uint64(1), np.uint64(WIDTH))
+    xi_span = range(xis[0] - xis[0] % np.uint64(WIDTH), xis[-1] + np.uint64(1), np.uint64(WIDTH))
 
     for leaf, row in enumerate(rows):
         first, end = np.uint64(starts[row]), np.uint64(starts[row + 1])
@@ -184,8 +181,11 @@ def _project(
                 margins[0, xis[k]] += total(weight)
             for entry in range(first, end):
                 mean, curve = splat(0.0), entry - np.uint64(len(planes))
-                for k in range(n_touched):
-                    mean = mean + load(margins, 0, touched[k]) * load(curves, curve, touched[k])
+                for trait, span in enumerate((theta_span, xi_span)):
+                    if varies[curve, trait]:
+                        for node in span:
+                            mean = mean + load(margins, 0, node) * load(curves, curve, node)
                 sums[j, columns[entry]] += total(mean)
-            for k in range(n_touched):
-                store(margins, 0, touched[k], splat(0.0))
+            for span in (theta_span, xi_span):
+                for node in span:
+                    store(margins, 0, node, splat(0.0))

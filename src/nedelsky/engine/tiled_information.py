@@ -1,5 +1,7 @@
 """What a tiled table's observed information loses by not knowing the nodes, and the inputs of its sums."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from nedelsky import progress
@@ -13,6 +15,8 @@ from nedelsky.threads import in_parallel
 
 # Vectors whose outer products are taken at once.
 BATCH = 1024
+# The signs of a sum's two inputs.
+CONTRAST = np.array([1.0, -1.0])
 # Polynomials have the highest of these degrees that takes at most this many vectors times columns.
 # A longer test has more columns, and also narrower posteriors, which need a lower degree.
 AFFORDABLE, DEGREES = 5e6, range(2, 9)
@@ -35,7 +39,10 @@ def missing_information(
         rows, masses = patterns.rows(persons), posteriors * patterns.weights[persons, None]
         # People of one group, whose row is the last, have the same columns.
         order = np.argsort(rows[:, -1], kind="stable")
-        return persons, _square(first, rows[order], np.ones(rows.shape[1]), masses[order], monomials, 1)
+        square = np.zeros(matrix.shape)
+        for among, part in _squares(first, rows[order], np.ones(rows.shape[1]), masses[order], monomials, 1):
+            square[among] += part
+        return persons, square
 
     for persons, square in table.posteriors(patterns, over_nodes, jointly=True):
         matrix += square
@@ -50,9 +57,8 @@ def missing_information(
         for sign in (1, -1):
             masses = sign * doubts
             chosen = (masses > 0).any(1)
-            matrix += sign * _square(
-                first, inputs[chosen], np.array([1.0, -1.0]), masses[chosen], monomials, 0
-            )
+            for among, part in _squares(first, inputs[chosen], CONTRAST, masses[chosen], monomials, 0):
+                matrix[among] += sign * part
     return matrix
 
 
@@ -64,17 +70,17 @@ def _monomials(n_vectors: float, table: TiledTable, first: LeafFunctions) -> Mon
     return (affordable or choices[:1])[-1]
 
 
-def _square(
+def _squares(
     first: LeafFunctions, rows: Ints, signs: Floats, masses: Floats, monomials: Monomials, lowest: int
-) -> Floats:
-    def work(start: int) -> tuple[Ints, Floats]:
+) -> Iterator[tuple[tuple[Ints, ...], Floats]]:
+    """For each batch of `LeafFunctions.roots` from the `lowest`, its part of the matrix and its square."""
+
+    def work(start: int) -> tuple[tuple[Ints, ...], Floats]:
         batch = slice(start, start + step)
         roots = first.roots(rows[batch], signs, masses[batch], monomials)
         columns = np.flatnonzero(roots[:, 0].any(0))
         vectors = roots[:, lowest:].take(columns, axis=2).reshape(roots[:, lowest:, 0].size, len(columns))
-        return columns, vectors.T @ vectors
+        return np.ix_(columns, columns), vectors.T @ vectors
 
-    step, matrix = BATCH // len(monomials.parents), np.zeros((first.n_columns,) * 2)
-    for columns, square in in_parallel(work, range(0, len(rows), step)):
-        matrix[np.ix_(columns, columns)] += square
-    return matrix
+    step = BATCH // len(monomials.parents)
+    return in_parallel(work, range(0, len(rows), step))

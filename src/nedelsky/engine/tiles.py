@@ -93,7 +93,7 @@ class TiledTable(Table):
         step, is_small = max(CHUNK_CELLS // n_nodes, 1), n_tiles < 1.5 * self._scout.n_tiles
 
         def of_shard(shard: Shard) -> list[Result]:
-            if is_small or self.grid.xi.size == 1:
+            if (is_small or self.grid.xi.size == 1) and self._memo(shard).key != self._placement:
                 visits = Visits.everywhere(np.arange(len(shard.lengths)), n_tiles)
             else:
                 visits = self._coverage(shard, keep=False).visits
@@ -145,6 +145,11 @@ class TiledTable(Table):
         table = self if is_here else TiledTable(self.factors, self.circuit, self.windows.x, self.grid)
         return Scout.of(table.leaves, self.grid)
 
+    @cached_property
+    def _placement(self) -> object:
+        """All that a shard's coverage depends on."""
+        return self.windows.x.tobytes(), self.windows.depth, self.grid
+
     def _memo(self, shard: Shard) -> _Memo:
         """The same shard can serve several models, which may differ in their circuits."""
         key = self.circuit.fingerprint
@@ -154,7 +159,7 @@ class TiledTable(Table):
         return memo
 
     def _coverage(self, shard: Shard, *, keep: bool = True) -> Coverage:
-        memo, key = self._memo(shard), (self.windows.x.tobytes(), self.windows.depth, self.grid)
+        memo, key = self._memo(shard), self._placement
         if memo.coverage and memo.key == key:
             return memo.coverage
         coverage = self._scout.coverage(memo.sheets, self.windows.depth)

@@ -20,9 +20,10 @@ ROUGH = (3.0, 1.0, 0.3)
 CLOSE = 1e-2
 # For each person, within these limits, so that estimates are equally precise whatever their errors.
 EXACT, EXACT_LIMITS = 5e-9, (1e-6, 1e-3)
-# Node spacings in posterior SDs, for each trait. The quadrature's relative error is about 1e-3 at 1.6,
-# 1e-5 at 1.3 and 1e-8 at 1.0, and averages out over people.
-CRUDE, COARSE, FINE = np.array([[3.0, 3.0], [1.7, 1.7], [1.0, 1.15]])
+# Node spacings in posterior SDs: for ability alone, and then for each of two traits, where nodes cost far
+# more. The quadrature's relative error is about 1e-2 at 2.0, 1e-3 at 1.6, 1e-5 at 1.3 and 1e-8 at 1.0, and
+# averages out over people.
+COARSE, FINE = np.array([[1.7, 1.9, 2.0], [1.0, 1.25, 1.35]])
 # The depth of the windows on a coarse grid. On a fine one they lose at most this much of the log-likelihood.
 SHALLOW, LOST = 9.0, 0.01
 # A grid serves until the estimates call for this much closer nodes, or this much more range.
@@ -121,8 +122,8 @@ class Estimate:
         priors = learn(self.priors, self.x, here.gradient, here.information, self.marginal.sparsity)
         return replace(self, priors=priors)
 
-    def preconditioned(self, spacing: Floats) -> Estimate:
-        """With the outer product of the people's gradients as the preconditioner, where that repays its cost.
+    def preconditioned(self) -> Estimate:
+        """With the outer product of these people's gradients as the preconditioner for a larger sample.
 
         A second trait is measured so poorly that the information with known nodes is a bad guide to it.
         """
@@ -132,10 +133,8 @@ class Estimate:
         # Equal sheets have equal gradients, so with few different ones the outer product is singular.
         if 2 * size > self.patterns.total(lambda part: (sum(len(each.weights) for each in part.shards),))[0]:
             return self
-        crude = self.regridded(spacing).evaluation
-        optimiser = LBFGS.from_information(
-            self.marginal.sparsity, crude, information(crude, self.patterns, observed=False), self.priors
-        )
+        matrix = information(self.evaluation, self.patterns, observed=False)
+        optimiser = LBFGS.from_information(self.marginal.sparsity, self.evaluation, matrix, self.priors)
         return replace(self, optimiser=optimiser)
 
     def finished(self) -> Estimate:
@@ -180,7 +179,7 @@ class Estimate:
     def _steps(self, spacing: Floats) -> Floats:
         """The distance between nodes that the test's information calls for."""
         sds = self.evaluation.posterior_sds
-        steps = spacing[: len(sds)] * np.minimum(sds, WIDEST_SD[: len(sds)])
+        steps = (spacing[:1] if len(sds) == 1 else spacing[1:]) * np.minimum(sds, WIDEST_SD[: len(sds)])
         floors = NARROWEST_STEP / np.sqrt([len(self.marginal.measurement.items), 4])
         return np.asarray(np.maximum(steps, floors[: len(sds)]))
 

@@ -78,15 +78,21 @@ class MarginalModel:
     def n_groups(self) -> int:
         return len(self.parameters[population.MEAN])
 
+    @property
+    def n_traits(self) -> int:
+        return int(self.parameters[population.MEAN].shape[1])
+
     @cached_property
     def layout(self) -> Layout:
-        owned = [*self.measurement.owned, *self.rule.owned]
+        items = np.arange(len(self.measurement.items))
+        owners: dict[str, Ints] = dict.fromkeys([*self.measurement.owned, *self.rule.owned], items)
+        owners |= population.owners(self.n_groups, self.references, first=len(items))
         set_by_items = bool(self.held) or self.means is Means.SET_SCALE
         reference = population.fixed(self.parameters, self.references, set_by_items=set_by_items)
         fixed = {**reference, **shrinkage.fixed(self.measurement, self.means), **self.held}
         for name, mask in self.rule.fixed(self.parameters).items():
             fixed[name] = fixed.get(name, False) | mask
-        return Layout(self.parameters, owned, fixed)
+        return Layout(self.parameters, owners, fixed)
 
     @cached_property
     def sparsity(self) -> Sparsity:
@@ -161,5 +167,5 @@ class MarginalModel:
             return rows if groups is None else np.vstack([rows.T, (1 + groups[persons]).astype(rows.dtype)]).T
 
         self.encoding  # noqa: B018 - built once here, rather than by each thread
-        packing = TWO_TRAITS if self.parameters[population.FISHER_Z].size else ONE_TRAIT
+        packing = TWO_TRAITS if self.n_traits == 2 else ONE_TRAIT
         return PackedPatterns(rows, np.ones(self.data.n_persons) if weights is None else weights, packing)

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from nedelsky.engine.information import THINNED_FROM
 from nedelsky.engine.patterns import Patterns
 from nedelsky.fitting import hyperparameters
-from nedelsky.fitting.estimate import CLOSE, COARSE, CRUDE, FINE, ROUGH, Estimate
+from nedelsky.fitting.estimate import CLOSE, COARSE, FINE, ROUGH, Estimate
 from nedelsky.fitting.marginal import MarginalModel
 from nedelsky.fitting.settings import Settings
 from nedelsky.models.shrinkage import Means
 
-# The first sample gives a typical item this many answers. Each later one is this many times as large.
-FIRST_SAMPLE, GROWTH = 3000, 12
+# The first sample gives a typical item this many answers. Each later one is this many times as large, for
+# one trait and for two.
+FIRST_SAMPLE, GROWTH = 3000, {1: 12, 2: 6}
 
 
 def estimate(
@@ -26,7 +26,7 @@ def estimate(
         settings: Whether there are priors. Their hyperparameters are learnt on the way.
         whole: Whether to keep even the parts of the model that seem not to be there.
     """
-    samples = _samples(patterns, answers)
+    samples = _samples(patterns, answers, GROWTH[marginal.n_traits])
     found = Estimate.starting(marginal, next(samples), settings)
     is_marginal = marginal.means is Means.MARGINAL
     if is_marginal:
@@ -42,35 +42,19 @@ def estimate(
             return _simpler_or_whole(simpler, marginal, patterns, answers, settings)
     if is_marginal:
         found = hyperparameters.held(found)
-    if second := next(samples, None):
-        found = found.on(second).maximised(ROUGH[0], COARSE)
-    found = found.preconditioned(CRUDE).maximised(CLOSE, COARSE)
+    for sample in samples:
+        found = found.preconditioned().on(sample).maximised(ROUGH[0], COARSE)
+    found = found.maximised(CLOSE, COARSE)
     if not whole and (simpler := marginal.simplified(found.x)):
         return _simpler_or_whole(simpler, marginal, patterns, answers, settings)
-    for sample in samples:
-        found = found.on(sample)
-        # Here a better preconditioner costs about two passes, and saves more.
-        if len(sample.weights) > THINNED_FROM:
-            found = found.preconditioned(COARSE)
-        found = found.maximised(CLOSE, COARSE)
     found = found.maximised(CLOSE, FINE, afresh=True).finished()
     # The discounts push the class far from the origin, and its prior holds back a share of each step home.
     return found.standardised().standardised() if is_marginal else found
 
 
-def _simpler_or_whole(
-    simpler: MarginalModel, whole: MarginalModel, patterns: Patterns, answers: float, settings: Settings
-) -> Estimate:
-    """The simpler model's optimum, unless that shows that the dropped part was needed after all."""
-    found = estimate(simpler, patterns, answers, settings)
-    if simpler.rule.suffices(found.marginal.layout.named(found.x)):
-        return found
-    return estimate(whole, patterns, answers, settings, whole=True)
-
-
-def _samples(patterns: Patterns, answers: float) -> Iterator[Patterns]:
+def _samples(patterns: Patterns, answers: float, growth: int) -> Iterator[Patterns]:
     share = FIRST_SAMPLE / answers
     while share < 1 / 3:
         yield patterns.sample(share)
-        share *= GROWTH
+        share *= growth
     yield patterns

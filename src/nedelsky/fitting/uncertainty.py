@@ -9,7 +9,7 @@ import numpy as np
 
 from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.blockwise import Corrected
-from nedelsky.engine.covariance import Covariance, Dense, Transformed, Widened, assemble
+from nedelsky.engine.covariance import Covariance, Dense, Transformed, Widened, add_blocks
 from nedelsky.engine.information import information, outer_product_serves
 from nedelsky.engine.layout import Layout
 from nedelsky.engine.likelihood import Evaluation
@@ -24,12 +24,14 @@ from nedelsky.fitting.refits import refitted
 from nedelsky.fitting.survey import OBSERVED, OUTER_PRODUCT, Survey
 from nedelsky.models.base import SCALE
 from nedelsky.models.shrinkage import Means
-from nedelsky.population import MEAN
+from nedelsky.population import MEAN, NAMES
 
 # Beyond this many parameters the whole information matrix costs more than it is worth.
 DENSE_LIMIT = 3000
+# Where most of them are the groups', the items are too few for the block form to be quick, and the limit is:
+DENSE_LIMIT_OF_GROUPS = 5000
 # Standard errors need fewer digits than estimates, and so fewer nodes.
-SPACING = np.array([1.5, 1.5])
+SPACING = np.array([1.5, 1.6, 1.7])
 STEP = 1e-6
 # Nobody's gradient moves a parameter that the data do not determine, so a sandwich would call it exact.
 # Counting a prior this wide gives it a huge error, and leaves the others as they are.
@@ -58,7 +60,8 @@ def standard_errors(estimate: Estimate, survey: Survey) -> Errors:
         )
     inverse: Corrected | Dense
     se_method = OUTER_PRODUCT if survey.se_method == OUTER_PRODUCT else OBSERVED
-    if size > DENSE_LIMIT:
+    of_groups = sum(estimate.marginal.parameters[name].size for name in NAMES)
+    if size > (DENSE_LIMIT_OF_GROUPS if of_groups > size / 2 else DENSE_LIMIT):
         notes.append(
             f"With {size:,} parameters, standard errors use each item's own information, corrected for the "
             "uncertainty of the ability scale, in place of the whole matrix."
@@ -72,11 +75,12 @@ def standard_errors(estimate: Estimate, survey: Survey) -> Errors:
                 "their gradients, which is quicker. Name a form with `se` to use the observed information."
             )
         matrix = information(here, estimate.patterns, observed=se_method == OBSERVED)
-        precision = assemble((prior.blocks for prior in estimate.priors), len(matrix))
-        inverse = Dense.inverting(matrix + precision, sparsity.free)
         if survey.replicates:
             optimiser = LBFGS.from_information(fitted.marginal.sparsity, here, matrix, fitted.priors)
             fitted = replace(fitted, optimiser=optimiser)
+        inverse = Dense.inverting(
+            add_blocks((prior.blocks for prior in estimate.priors), matrix), sparsity.free
+        )
     if not survey.is_robust:
         return Errors(_on_reported_scale(inverse, estimate), se_method, notes)
 

@@ -155,7 +155,7 @@ def simulate(
         classify_blanks(cells, empty, test, None)
     data = Responses(test, cells, people, crossed=None if crossed is None else crossed * (cells >= 0))
 
-    layout = Layout(parameters, (), {})
+    layout = Layout(parameters, {}, {})
     true_items, true_options, elements = item_tables(
         measurement, Tallies(data.counts(), np.ones(items, bool)), layout, layout.vector(parameters), None
     )
