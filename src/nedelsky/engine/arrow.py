@@ -107,7 +107,7 @@ class Arrow:
 
 def positive_inverse(matrix: Floats) -> Floats:
     """Of a symmetric matrix. No variance is negative, and one without curvature is huge."""
-    root, is_indefinite = dpotrf(matrix.T)
+    root, is_indefinite = dpotrf(np.asarray(matrix, float).T)
     if is_indefinite or not matrix.size:
         values, vectors = np.linalg.eigh(matrix)
         return np.asarray(vectors / np.maximum(np.abs(values), RIDGE) @ vectors.T)

@@ -15,7 +15,7 @@ from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.priors import Prior, penalty
 from nedelsky.engine.sandwich import sketched
 
-# The directions in which `Corrected` replaces the block form by the observed information.
+# The fewest directions in which `Corrected` replaces the block form by the observed information.
 DIRECTIONS = 30
 # Limits on the share of an item's information that is kept when abilities are unknown.
 KEPT = (0.1, 2.0)
@@ -65,13 +65,13 @@ class Corrected:
         priors: Sequence[Prior],
         sparsity: Sparsity,
     ) -> None:
-        x, n_directions, passes = here.table.x, min(DIRECTIONS, len(sparsity.free)), count(1)
+        x, n_probes, passes = here.table.x, sparsity.width * _rounds(sparsity), count(1)
+        # Few items need many probes, beside which more directions are cheap.
+        n_directions = min(max(DIRECTIONS, n_probes // 3), len(sparsity.free))
         slope = here.gradient - penalty(priors, x)[1]
 
         def times_information(direction: Floats) -> Floats:
-            progress.report(
-                "Standard errors", next(passes) / (sparsity.width * _rounds(sparsity) + n_directions)
-            )
+            progress.report("Standard errors", next(passes) / (n_probes + n_directions))
             size = STEP / np.abs(direction).max()
             moved = x + size * direction
             return np.asarray((slope - evaluate(moved).gradient + penalty(priors, moved)[1]) / size)

@@ -52,6 +52,16 @@ def estimate(
     return found.standardised().standardised() if is_marginal else found
 
 
+def _simpler_or_whole(
+    simpler: MarginalModel, whole: MarginalModel, patterns: Patterns, answers: float, settings: Settings
+) -> Estimate:
+    """The simpler model's optimum, unless that shows that the dropped part was needed after all."""
+    found = estimate(simpler, patterns, answers, settings)
+    if simpler.rule.suffices(found.marginal.layout.named(found.x)):
+        return found
+    return estimate(whole, patterns, answers, settings, whole=True)
+
+
 def _samples(patterns: Patterns, answers: float, growth: int) -> Iterator[Patterns]:
     share = FIRST_SAMPLE / answers
     while share < 1 / 3:
