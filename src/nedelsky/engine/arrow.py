@@ -4,6 +4,7 @@ Where groups are many, each of them is a block too.
 """
 
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotri
@@ -89,20 +90,30 @@ class Arrow:
 
     def covariance(self, index: Ints) -> Floats:
         """The inverse among each row of `index`, which may hold one item's parameters and shared ones."""
+        loadings = self._loadings[index]
+        return np.asarray(loadings @ self._border @ loadings.mT + self.conditional_covariance(index))
+
+    def conditional_covariance(self, index: Ints) -> Floats:
+        """The same if the shared parameters were known."""
+        offsets = np.minimum(self._sparsity.column[index], self._sparsity.width)
+        return np.asarray(self._within_blocks[index[:, :, None], offsets[:, None, :]])
+
+    @cached_property
+    def _loadings(self) -> Floats:
+        """How far each parameter moves with each shared one."""
         sparsity = self._sparsity
         loadings = np.zeros((sparsity.size + 1, len(sparsity.shared)))
         loadings[sparsity.members.ravel()] = -self._coupling
         loadings[sparsity.shared] = np.eye(len(sparsity.shared))
-        through_border = loadings[index] @ self._border @ loadings[index].mT
-        return np.asarray(through_border + self.conditional_covariance(index))
+        return loadings
 
-    def conditional_covariance(self, index: Ints) -> Floats:
-        """The same if the shared parameters were known."""
+    @cached_property
+    def _within_blocks(self) -> Floats:
+        """Each parameter's row of its block's inverse, and then a 0."""
         sparsity = self._sparsity
-        of_blocks = np.zeros((sparsity.size + 1, sparsity.width + 1))
-        of_blocks[sparsity.members, :-1] = self._blocks
-        offsets = np.minimum(sparsity.column[index], sparsity.width)
-        return np.asarray(of_blocks[index[:, :, None], offsets[:, None, :]])
+        rows = np.zeros((sparsity.size + 1, sparsity.width + 1))
+        rows[sparsity.members, :-1] = self._blocks
+        return rows
 
 
 def positive_inverse(matrix: Floats) -> Floats:

@@ -15,8 +15,10 @@ from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.priors import Prior, penalty
 from nedelsky.engine.sandwich import sketched
 
-# The fewest directions in which `Corrected` replaces the block form by the observed information.
-DIRECTIONS = 30
+# The directions in which `Corrected` replaces the block form by the observed information.
+DIRECTIONS, MOST_DIRECTIONS = 30, 150
+# More are sought while this many steps raise this many of the largest corrections by more than this factor.
+WATCHED, SETTLED = 6, 1.02
 # Limits on the share of an item's information that is kept when abilities are unknown.
 KEPT = (0.1, 2.0)
 PROBED_ITEMS = 500
@@ -65,13 +67,11 @@ class Corrected:
         priors: Sequence[Prior],
         sparsity: Sparsity,
     ) -> None:
-        x, n_probes, passes = here.table.x, sparsity.width * _rounds(sparsity), count(1)
-        # Few items need many probes, beside which more directions are cheap.
-        n_directions = min(max(DIRECTIONS, n_probes // 3), len(sparsity.free))
+        x, passes, usual = here.table.x, count(1), sparsity.width * _rounds(sparsity) + DIRECTIONS
         slope = here.gradient - penalty(priors, x)[1]
 
         def times_information(direction: Floats) -> Floats:
-            progress.report("Standard errors", next(passes) / (n_probes + n_directions))
+            progress.report("Standard errors", min(next(passes) / usual, 1.0))
             size = STEP / np.abs(direction).max()
             moved = x + size * direction
             return np.asarray((slope - evaluate(moved).gradient + penalty(priors, moved)[1]) / size)
@@ -79,18 +79,8 @@ class Corrected:
         terms = [*here.information, *(prior.blocks for prior in priors)]
         self._sparsity = sparsity
         self._blocks = Arrow(sparsity, [*terms, _lost(times_information, terms, sparsity)])
-        directions, duals, images = np.zeros((3, n_directions, len(x)))
-        dual: Floats = np.random.default_rng(0).standard_normal(len(x))
-        for k in range(n_directions):
-            for _ in range(2):  # once leaves too much rounding error
-                dual = dual - (directions @ dual) @ duals
-            direction = self._blocks.solve(dual)
-            length = np.sqrt(direction @ dual)
-            directions[k], duals[k] = direction / length, dual / length
-            dual = images[k] = times_information(directions[k])
-        values, vectors = np.linalg.eigh(directions @ images.T)
-        self._directions = directions.T @ vectors
-        self._excess = 1 / np.maximum(values, RIDGE) - 1
+        most = min(MOST_DIRECTIONS, len(sparsity.free))
+        self._directions, self._excess = _lanczos(times_information, self._blocks, len(x), most)
 
     def covariance(self, index: Ints) -> Floats:
         directions = self._directions[index]
@@ -121,6 +111,28 @@ class Corrected:
         )
 
 
+def _lanczos(
+    times_information: Callable[[Floats], Floats], blocks: Arrow, size: int, most: int
+) -> tuple[Floats, Floats]:
+    """Directions, as columns, and by what share the variance along each exceeds that under the `blocks`."""
+    directions, duals, images = np.zeros((3, most, size))
+    dual: Floats = np.random.default_rng(0).standard_normal(size)
+    largest = []
+    for k in range(most):
+        for _ in range(2):  # once leaves too much rounding error
+            dual = dual - (directions @ dual) @ duals
+        direction = blocks.solve(dual)
+        length = np.sqrt(direction @ dual)
+        directions[k], duals[k] = direction / length, dual / length
+        dual = images[k] = times_information(directions[k])
+        values, vectors = np.linalg.eigh(directions[: k + 1] @ images[: k + 1].T)
+        excess = 1 / np.maximum(values, RIDGE) - 1
+        largest.append(excess[:WATCHED].sum())
+        if k + 1 >= DIRECTIONS and largest[-1] <= SETTLED * largest[-1 - WATCHED]:
+            break
+    return directions[: len(excess)].T @ vectors, excess
+
+
 def _lost(
     times_information: Callable[[Floats], Floats], terms: Sequence[Blocks], sparsity: Sparsity
 ) -> Blocks:
@@ -148,12 +160,8 @@ def _lost(
 
 
 def _rounds(sparsity: Sparsity) -> int:
-    """The fewer the items, the less their effects cancel, and the more probes are averaged.
-
-    Groups' blocks are narrower than most items', and do not count.
-    """
-    is_wide = (sparsity.members < sparsity.size).sum(1) > sparsity.width / 2
-    return -(-PROBED_ITEMS // int(is_wide.sum()))
+    """The fewer the items, the less their effects cancel, and the more probes are averaged."""
+    return -(-PROBED_ITEMS // len(sparsity.members))
 
 
 def _roots(priors: Sequence[Prior], size: int) -> Floats:

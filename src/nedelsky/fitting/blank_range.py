@@ -23,7 +23,7 @@ from nedelsky.fitting.groups import group_numbers
 from nedelsky.fitting.local import Local
 
 # The largest penalty, in either direction. Each kind of blank has its own.
-MOST_PENALTY = 0.75
+MOST_PENALTY = 1.0
 KINDS = (Cell.OMITTED, Cell.NOT_REACHED)
 
 

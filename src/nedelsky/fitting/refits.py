@@ -14,7 +14,7 @@ from nedelsky.fitting.replication import Replicates
 # The most that unfinished refits may add to any variance, as a share of it.
 REFIT_ERROR = 0.01
 # The full weights are refitted on the same grid, so most of the quadrature's error cancels in a departure.
-SPACING = np.array([1.5, 1.5])
+SPACING = np.array([1.5])
 
 
 def refitted(estimate: Estimate, replicates: Replicates) -> tuple[Floats, list[str]]:
