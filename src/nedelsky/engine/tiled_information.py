@@ -11,6 +11,7 @@ from nedelsky.engine.patterns import CHUNK_CELLS, PackedPatterns
 from nedelsky.engine.polynomials import Monomials
 from nedelsky.engine.projections import LeafFunctions
 from nedelsky.engine.tiles import TiledTable
+from nedelsky.lanes import kernel
 from nedelsky.threads import in_parallel
 
 # Vectors whose outer products are taken at once.
@@ -39,9 +40,9 @@ def missing_information(
         rows, masses = patterns.rows(persons), posteriors * patterns.weights[persons, None]
         # People of one group, whose row is the last, have the same columns.
         order = np.argsort(rows[:, -1], kind="stable")
-        square = np.zeros(matrix.shape)
-        for among, part in _squares(first, rows[order], np.ones(rows.shape[1]), masses[order], monomials, 1):
-            square[among] += part
+        square = np.zeros((first.n_columns,) * 2)
+        for part in _squares(first, rows[order], np.ones(rows.shape[1]), masses[order], monomials, 1):
+            _add_among(*part, 1, square)
         return persons, square
 
     for persons, square in table.posteriors(patterns, over_nodes, jointly=True):
@@ -57,8 +58,8 @@ def missing_information(
         for sign in (1, -1):
             masses = sign * doubts
             chosen = (masses > 0).any(1)
-            for among, part in _squares(first, inputs[chosen], CONTRAST, masses[chosen], monomials, 0):
-                matrix[among] += sign * part
+            for part in _squares(first, inputs[chosen], CONTRAST, masses[chosen], monomials, 0):
+                _add_among(*part, sign, matrix)
     return matrix
 
 
@@ -72,15 +73,23 @@ def _monomials(n_vectors: float, table: TiledTable, first: LeafFunctions) -> Mon
 
 def _squares(
     first: LeafFunctions, rows: Ints, signs: Floats, masses: Floats, monomials: Monomials, lowest: int
-) -> Iterator[tuple[tuple[Ints, ...], Floats]]:
-    """For each batch of `LeafFunctions.roots` from the `lowest`, its part of the matrix and its square."""
+) -> Iterator[tuple[Ints, Floats]]:
+    """For each batch of `LeafFunctions.roots` from the `lowest`, the columns that it has, and its square."""
 
-    def work(start: int) -> tuple[tuple[Ints, ...], Floats]:
+    def work(start: int) -> tuple[Ints, Floats]:
         batch = slice(start, start + step)
         roots = first.roots(rows[batch], signs, masses[batch], monomials)
         columns = np.flatnonzero(roots[:, 0].any(0))
         vectors = roots[:, lowest:].take(columns, axis=2).reshape(roots[:, lowest:, 0].size, len(columns))
-        return np.ix_(columns, columns), vectors.T @ vectors
+        return columns, vectors.T @ vectors
 
     step = BATCH // len(monomials.parents)
     return in_parallel(work, range(0, len(rows), step))
+
+
+@kernel
+def _add_among(columns: Ints, square: Floats, sign: int, matrix: Floats) -> None:
+    """NumPy's indexing would make two copies of what may be the whole matrix."""
+    for i, row in enumerate(columns):
+        for j, column in enumerate(columns):
+            matrix[row, column] += sign * square[i, j]

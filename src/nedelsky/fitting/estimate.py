@@ -32,6 +32,8 @@ FIRST_STEP = 0.8
 # Without priors a slope can grow without end, and the grid must not follow it. It narrows with the root of
 # the number of items.
 NARROWEST_STEP = 0.3
+# Omits tell far less of the propensity: for its floor, this many items count as one.
+ITEMS_AS_ONE = 50
 # On a short test the items' own curves, rather than the posteriors, limit the spacing.
 WIDEST_SD = np.array([0.4, 1.0])
 MOST_GRIDS = 8
@@ -180,7 +182,8 @@ class Estimate:
         """The distance between nodes that the test's information calls for."""
         sds = self.evaluation.posterior_sds
         steps = (spacing[:1] if len(sds) == 1 else spacing[1:]) * np.minimum(sds, WIDEST_SD[: len(sds)])
-        floors = NARROWEST_STEP / np.sqrt([len(self.marginal.measurement.items), 4])
+        n_items = len(self.marginal.measurement.items)
+        floors = NARROWEST_STEP / np.sqrt([n_items, max(n_items / ITEMS_AS_ONE, 4)])
         return np.asarray(np.maximum(steps, floors[: len(sds)]))
 
     def _is_accurate(self, here: Evaluation) -> bool:
