@@ -15,6 +15,8 @@ SIZES = ((5_000, 40), (500, 200), (20_000, 60), (2_000, 1_000))
 # These are set against the first size as it stands.
 VARIANTS = {"versions": "40 shuffled versions", "groups": "500 groups"}
 LIMIT = 600.0
+# At 1,000 items TAM stops with an error.
+TAM_ITEMS = 200
 
 
 def ours(size: tuple[int, int], rule: str, *variant: str) -> Timing:
@@ -42,18 +44,18 @@ def cells(timing: Timing, plain: Timing) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", type=Path, default=".peers", help="where `make peers` installed them")
-    parser.add_argument("--limit", type=float, default=300, help="seconds after which TAM is stopped")
+    parser.add_argument(
+        "--limit", type=float, default=300, help="seconds after which TAM is stopped; 0 skips it"
+    )
     options = parser.parse_args()
     print(row(["Exam", "Seconds", "Peak MiB", "Plain", "Ratio", "TAM", "Speed-up"]))
     print(row(["---"] + ["--:"] * 6))
     for size in SIZES:
-        joint, peer, name = (
-            ours(size, "model"),
-            tam(size, options.peers, options.limit),
-            "{:,} x {:,}".format(*size),
-        )
-        bound = "≥ " * peer.stopped
-        against = [f"{bound}{peer.seconds:.0f}", f"{bound}{peer.seconds / joint.seconds:.0f}"]
+        joint, name, against = ours(size, "model"), "{:,} x {:,}".format(*size), ["", ""]
+        if options.limit and size[1] <= TAM_ITEMS:
+            peer = tam(size, options.peers, options.limit)
+            bound = "≥ " * peer.stopped
+            against = [f"{bound}{peer.seconds:.0f}", f"{bound}{peer.seconds / joint.seconds:.0f}"]
         print(row([name, *cells(joint, ours(size, "ignore")), *against]), flush=True)
         for variant, words in VARIANTS.items() if size == SIZES[0] else ():
             print(row([f"{name}, {words}", *cells(ours(size, "model", variant), joint), "", ""]), flush=True)

@@ -48,4 +48,5 @@ def fit(data: nd.Responses, rule: str) -> tuple[float, bool]:
 if __name__ == "__main__":
     persons, items, rule, *variant = sys.argv[1:]
     data = exam(int(persons), int(items), *variant)
+    fit(exam(600, 12), rule)  # Loads the kernels, since a slow fit is timed only once.
     serve(lambda: fit(data, rule))
