@@ -1,4 +1,4 @@
-"""What the joint model of blanks costs beside `ignore`, and what its after-omit effects gain."""
+"""What the joint model of blanks costs on real exams, and what its after-omit effects gain."""
 
 import argparse
 import timeit
@@ -21,7 +21,6 @@ REAL: dict[str, dict[str, Any]] = {
     "credential_form1": {},
     "pisa09": {"codes": "pisa-2009", "group": "group", "booklet": "booklet"},
 }
-SIMULATED = [(20_000, 20), (20_000, 60)]
 
 
 def held_out(data: nd.Responses, *, after_omit: bool) -> float:
@@ -41,17 +40,13 @@ def main() -> None:
         name: nd.read(folder / name / "responses.csv", folder / name / "key.csv", **options)
         for name, options in REAL.items()
     }
-    for size in SIMULATED:
-        exams["Simulated, {:,} x {}".format(*size)] = nd.simulate(
-            *size, seed=1, gap=0.3, blanks="unsure"
-        ).responses
     print("| Exam | Traits | `ignore` | `model` | Ratio | After-omit gain |\n|---|--:|--:|--:|--:|--:|")
     for name, data in exams.items():
         fits = (partial(nd.fit, data, missing=rule, se=False) for rule in ("ignore", "model"))
         plain, joint = (min(timeit.repeat(fit, number=1, repeat=3)) for fit in fits)
         fit = nd.fit(data, se=False)
         n_traits = len(model_of(fit).grid.axes)
-        has_effects = name in REAL and "omit_after_omit" in fit.summary
+        has_effects = "omit_after_omit" in fit.summary
         gain = (
             f"{held_out(data, after_omit=True) - held_out(data, after_omit=False):+.2f}"
             if has_effects
