@@ -87,6 +87,7 @@ def compare(
                 scored_model=candidate.scored_model,
                 priors=priors,
                 se=False,
+                topics=False,
             )
 
     n_persons = int(((sample.weights > 0) & data.present).sum())

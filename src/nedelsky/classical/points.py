@@ -98,15 +98,7 @@ class MarkScheme:
             whether they `passed`, which is null for an absentee.
         """
         self._check(data)
-        totals = self._totals(data)
-        if credited := data.codes.credited:
-            present = data.present if present is None else present
-            totals[0] += data.given_credited @ np.array([item.points for item in credited]) * present
-            totals[1] += data.given_credited @ np.array(
-                [item.points * (not item.is_bonus) for item in credited]
-            )
-        # Adding 0 turns the -0.0 that rounding can leave into 0.0.
-        points, most = totals.round(DECIMALS) + 0.0
+        points, most = self.totals(data, present)
         table = pl.DataFrame({"points": points, "max_points": most})
         if self.pass_mark is None:
             return table
@@ -119,11 +111,30 @@ class MarkScheme:
         passed = pl.Series((points >= self.needed(most)) & (most > 0))
         return table.with_columns(passed=pl.when(pl.Series(present)).then(passed))
 
-    def _totals(self, data: Responses) -> Floats:
+    def totals(self, data: Responses, present: Bools | None = None, topic: str | None = None) -> Floats:
+        """Add up the points.
+
+        Args:
+            data, present: As for `apply`.
+            topic: Count only the items of this topic.
+
+        Returns:
+            Two rows: the points that each person earned, and those that were available to them.
+        """
+        totals = self._on_items(data, topic)
+        if credited := data.codes.credited:
+            present = data.present if present is None else present
+            worth = np.array([item.points * (topic in (None, item.topic)) for item in credited])
+            totals[0] += data.given_credited @ worth * present
+            totals[1] += data.given_credited @ (worth * [not item.is_bonus for item in credited])
+        # Adding 0 turns the -0.0 that rounding can leave into 0.0.
+        return totals.round(DECIMALS) + 0.0
+
+    def _on_items(self, data: Responses, topic: str | None) -> Floats:
         """The points that each person earned on `data.items`, and those that were available to them."""
         worth = np.zeros((data.n_items, KINDS))
         for row, item in zip(worth, data.items, strict=True):
-            row[: len(item.options)] = self.worth(item)
+            row[: len(item.options)] = self.worth(item) * (topic in (None, item.topic))
         full = worth.max(1)
         available = full * [item.status == "counted" for item in data.items]
         is_all_or_nothing = ((worth == 0) | (data.credit == 1)).all()

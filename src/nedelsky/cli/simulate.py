@@ -29,6 +29,8 @@ def simulate(
     scored: Annotated[int, typer.Option(metavar="I", help="How many of the items a marker scores.")] = 0,
     max_score: Annotated[int, typer.Option(metavar="M", help="Their highest score.")] = 3,
     scored_model: Annotated[str | None, typer.Option(metavar="NAME", help="Their true item model.")] = None,
+    topics: Annotated[int, typer.Option(metavar="T", help="Deal the items into this many topics.")] = 0,
+    correlation: Annotated[float, typer.Option(metavar="R", help="That of the topics' abilities.")] = 0.8,
 ) -> None:
     """Write a simulated exam: its sheets, its key and the true values."""
     exam = nd.simulate(
@@ -42,6 +44,8 @@ def simulate(
         scored=scored,
         max_score=max_score,
         scored_model=scored_model,
+        topics=topics,
+        correlation=correlation,
     )
     summary.show_written(out, write_exam(out, exam))
 

@@ -38,11 +38,13 @@ class Credited(NamedTuple):
     Attributes:
         name, points: As for an `Item`.
         is_bonus: Whether its points are beyond those available.
+        topic: As for an `Item`.
     """
 
     name: str
     points: float = 1.0
     is_bonus: bool = False
+    topic: str = ""
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ class Item:
         has_marker: Whether the key gave a `max_score`, so that a 0 is a marker's and not a wrong choice.
         modelled_as: In a fitted model, the option that stands for each of the `scores`, where rare ones are
             pooled with a neighbour. It changes nobody's points.
+        topic: Its content area, or empty if the key names none.
     """
 
     name: str
@@ -86,6 +89,7 @@ class Item:
     options_known: bool = True
     has_marker: bool = False
     modelled_as: tuple[int, ...] = field(default=(), compare=False)
+    topic: str = ""
 
     @property
     def levels(self) -> tuple[float, ...]:

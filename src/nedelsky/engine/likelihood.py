@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nedelsky.arrays import Floats
+from nedelsky.arrays import Floats, Ints
 from nedelsky.engine.arrow import Blocks
 from nedelsky.engine.circuit import SMALLEST as SMALLEST
 from nedelsky.engine.circuit import Circuit
@@ -93,6 +93,10 @@ class Table(ABC):
         """
 
     @abstractmethod
+    def values(self, rows: Ints, nodes: Ints) -> Floats:
+        """Each row's value at its node. The rows are items' leaves, or sums of those."""
+
+    @abstractmethod
     def functions(self, entries: Sequence[Entries], n_columns: int) -> Functions:
         """Given `Entries` for row 0 and each leaf, what adds them up over people's rows."""
 
@@ -133,6 +137,9 @@ class WholeTable(Table):
     ) -> Iterator[Result]:
         return patterns.each_chunk(self.prob, use)
 
+    def values(self, rows: Ints, nodes: Ints) -> Floats:
+        return np.asarray(self.prob[rows, nodes])
+
     def functions(self, entries: Sequence[Entries], n_columns: int) -> RowFunctions:
         return RowFunctions(entries, n_columns)
 
@@ -152,6 +159,10 @@ class Evaluation:
 
     def __reduce__(self) -> tuple[type[Evaluation], tuple[object, ...]]:
         return Evaluation, (self.table, self.loglik, self.counts)
+
+    @property
+    def x(self) -> Floats:
+        return self.table.x
 
     @property
     def people(self) -> Floats:

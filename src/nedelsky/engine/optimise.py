@@ -8,13 +8,13 @@ which all items move together, which are what make EM slow.
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from nedelsky import progress
 from nedelsky.arrays import Floats
-from nedelsky.engine.arrow import Arrow, Sparsity
+from nedelsky.engine.arrow import Arrow, Blocks, Sparsity
 from nedelsky.engine.covariance import Dense, assemble
 from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.priors import Prior, penalty
@@ -42,8 +42,21 @@ class SecantPair(NamedTuple):
     change: Floats
 
 
-class Optimum(NamedTuple):
-    evaluation: Evaluation
+class Evaluated(Protocol):
+    """What the search needs to know of a point. See `Evaluation`."""
+
+    @property
+    def x(self) -> Floats: ...
+    @property
+    def loglik(self) -> float: ...
+    @property
+    def gradient(self) -> Floats: ...
+    @property
+    def information(self) -> list[Blocks]: ...
+
+
+class Optimum[Point](NamedTuple):
+    evaluation: Point
     converged: bool
 
 
@@ -83,19 +96,21 @@ class LBFGS:
         matrix = self.information + assemble((prior.blocks for prior in priors), len(self.information))
         return replace(self, inverse=Dense.inverting(matrix, self.sparsity.free))
 
-    def maximise(
+    def maximise[Point: Evaluated](
         self,
-        evaluate: Callable[[Floats], Evaluation],
-        here: Evaluation,
+        evaluate: Callable[[Floats], Point],
+        here: Point,
         priors: Sequence[Prior],
         tolerance: float,
-        within: Callable[[Evaluation], bool] = lambda here: True,
-    ) -> Optimum:
+        within: Callable[[Point], bool] = lambda here: True,
+        noise: float = 0.0,
+    ) -> Optimum[Point]:
         """Stop when `g' H^-1 g`, twice the gain that a Newton step promises, is below `tolerance`.
 
-        Also stop, unconverged, on leaving the region `within` which `evaluate` is accurate.
+        Also stop, unconverged, on leaving the region `within` which `evaluate` is accurate. A step may
+        seem to lose as much as the `noise` in the log-likelihood.
         """
-        x = here.table.x
+        x = here.x
         cost, of_penalty = penalty(priors, x)
         value, gradient = here.loglik - cost, here.gradient - of_penalty
         pairs = deque(_with_priors(self.history, priors), maxlen=MEMORY)
@@ -115,7 +130,7 @@ class LBFGS:
                 there = evaluate(x + step)
                 cost, of_penalty = penalty(priors, x + step)
                 gain, slope = there.loglik - cost - value, float(gradient @ step)
-                if gain >= 1e-4 * slope - ROUNDING * abs(value):
+                if gain >= 1e-4 * slope - ROUNDING * abs(value) - noise:
                     break
                 step = step * (max(0.5 * slope / (slope - gain), 0.1) if np.isfinite(gain) else 0.1)
             else:
@@ -128,7 +143,7 @@ class LBFGS:
                 break
         return Optimum(here, converged=False)
 
-    def _preconditioner(self, here: Evaluation, priors: Sequence[Prior], gradient: Floats) -> Arrow | Dense:
+    def _preconditioner(self, here: Evaluated, priors: Sequence[Prior], gradient: Floats) -> Arrow | Dense:
         if self.inverse:
             return self.inverse
         damping, terms = self.sparsity.block_norms(gradient) / ITEM_REACH, [prior.blocks for prior in priors]

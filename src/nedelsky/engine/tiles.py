@@ -117,7 +117,6 @@ class TiledTable(Table):
         return LeafFunctions.of(entries, n_columns, self.leaves, self.circuit, self.grid)
 
     def values(self, rows: Ints, nodes: Ints) -> Floats:
-        """Each row's value at its node. The rows are items' leaves, or sums of those."""
         gates, is_sum = self.circuit.gates, rows >= self.circuit.first
         values = self.leaves.values(np.where(is_sum, 0, rows), nodes)
         if is_sum.any():

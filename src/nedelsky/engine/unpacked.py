@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -49,6 +50,37 @@ class UnpackedSheets:
 
     def _listed(self, who: slice | Ints) -> tuple[Ints, Ints]:
         return listed(self.cells[who], self.items[who] if len(self.items) > 1 else self.items, self.lookup, 0)
+
+
+class RowLists(NamedTuple):
+    """People whose table rows are listed once and for all: the first `lengths` of each one's `rows`."""
+
+    rows: Ints
+    lengths: Ints
+
+    @classmethod
+    def of(cls, cells: Ints, items: Ints, lookup: Ints) -> RowLists:
+        """The arguments are those of `UnpackedSheets`."""
+        rows, lengths = listed(cells, items, lookup, 0)
+        return cls(rows[:, : lengths.max(initial=1)].copy(), lengths)
+
+    @classmethod
+    def compacted(cls, rows: Ints) -> RowLists:
+        """From rows with zeros anywhere among them."""
+        return cls.of(
+            np.zeros(rows.shape, np.int8), rows, np.arange(rows.max() + 1, dtype=np.uint32)[:, None]
+        )
+
+    def multiply(self, table: Floats, who: slice, out: Floats) -> Floats:
+        """Write these people's likelihoods, scaled to add up to 1. Returns the logarithms of their sums."""
+        logs = np.empty(len(out))
+        _multiply(table, self.rows[who], self.lengths[who], np.zeros(len(out), np.uint32), logs, out)
+        return logs
+
+    def add_counts(self, who: slice, weights: Floats, posteriors: Floats, counts: Floats) -> None:
+        """See `UnpackedSheets.add_counts`."""
+        no_priors = np.zeros(len(weights), np.uint32)
+        _add_counts(self.rows[who], self.lengths[who], no_priors, weights, posteriors, counts)
 
 
 def listed(cells: Ints, items: Ints, lookup: Ints, nothing: int) -> tuple[Ints, Ints]:

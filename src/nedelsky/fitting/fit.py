@@ -13,11 +13,13 @@ from nedelsky.fitting.problem import Problem
 from nedelsky.fitting.result import Fit, internals, model_of
 from nedelsky.fitting.settings import Settings
 from nedelsky.fitting.solution import Solution
+from nedelsky.fitting.topics.model import topic_names
 from nedelsky.forks import fork_safe
 from nedelsky.missing import DEFAULT_RULE
 from nedelsky.models import DEFAULT_MODEL
 from nedelsky.models.pooling import with_levels_of
 from nedelsky.threads import serial_blas
+lazy from nedelsky.fitting.topics.attaching import with_topics
 
 
 @fork_safe
@@ -36,6 +38,7 @@ def fit(
     anchor: Fit | None = None,
     anchor_items: Iterable[str] | None = None,
     scheduler: Any = None,
+    topics: bool = True,
 ) -> Fit:
     """Fit an item model by marginal likelihood.
 
@@ -76,6 +79,7 @@ def fit(
         anchor: An earlier fit of the same model, on whose scale this one is to be.
         anchor_items: The items that the two share. The default is all that have the same name.
         scheduler: For sheets from `nedelsky.scan`: a Dask client, or the address of a scheduler.
+        topics: Whether to fit an ability for each of the key's topics as well.
 
     Returns:
         The estimates and their standard errors, as a `Fit` that can score sheets and be saved.
@@ -94,19 +98,24 @@ def fit(
     problem = Problem.of(_source(data, scheduler, settings), settings)
     if anchor is not None:
         choose("estimator", estimator, ["direct"])
-        return Solution.anchored(problem, anchor, anchor_items).reported()
-    if anchor_items:
+        solution = Solution.anchored(problem, anchor, anchor_items)
+    elif anchor_items:
         raise InputError("`anchor_items` names items of an earlier exam. Give its model with `anchor`.")
-    return Solution.of(problem).reported()
+    else:
+        solution = Solution.of(problem)
+    overall = solution.reported()
+    return with_topics(overall, solution, refit) if topics and topic_names(problem.items) else overall
 
 
 def refit(data: Responses, settings: Settings, anchored_as: Fit | None = None) -> Fit:
     """Fit under these settings and, if `anchored_as` was put on an anchor's scale, through the same items."""
     if anchored_as is None or anchored_as.anchors is None:
-        return fit(data, **asdict(settings))
+        return fit(data, **asdict(settings), topics=False)
     # Another blank rule moves the curves of items that have not changed, which would look like drift.
     names = Stable(anchored_as.anchors.filter(status="anchor")["item"])
-    return fit(data, **asdict(settings), anchor=internals(anchored_as).anchor, anchor_items=names)
+    return fit(
+        data, **asdict(settings), anchor=internals(anchored_as).anchor, anchor_items=names, topics=False
+    )
 
 
 def _source(data: Responses | Partitions, scheduler: Any, settings: Settings) -> Local | Distributed:

@@ -7,6 +7,7 @@ import polars as pl
 from nedelsky.classical.points import MarkScheme
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.settings import Settings
+from nedelsky.fitting.topics.model import Topics
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +35,7 @@ class Calibration:
         figures: The estimates that belong to the whole test.
         caveats: What could not be estimated.
         scheme: How `Fit.scores` gives points.
+        topics: The correlated abilities of the key's topics, if those were fitted.
     """
 
     model: FittedModel
@@ -42,3 +44,4 @@ class Calibration:
     figures: dict[str, float | None]
     caveats: tuple[str, ...]
     scheme: MarkScheme | None = None
+    topics: Topics | None = None

@@ -20,8 +20,10 @@ from nedelsky.fitting.eliminations import eliminations
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.outcome import Calibration, Outcome
 from nedelsky.fitting.scores import scores
+from nedelsky.fitting.topics.model import topic_names
 from nedelsky.forks import fork_safe
 from nedelsky.models import default_scored_model
+lazy from nedelsky.fitting.topics.scores import topic_scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +91,16 @@ class Fit(Outcome):
         return () if self.groups is None else tuple(self.groups.filter(pl.col("mean").is_null())["group"])
 
     @property
+    def topic_correlations(self) -> pl.DataFrame | None:
+        """The latent correlation within groups of each `topic` and each `other`. None without topics."""
+        return self._internals.topics.correlations if self._internals.topics else None
+
+    @property
+    def topic_groups(self) -> pl.DataFrame | None:
+        """Each group's mean and SD in each topic, and the `n` who answered in it. None without topics."""
+        return self._internals.topics.groups if self._internals.topics else None
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """The notes on reading, and then on fitting. The former can name people, so they are not saved."""
         sheets = self._internals.distributed or self._internals.data
@@ -140,6 +152,29 @@ class Fit(Outcome):
         table = scores(model, sheets, method)
         points = (scheme or MarkScheme()).apply(sheets)
         return pl.concat([table[:, :2], points, table[:, 2:]], how="horizontal")
+
+    @fork_safe
+    def topic_scores(self, data: Responses | None = None) -> pl.DataFrame:
+        """Score answer sheets by topic.
+
+        Args:
+            data: New sheets. The default is those that were fitted.
+
+        Returns:
+            A row for each person and topic, in input order, with `id`, `topic`, `points`, `max_points`,
+            `theta` and `theta_se`. `theta` is the posterior mean given the whole sheet.
+
+        Raises:
+            InputError: If the key has no topics.
+        """
+        if not topic_names(model_of(self).test):
+            raise InputError("The key has no topics. Give it a column `topic`, and fit again.")
+        if data is None and (distributed := self._internals.distributed):
+            return distributed.rows(
+                with_internals(self, data=None, distributed=None, anchor=None).topic_scores
+            )
+        topics, scheme = self._internals.topics, self._internals.scheme or MarkScheme()
+        return topic_scores(model_of(self), topics.model if topics else None, sheets_of(self, data), scheme)
 
     def marked(self, *, negative_marking: float | str = 0.0, pass_mark: float | str | None = None) -> Fit:
         """Give the fit a `MarkScheme`, which is saved with it.

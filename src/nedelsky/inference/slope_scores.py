@@ -67,7 +67,14 @@ def slope_scores(data: Responses, clusters: Ints | None, scored_model: str | Non
     scored_model = "graded" if scored_model == "graded" else "gpcm"
     is_scored = all(item.scored for item in data.items)
     plain = model_of(
-        fit_model(data, "rasch" if is_scored else "nedelsky", "ignore", scored_model=scored_model, se=False)
+        fit_model(
+            data,
+            "rasch" if is_scored else "nedelsky",
+            "ignore",
+            scored_model=scored_model,
+            se=False,
+            topics=False,
+        )
     )
     if is_scored:
         model, name, value, unit = "2pl", "slope", plain.scale, plain.scale

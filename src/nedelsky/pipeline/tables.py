@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from nedelsky.fitting.result import Fit, internals, sheets_of
+from nedelsky.fitting.result import Fit, internals, model_of, sheets_of
+from nedelsky.fitting.topics.model import topic_names
 from nedelsky.pipeline.request import Request
 lazy from nedelsky.analysis.blanks.bounds import knowledge_bounds
 lazy from nedelsky.analysis.blanks.diagnostics import blank_diagnostics
@@ -74,7 +75,18 @@ def _tests_of_fit(run: Run) -> dict[str, pl.DataFrame]:
     return checks.tables()
 
 
+def _topics(run: Run) -> dict[str, pl.DataFrame | None]:
+    if not topic_names(model_of(run.fit).test):
+        return {}
+    return {
+        "topic_scores": run.fit.topic_scores(),
+        "topic_correlations": run.fit.topic_correlations,
+        "topic_groups": run.fit.topic_groups if run.request.reads("group") else None,
+    }
+
+
 OUTPUTS = (
+    Output(("topic_scores", "topic_correlations", "topic_groups"), lambda _: True, _topics),
     _one("groups", lambda request: request.reads("group"), lambda run: run.fit.groups),
     _one("groups_by_rule", lambda request: request.all_rules, lambda run: groups_by_rule(run.fit)),
     Output(

@@ -6,6 +6,7 @@ from string import ascii_uppercase
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from nedelsky.arrays import Bools
 from nedelsky.data import Cell, Item, Responses
@@ -22,6 +23,7 @@ from nedelsky.models.base import SCALE
 from nedelsky.models.measurement import MeasurementModel
 from nedelsky.simulation.blanks import BLANKS, Candidates
 from nedelsky.simulation.draws import draw_answers, draw_parameters, with_elements
+from nedelsky.simulation.topics import dealt_into_topics, draw_abilities, draw_by_topic
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +32,8 @@ class Simulation:
 
     Attributes:
         responses: The sheets, ready to fit.
-        items, options, persons: The true values, under the names that a fit gives its estimates.
+        items, options, persons: The true values, under the names that a fit gives its estimates. With topics,
+            a person has `theta_T1` and so on, and `theta` is their mean.
         elements: For the signal model, those of the content elements.
         parameters: The same, on the scales on which they are estimated.
         knows: Persons by items: whether the person knew the answer.
@@ -64,6 +67,8 @@ class Simulation:
         ]
         columns = {"item": pl.String, "key": pl.String, "n_options": pl.Int64, "max_score": pl.Int64}
         key = pl.DataFrame(rows, columns, orient="row")
+        if any(topics := [item.topic for item in self.responses.items]):
+            key = key.with_columns(topic=pl.Series(topics))
         return key if key["max_score"].is_not_null().any() else key.drop("max_score")
 
     @cached_property
@@ -105,6 +110,8 @@ def simulate(
     scored: int = 0,
     max_score: int = 3,
     scored_model: str | None = None,
+    topics: int = 0,
+    correlation: float | ArrayLike = 0.8,
 ) -> Simulation:
     """Draw items, normal abilities and answers. The same seed gives the same exam.
 
@@ -120,6 +127,8 @@ def simulate(
         scored: How many of the items, the last ones, a marker scores from 0 to `max_score`.
         max_score: From 1 to 9.
         scored_model: Their item model. See `nedelsky.fit`.
+        topics: Deal the items in turn into this many topics, each with its own ability.
+        correlation: That of every two topics, or a matrix of them.
 
     Returns:
         The sheets, and the true values behind them.
@@ -146,7 +155,17 @@ def simulate(
     second, people = np.arange(persons) % 2 * (gap is not None) > 0, row_numbers(persons).to_frame()
     if gap is not None:
         theta, people = theta + gap * second, people.with_columns(group=np.where(second, "B", "A"))
-    cells, knows, crossed = draw_answers(measurement, parameters, theta, rng)
+    scale, of_topics = np.exp(parameters.get(SCALE, 0.0)), {}
+    if topics:
+        test, gaps = dealt_into_topics(test, topics), (gap or 0.0) * second[:, None]
+        abilities = gaps + draw_abilities(persons, topics, correlation, rng)
+        cells, knows, crossed = draw_by_topic(measurement, parameters, abilities, rng)
+        theta = abilities.mean(1)
+        of_topics = {
+            f"theta_{item.topic}": scale * each for item, each in zip(test, abilities.T, strict=False)
+        }
+    else:
+        cells, knows, crossed = draw_answers(measurement, parameters, theta, rng)
     if blanks is not None:
         right = cells == [item.keys[0] for item in test]
         leave_blanks = BLANKS[choose("way of leaving blanks", blanks, BLANKS)]
@@ -163,7 +182,7 @@ def simulate(
         data,
         true_items.drop("flags", "p_correct", "^.*_se$"),
         true_options.drop("count", "^.*_se$"),
-        data.persons.with_columns(theta=theta * np.exp(parameters.get(SCALE, 0.0))),
+        data.persons.with_columns(theta=theta * scale, **of_topics),
         parameters,
         knows,
         None if elements is None else elements.drop("^.*_se$"),

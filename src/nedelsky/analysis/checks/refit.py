@@ -40,7 +40,9 @@ def refitted(fit: Fit) -> Refit:
     if not is_same or (fit.missing != "ignore" and has_blanks(data)):
         scored_model, priors = model.scored_model, settings.priors
         model = model_of(
-            fit_model(data, model.model, "ignore", scored_model=scored_model, priors=priors, se=False)
+            fit_model(
+                data, model.model, "ignore", scored_model=scored_model, priors=priors, se=False, topics=False
+            )
         )
     return Refit(model, data, settings)
 

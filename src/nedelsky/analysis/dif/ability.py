@@ -56,7 +56,7 @@ class SameAbility:
         sheets = replace(sheets, items=tuple(replace(item, model=None) for item in data.items))
         with progress.listening(lambda _stage, _share: None):
             # An adaptive test makes all items look equally hard, and priors would draw them together.
-            fit = fit_model(sheets, "2pl", "wrong", priors=not is_adaptive(data), se=False)
+            fit = fit_model(sheets, "2pl", "wrong", priors=not is_adaptive(data), se=False, topics=False)
         model = model_of(fit)
         powers = np.column_stack([model.abilities, model.abilities**2])
         moments = model.posteriors(sheets, lambda run: run.probabilities @ powers, by_group=True)

@@ -1,5 +1,7 @@
 """What a schema cannot say: that the parts of a saved model suit one another."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -10,6 +12,8 @@ from nedelsky.data.reading.set_rules import RULES as SET_RULES
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.item_error import ABILITIES
 from nedelsky.fitting.outcome import Calibration, Outcome
+from nedelsky.fitting.topics.model import TopicModel, item_parameters, topic_names
+from nedelsky.lanes import WIDTH
 from nedelsky.missing import RULES
 from nedelsky.text import listed
 
@@ -36,6 +40,8 @@ def check(outcome: Outcome, calibration: Calibration) -> None:
             error.inflation.shape == error.distortion.shape == ABILITIES.shape, "`item_error` is cut short"
         )
     _check_parameters(model)
+    if calibration.topics:
+        _check_topics(calibration.topics.model, model)
 
 
 def _credits(item: Item) -> list[tuple[str, float]]:
@@ -90,6 +96,19 @@ def _check_parameters(model: FittedModel) -> None:
     with np.errstate(all="ignore"):
         parts = marginal.table(model.grid).parts
         _require(all(np.isfinite(part.prob).all() for part in parts), "some parameters are impossible")
+
+
+def _check_topics(topics: TopicModel, model: FittedModel) -> None:
+    size, covariance, axis = len(topic_names(model.test)), topics.covariance, topics.axis
+    is_alike = topics.means.shape == (len(model.group_shares), size) and covariance.shape == (size, size)
+    _require(is_alike, "`topics` does not suit the items' topics and the groups")
+    is_symmetric = np.allclose(covariance, covariance.T) and bool((np.diag(covariance) > 0).all())
+    _require(
+        is_symmetric and np.linalg.eigvalsh(covariance)[0] > -1e-9, "the topics' covariance is impossible"
+    )
+    _require(axis.low < axis.high and not axis.size % WIDTH, "the topics' nodes are impossible")
+    _require(topics.parameters.keys() == item_parameters(model).keys(), "the topics lack some parameters")
+    _check_parameters(replace(model, parameters=model.parameters | topics.parameters))
 
 
 def _require(is_sound: bool, fault: str) -> None:

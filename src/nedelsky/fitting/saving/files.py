@@ -15,6 +15,7 @@ from nedelsky.classical.points import MarkScheme
 from nedelsky.data import Codes, Item
 from nedelsky.data.items import Credited, Placement, Section, SelectAll
 from nedelsky.engine.grid import Axis, Grid
+from nedelsky.engine.layout import Parameters
 from nedelsky.errors import InputError
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.item_error import ItemError
@@ -22,6 +23,7 @@ from nedelsky.fitting.outcome import Calibration, Outcome
 from nedelsky.fitting.saving import consistency, schema
 from nedelsky.fitting.saving.migrations import migrated
 from nedelsky.fitting.settings import Settings
+from nedelsky.fitting.topics.model import TopicModel, Topics
 from nedelsky.output import write_file
 
 _TYPES = {str(kind): kind for kind in (pl.String(), pl.Boolean(), pl.Int64(), pl.Float64())}
@@ -67,7 +69,7 @@ def _encoded(outcome: Outcome, calibration: Calibration) -> schema.ModelFile:
         "missing": settings.missing,
         "test": model.test,
         "codes": model.codes,
-        "parameters": {name: _listed(values) for name, values in model.parameters.items()},
+        "parameters": _lists(model.parameters),
         "group_names": model.group_names,
         "group_shares": _listed(model.group_shares),
         "grid": model.grid,
@@ -90,6 +92,7 @@ def _encoded(outcome: Outcome, calibration: Calibration) -> schema.ModelFile:
         "estimator": settings.estimator,
         "scheme": calibration.scheme,
         "anchors": _columns(outcome.anchors),
+        "topics": None if calibration.topics is None else _encoded_topics(calibration.topics),
     }
     # Checking on the way out means that no file is written that could not be read.
     return msgspec.convert(
@@ -117,7 +120,7 @@ def _decoded(file: schema.ModelFile) -> tuple[Outcome, Calibration]:
         missing=file.missing,
         test=tuple(map(_item, file.test)),
         codes=_codes(file.codes),
-        parameters={name: np.array(values, float) for name, values in file.parameters.items()},
+        parameters=_arrays(file.parameters),
         group_names=file.group_names,
         group_shares=np.array(file.group_shares),
         grid=Grid(Axis(**fields(file.grid.theta)), Axis(**fields(file.grid.xi))),
@@ -141,8 +144,24 @@ def _decoded(file: schema.ModelFile) -> tuple[Outcome, Calibration]:
     )
     scheme = None if file.scheme is None else MarkScheme(**fields(file.scheme))
     return outcome, Calibration(
-        model, settings, _table(file.item_estimates), file.figures, file.caveats, scheme
+        model, settings, _table(file.item_estimates), file.figures, file.caveats, scheme, _topics(file.topics)
     )
+
+
+def _encoded_topics(topics: Topics) -> dict[str, Any]:
+    return vars(topics.model) | {
+        "parameters": _lists(topics.model.parameters),
+        "correlations": _columns(topics.correlations),
+        "groups": _columns(topics.groups),
+    }
+
+
+def _topics(record: schema.Topics | None) -> Topics | None:
+    if record is None:
+        return None
+    axis = Axis(**msgspec.structs.asdict(record.axis))
+    model = TopicModel(_arrays(record.parameters), np.array(record.means), np.array(record.covariance), axis)
+    return Topics(model, _table(record.correlations), _table(record.groups))
 
 
 def _item(record: schema.Item) -> Item:
@@ -156,6 +175,14 @@ def _codes(record: schema.Codes) -> Codes:
         versions=tuple(map(Placement._make, record.versions)),
         credited=tuple(map(Credited._make, record.credited)),
     )
+
+
+def _lists(parameters: Parameters) -> dict[str, Any]:
+    return {name: _listed(values) for name, values in parameters.items()}
+
+
+def _arrays(parameters: dict[str, schema.Array]) -> Parameters:
+    return {name: np.array(values, float) for name, values in parameters.items()}
 
 
 def _listed(array: Floats) -> Any:

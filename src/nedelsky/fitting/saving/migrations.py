@@ -30,8 +30,13 @@ def _from_1(record: Json) -> Json:
 
 
 def _from_2(record: Json) -> Json:
-    """Format 3 only allows more `parameters`: items' own effects on omitting, and shared hazards."""
-    return record
+    """Format 2 had no topics. Its `parameters` lacked some of the joint model's, which are optional."""
+    credited = [[*item, ""] for item in record["codes"]["credited"]]
+    return record | {
+        "test": [{"topic": ""} | item for item in record["test"]],
+        "codes": record["codes"] | {"credited": credited},
+        "topics": None,
+    }
 
 
 STEPS: dict[int, Callable[[Json], Json]] = {1: _from_1, 2: _from_2}

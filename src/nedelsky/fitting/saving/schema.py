@@ -39,13 +39,14 @@ class Item(Record, frozen=True):
     options_known: bool
     has_marker: bool
     modelled_as: tuple[Count, ...]
+    topic: str
 
 
 class Codes(Record, frozen=True):
     """How the sheets were read.
 
     Each of `versions` is a version, a question, an item and its options. Each of `credited` is a name, its
-    points, and whether they are a bonus.
+    points, whether they are a bonus, and its topic.
     """
 
     omitted: Texts
@@ -56,7 +57,7 @@ class Codes(Record, frozen=True):
     preset: str | None
     positions: Texts
     versions: tuple[tuple[str, str, str, Texts], ...]
-    credited: tuple[tuple[str, NonNegative, bool], ...]
+    credited: tuple[tuple[str, NonNegative, bool, str], ...]
     id_column: str | None
 
 
@@ -97,6 +98,17 @@ class Column(Record, frozen=True):
     values: list[str | bool | int | float | None]
 
 
+class Topics(Record, frozen=True):
+    """The model of the topics, and its two tables."""
+
+    parameters: dict[str, Array]
+    means: list[list[float]]
+    covariance: list[list[float]]
+    axis: Axis
+    correlations: list[Column]
+    groups: list[Column]
+
+
 class ModelFile(Record, frozen=True):
     """The whole file. Each of `sections` is a booklet, a block and the positions of its items."""
 
@@ -129,3 +141,4 @@ class ModelFile(Record, frozen=True):
     estimator: str
     scheme: MarkScheme | None
     anchors: list[Column] | None
+    topics: Topics | None
