@@ -104,9 +104,8 @@ def _scatter(layout: Layout, traits: Traits, survey: Survey, by_mean: Floats, by
 
     def total(weights: Floats) -> Floats:
         weighted = by_mean * weights[:, None]
-        return np.r_[
-            traits.by_group(weighted).ravel(), (traits.covariates.T @ weighted).ravel(), weights @ by_entry
-        ]
+        parts = traits.by_group(weighted), traits.covariates.T @ weighted, weights @ by_entry
+        return np.concatenate([part.ravel() for part in parts])
 
     if replicates := survey.replicates:
         departures = replicates.departures(total(replicates.full), map(total, replicates))
