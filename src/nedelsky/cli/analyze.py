@@ -93,6 +93,9 @@ def analyze(
     marking: Marking,
     extras: Extras,
     method: ScoringMethod = Method.EAP,
+    scale: Annotated[
+        str | None, typer.Option(metavar="MEAN/SD", help="Report abilities on a scale such as 500/100.")
+    ] = None,
     format: Annotated[Format, typer.Option(help="A file for each table, or one workbook.")] = Format.CSV,
     no_report: Annotated[bool, typer.Option("--no-report", help="Skip the HTML page.")] = False,
     report_persons: Annotated[
@@ -109,6 +112,7 @@ def analyze(
         anchor_items=fitting.anchor_item,
         scheduler=fitting.scheduler,
         scheme=marking.scheme(),
+        scale=scale,
         method=method.value,
         report=not no_report,
         report_persons=report_persons,

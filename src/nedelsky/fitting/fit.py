@@ -10,7 +10,7 @@ from nedelsky.fitting.anchoring import Stable
 from nedelsky.fitting.cluster import Distributed, Partitions
 from nedelsky.fitting.local import Local
 from nedelsky.fitting.problem import Problem
-from nedelsky.fitting.result import Fit, internals, model_of
+from nedelsky.fitting.result import Fit, internals, model_of, reporting_scale, unscaled, with_scale
 from nedelsky.fitting.settings import Settings
 from nedelsky.fitting.solution import Solution
 from nedelsky.fitting.topics.model import topic_names
@@ -76,7 +76,8 @@ def fit(
         after_omit: In the joint model, let an omit change the chances of omitting and abandoning next.
         estimator: "direct" maximises the likelihood by L-BFGS. "em" and "em-laplace" are the paper's EM, with
             quadrature or Laplace's integrals, for `fit(data, "nedelsky", "ignore", priors=False)`.
-        anchor: An earlier fit of the same model, on whose scale this one is to be.
+        anchor: An earlier fit of the same model, on whose scale this one is to be. Its reporting scale
+            is taken over too.
         anchor_items: The items that the two share. The default is all that have the same name.
         scheduler: For sheets from `nedelsky.scan`: a Dask client, or the address of a scheduler.
         topics: Whether to fit an ability for each of the key's topics as well.
@@ -104,18 +105,22 @@ def fit(
     else:
         solution = Solution.of(problem)
     overall = solution.reported()
-    return with_topics(overall, solution, refit) if topics and topic_names(problem.items) else overall
+    if topics and topic_names(problem.items):
+        overall = with_topics(overall, solution, refit)
+    return with_scale(overall, reporting_scale(anchor)) if isinstance(anchor, Fit) else overall
 
 
 def refit(data: Responses, settings: Settings, anchored_as: Fit | None = None) -> Fit:
-    """Fit under these settings and, if `anchored_as` was put on an anchor's scale, through the same items."""
+    """Fit under these settings and, if `anchored_as` was put on an anchor's scale, through the same items.
+
+    The result has no reporting scale.
+    """
     if anchored_as is None or anchored_as.anchors is None:
         return fit(data, **asdict(settings), topics=False)
     # Another blank rule moves the curves of items that have not changed, which would look like drift.
     names = Stable(anchored_as.anchors.filter(status="anchor")["item"])
-    return fit(
-        data, **asdict(settings), anchor=internals(anchored_as).anchor, anchor_items=names, topics=False
-    )
+    anchor = internals(anchored_as).anchor
+    return unscaled(fit(data, **asdict(settings), anchor=anchor, anchor_items=names, topics=False))
 
 
 def _source(data: Responses | Partitions, scheduler: Any, settings: Settings) -> Local | Distributed:

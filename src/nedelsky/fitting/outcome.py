@@ -1,11 +1,12 @@
 """The two parts of a fit that are saved: what users read, and what the library computes with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from nedelsky.classical.points import MarkScheme
 from nedelsky.fitting.fitted import FittedModel
+from nedelsky.fitting.reporting_scale import ReportingScale
 from nedelsky.fitting.settings import Settings
 from nedelsky.fitting.topics.model import Topics
 
@@ -36,6 +37,7 @@ class Calibration:
         caveats: What could not be estimated.
         scheme: How `Fit.scores` gives points.
         topics: The correlated abilities of the key's topics, if those were fitted.
+        reporting_scale: How abilities are shown. Everything else here is on the model's own scale.
     """
 
     model: FittedModel
@@ -45,3 +47,4 @@ class Calibration:
     caveats: tuple[str, ...]
     scheme: MarkScheme | None = None
     topics: Topics | None = None
+    reporting_scale: ReportingScale = field(default=ReportingScale(), kw_only=True)

@@ -1,7 +1,7 @@
 """What a fit gives to users, and how the rest of the library gets at what lies behind it."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from html import escape
 from typing import Any
@@ -19,6 +19,7 @@ from nedelsky.fitting.cluster import Distributed
 from nedelsky.fitting.eliminations import eliminations
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.outcome import Calibration, Outcome
+from nedelsky.fitting.reporting_scale import ReportingScale
 from nedelsky.fitting.scores import scores
 from nedelsky.fitting.topics.model import topic_names
 from nedelsky.forks import fork_safe
@@ -33,11 +34,13 @@ class Internals(Calibration):
     Attributes:
         data, distributed, anchor: The fitted sheets, here or on a cluster, and the fit that set the scale.
             None of these is saved.
+        unscaled: Under a reporting scale, the tables of the fit as they were without it.
     """
 
     data: Responses | None = None
     distributed: Distributed | None = None
     anchor: Fit | None = None
+    unscaled: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,17 +76,18 @@ class Fit(Outcome):
     @fork_safe
     def items(self) -> pl.DataFrame:
         """Each item's estimates, its correlation with the rest score, and the flags that its counts raise."""
+        table = reporting_scale(self).table(self._internals.item_estimates)
         if self._internals.data is None:
-            return self._internals.item_estimates
-        table = self._internals.item_estimates.with_columns(self._classical.item_rest)
+            return table
+        table = table.with_columns(self._classical.item_rest)
         return with_flags(table, list(faults(self._classical)))
 
     @property
     def reference_group(self) -> str | None:
-        """The group that sets the scale, and so has mean 0. None without groups, or on an anchor's scale."""
+        """The group that sets the scale, with its mean at the origin. None without groups, or if anchored."""
         if self.groups is None or self.anchors is not None:
             return None
-        return str(self.groups.filter(mean=0.0)["group"][0])
+        return str(self.groups.filter(mean=reporting_scale(self).origin)["group"][0])
 
     @property
     def unlinked_groups(self) -> tuple[str, ...]:
@@ -98,7 +102,7 @@ class Fit(Outcome):
     @property
     def topic_groups(self) -> pl.DataFrame | None:
         """Each group's mean and SD in each topic, and the `n` who answered in it. None without topics."""
-        return self._internals.topics.groups if self._internals.topics else None
+        return reporting_scale(self).table(self._internals.topics.groups) if self._internals.topics else None
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -127,7 +131,8 @@ class Fit(Outcome):
             "se": settings.se or None,
             "replication": settings.replication,
             "n_items": len(model_of(self).test),
-            **self._internals.figures,
+            **reporting_scale(self).figures(self._internals.figures),
+            **({"scale": str(scale), "scale_unit": scale.unit} if (scale := reporting_scale(self)) else {}),
             "notes": list(self.notes),
         }
 
@@ -149,7 +154,7 @@ class Fit(Outcome):
             alone = with_internals(self, data=None, distributed=None, anchor=None)
             return distributed.rows(partial(alone.scores, method=method))
         model, scheme, sheets = model_of(self), self._internals.scheme, sheets_of(self, data)
-        table = scores(model, sheets, method)
+        table = reporting_scale(self).table(scores(model, sheets, method))
         points = (scheme or MarkScheme()).apply(sheets)
         return pl.concat([table[:, :2], points, table[:, 2:]], how="horizontal")
 
@@ -174,7 +179,8 @@ class Fit(Outcome):
                 with_internals(self, data=None, distributed=None, anchor=None).topic_scores
             )
         topics, scheme = self._internals.topics, self._internals.scheme or MarkScheme()
-        return topic_scores(model_of(self), topics.model if topics else None, sheets_of(self, data), scheme)
+        table = topic_scores(model_of(self), topics.model if topics else None, sheets_of(self, data), scheme)
+        return reporting_scale(self).table(table)
 
     def marked(self, *, negative_marking: float | str = 0.0, pass_mark: float | str | None = None) -> Fit:
         """Give the fit a `MarkScheme`, which is saved with it.
@@ -187,6 +193,27 @@ class Fit(Outcome):
             The same fit, whose scores have these `points` and, given a pass mark, `passed`.
         """
         return with_internals(self, scheme=MarkScheme(negative_marking, pass_mark))
+
+    def scaled(self, mean: float, sd: float) -> Fit:
+        """Report abilities on a scale such as 500/100, which is saved with the fit.
+
+        Args:
+            mean: The mean of the reference group, or of everyone if there are no groups. For an anchored
+                fit, these are the anchor's people.
+            sd: Their SD.
+
+        Returns:
+            The same fit, with its abilities, difficulties and their errors on that scale. Slopes and
+            intercepts stay in logits.
+
+        Raises:
+            InputError: If the numbers are no scale, or an anchored fit already has another.
+        """
+        scale = ReportingScale.of(mean, sd, model_of(self).scale)
+        if self.anchors is not None and reporting_scale(self):
+            reporting_scale(self).require_same(mean, sd)
+            return self
+        return with_scale(self, scale)
 
     def eliminations(self, data: Responses | None = None) -> pl.DataFrame:
         """Find which distractors each person had probably ruled out, under one of the Nedelsky models.
@@ -226,7 +253,8 @@ class Fit(Outcome):
         Args:
             path: The file, by custom `model.json`. It is replaced whole or not at all.
         """
-        saving.write(path, self, replace(self._internals, item_estimates=self.items))
+        plain = unscaled(self)
+        saving.write(path, plain, replace(self._internals, item_estimates=plain.items))
 
     def _items_and_codes(self) -> tuple[tuple[Item, ...], Codes]:
         """What lets a fit stand in for the key in `nedelsky.read`."""
@@ -267,7 +295,8 @@ def load(path: str | os.PathLike[str]) -> Fit:
         InputError: If the file is damaged, or comes from a later release.
     """
     outcome, calibration = saving.read(path)
-    return Fit(**vars(outcome), _internals=Internals(**vars(calibration)))
+    fit = Fit(**vars(outcome), _internals=Internals(**vars(calibration)))
+    return with_scale(fit, calibration.reporting_scale)
 
 
 def internals(fit: Fit) -> Internals:
@@ -277,6 +306,27 @@ def internals(fit: Fit) -> Internals:
 def with_internals(fit: Fit, **changes: Any) -> Fit:
     """The same fit with some of its `Internals` replaced, such as `data` or `scheme`."""
     return replace(fit, _internals=replace(fit._internals, **changes))
+
+
+def reporting_scale(fit: Fit) -> ReportingScale:
+    """How the fit's public tables show abilities. `model_of` and `internals` keep the model's own scale."""
+    return fit._internals.reporting_scale
+
+
+def with_scale(fit: Fit, scale: ReportingScale) -> Fit:
+    """The same fit, shown on this scale in place of any that it had."""
+    if not scale and not reporting_scale(fit):
+        return fit
+    plain = fit._internals.unscaled or {"options": fit.options, "groups": fit.groups}
+    shown: dict[str, Any] = {
+        name: None if each is None else scale.table(each) for name, each in plain.items()
+    }
+    return with_internals(replace(fit, **shown), reporting_scale=scale, unscaled=plain if scale else {})
+
+
+def unscaled(fit: Fit) -> Fit:
+    """The same fit on the model's own scale. Whatever computes with a fit's tables takes them from this."""
+    return with_scale(fit, ReportingScale())
 
 
 def model_of(fit: Fit) -> FittedModel:

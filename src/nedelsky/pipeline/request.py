@@ -10,6 +10,7 @@ from nedelsky.classical.points import MarkScheme
 from nedelsky.data.reading.key_forms import KeySource
 from nedelsky.data.reading.options import ReadingOptions, TableSource, check_names
 from nedelsky.errors import InputError, choose
+from nedelsky.fitting.reporting_scale import mean_and_sd
 from nedelsky.fitting.result import Fit
 from nedelsky.fitting.settings import Settings
 from nedelsky.missing.joint import Joint
@@ -30,6 +31,7 @@ class Request:
         anchor_items: The items that the two share. The default is all that have the same name.
         scheduler: A Dask client, or the address of a scheduler, to fit on a cluster.
         scheme: How to give points and pass decisions.
+        scale: The mean and SD at which to report the reference group, such as "500/100". See `Fit.scaled`.
         method: How to estimate each person's ability: "eap", "map", "ml" or "wle".
         reference: The group that others' items are compared with. The default is the first large one.
         all_rules: Add the groups' means under every blank rule.
@@ -55,6 +57,7 @@ class Request:
     anchor_items: Sequence[str] | None = None
     scheduler: Any = None
     scheme: MarkScheme | None = None
+    scale: str | None = None
     method: str = "eap"
     reference: str | None = None
     all_rules: bool = False
@@ -73,6 +76,8 @@ class Request:
     def __post_init__(self) -> None:
         check_names(self.reading)
         choose("format", self.format, FORMATS)
+        if self.scale is not None:
+            mean_and_sd(self.scale)
         if self.all_rules and not self.reads("group"):
             raise InputError("`all_rules` compares the groups' means. Name the groups with `group`.")
         if self.reference and not self.reads("group"):

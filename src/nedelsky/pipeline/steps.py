@@ -10,7 +10,8 @@ from typing import Any
 import polars as pl
 
 from nedelsky import output, progress
-from nedelsky.fitting.result import Fit, load, with_internals
+from nedelsky.fitting.reporting_scale import mean_and_sd
+from nedelsky.fitting.result import Fit, load, reporting_scale, with_internals
 from nedelsky.forks import fork_safe
 from nedelsky.inference.regression.predictors import Predictors
 from nedelsky.pipeline.folder import MODEL, REPORT, SUMMARY, check_destination, earlier_results, table_files
@@ -130,6 +131,9 @@ def _fitted(request: Request) -> Fit:
     if isinstance(data, Responses) and request.reads("covariates"):
         Predictors.of(data)  # Refuses collinear covariates now, rather than after the fit.
     anchor = load(request.anchor) if isinstance(request.anchor, str | os.PathLike) else request.anchor
+    scale = None if request.scale is None else mean_and_sd(request.scale)
+    if scale and isinstance(anchor, Fit):
+        reporting_scale(anchor).require_same(*scale)  # Now, rather than after the fit.
     fitted = fit(
         data,
         **vars(request.settings),
@@ -137,4 +141,6 @@ def _fitted(request: Request) -> Fit:
         anchor_items=request.anchor_items,
         scheduler=request.scheduler,
     )
+    if scale:
+        fitted = fitted.scaled(*scale)
     return with_internals(fitted, scheme=request.scheme).sampled()

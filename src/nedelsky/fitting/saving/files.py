@@ -20,6 +20,7 @@ from nedelsky.errors import InputError
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.item_error import ItemError
 from nedelsky.fitting.outcome import Calibration, Outcome
+from nedelsky.fitting.reporting_scale import ReportingScale
 from nedelsky.fitting.saving import consistency, schema
 from nedelsky.fitting.saving.migrations import migrated
 from nedelsky.fitting.settings import Settings
@@ -92,6 +93,7 @@ def _encoded(outcome: Outcome, calibration: Calibration) -> schema.ModelFile:
         "estimator": settings.estimator,
         "scheme": calibration.scheme,
         "anchors": _columns(outcome.anchors),
+        "reporting_scale": calibration.reporting_scale or None,
         "topics": None if calibration.topics is None else _encoded_topics(calibration.topics),
     }
     # Checking on the way out means that no file is written that could not be read.
@@ -143,8 +145,16 @@ def _decoded(file: schema.ModelFile) -> tuple[Outcome, Calibration]:
         anchors,
     )
     scheme = None if file.scheme is None else MarkScheme(**fields(file.scheme))
+    scale = ReportingScale(**fields(file.reporting_scale)) if file.reporting_scale else ReportingScale()
     return outcome, Calibration(
-        model, settings, _table(file.item_estimates), file.figures, file.caveats, scheme, _topics(file.topics)
+        model,
+        settings,
+        _table(file.item_estimates),
+        file.figures,
+        file.caveats,
+        scheme,
+        _topics(file.topics),
+        reporting_scale=scale,
     )
 
 

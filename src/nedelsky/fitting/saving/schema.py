@@ -90,6 +90,14 @@ class MarkScheme(Record, frozen=True):
     pass_mark: int | float | str | None
 
 
+class ReportingScale(Record, frozen=True):
+    """Abilities are shown as `origin + unit * ability`. The file's own tables are not converted."""
+
+    origin: float
+    unit: Annotated[float, Meta(gt=0)]
+    sd: Annotated[float, Meta(gt=0)]
+
+
 class Column(Record, frozen=True):
     """A table is a list of these."""
 
@@ -142,3 +150,4 @@ class ModelFile(Record, frozen=True):
     scheme: MarkScheme | None
     anchors: list[Column] | None
     topics: Topics | None
+    reporting_scale: ReportingScale | None

@@ -5,7 +5,7 @@ import numpy as np
 from nedelsky.arrays import Floats
 from nedelsky.engine.arrow import Arrow
 from nedelsky.engine.likelihood import Evaluation
-from nedelsky.fitting.result import Fit, internals, model_of
+from nedelsky.fitting.result import Fit, internals, model_of, unscaled
 from nedelsky.fitting.settings import Settings
 from nedelsky.fitting.survey import CLUSTER, REPLICATES, SANDWICH, Survey
 from nedelsky.inference.regression.estimation import Point
@@ -50,7 +50,7 @@ def approximate_variances(
 
 def _of_scale(fit: Fit, point: Point, survey: Survey) -> Floats:
     """The variances of the origin and of the log unit, with the design effect of the fitted sample."""
-    groups = fit.groups
+    groups = unscaled(fit).groups
     size = fit.n_persons if groups is None else int(groups.filter(group=fit.reference_group)["n"][0])
     simple = _of_one_person(point, survey.weights) / size
     if internals(fit).settings.se not in (SANDWICH, CLUSTER, REPLICATES):
