@@ -84,7 +84,9 @@ def _corrected(
         item = _rescaled(item, entry, stated, data) if entry.scored else _rekeyed(item, entry, stated)
         if item.distractors:
             return item
-    return None if item.status == "pretest" else Credited(item.name, item.points, item.status == "bonus")
+    if item.status == "pretest":
+        return None
+    return Credited(item.name, item.points, item.status == "bonus", item.topic)
 
 
 def _rescaled(item: Item, entry: KeyEntry, stated: set[str], data: Responses) -> Item:

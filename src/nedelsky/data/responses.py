@@ -53,6 +53,7 @@ class Responses(Sheets):
         n_options: ArrayLike | Mapping[str, int] | None = None,
         *,
         max_score: ArrayLike | Mapping[str, float] | None = None,
+        topics: ArrayLike | Mapping[str, str] | None = None,
         group: ArrayLike | None = None,
         weight: ArrayLike | None = None,
         booklet: ArrayLike | None = None,
@@ -79,6 +80,7 @@ class Responses(Sheets):
             n_options: One number for all items, or one an item. The default is 4. A scored item has the
                 number that its question offered, or None; beside raw items, one number is theirs alone.
             max_score: The highest score, and so the points, of all scored items or of each. The default is 1.
+            topics: Each item's topic.
             group, weight, booklet, cluster, ids: One value a person, or the name of a frame's column. The
                 default `ids` are its column `id`, or its index.
             covariates: A frame, or a mapping from each name to one value a person.
@@ -99,6 +101,7 @@ class Responses(Sheets):
             key=key,
             n_options=n_options,
             max_score=max_score,
+            topics=topics,
             blank=blank,
             covariates=covariates,
             missing_codes=missing_codes,

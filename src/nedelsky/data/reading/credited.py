@@ -37,7 +37,7 @@ def unless_an_answer(entry: KeyEntry, column: ItemColumn) -> KeyEntry:
 
 
 def as_credited(entry: KeyEntry) -> Credited:
-    return Credited(entry.name, entry.points, entry.status == "bonus")
+    return Credited(entry.name, entry.points, entry.status == "bonus", entry.topic)
 
 
 def who_was_given(

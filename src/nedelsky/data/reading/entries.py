@@ -68,6 +68,7 @@ def read_entry(place: str, cells: Mapping[str, str], numbers: Mapping[str, float
         version=canonical(cells.get("version", "")),
         model=None if (model := fold(cells.get("model", ""))) in ("", "na") else model,
         status=statuses.get(chosen("status", get_args(Status)), "counted"),
+        topic=cells.get("topic", ""),
     )
     rule = chosen("select_all", list(RULES))
     if text not in options and canonical(text) in CREDITED:

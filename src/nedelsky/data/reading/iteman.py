@@ -21,7 +21,7 @@ def is_control_file(rows: Sequence[Sequence[str]]) -> bool:
 
 def read_control_file(table: Table) -> Table:
     """The same as a key with a header. Items that are excluded, ratings or reversed are annulled."""
-    item, key, size, _, inclusion, kind = (
+    item, key, size, domain, inclusion, kind = (
         table.text(at if at < len(table.header) else None) for at in range(6)
     )
     kind, inclusion = kind.str.to_uppercase(), inclusion.str.to_uppercase()
@@ -42,8 +42,11 @@ def read_control_file(table: Table) -> Table:
         max_score=pl.when(keys == SCORED).then(size.cast(pl.Float64, strict=False) - 1).cast(pl.String),
         status=pl.when(inclusion == "P").then(pl.lit("pretest")),
     )
+    # The domain is a required field, so one that all items share says nothing.
+    if domain.filter(keys != "X").str.to_lowercase().n_unique() > 1:
+        columns = columns.with_columns(topic=domain)
     note = (
         f"{table.source} has no header, so it was read as an Iteman control file: item, key, number of "
-        "options."
+        f"options{', and the domain as its topic' * ('topic' in columns)}."
     )
     return Table(table.source, tuple(columns.columns), tuple(columns), table.lines, (*table.notes, note))

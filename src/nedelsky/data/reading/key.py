@@ -11,12 +11,13 @@ from nedelsky.data.reading.entries import is_annulled, read_entry
 from nedelsky.data.reading.labels import KeyEntry
 from nedelsky.data.reading.numbers import read_numbers
 from nedelsky.data.reading.sources import require_rows
+from nedelsky.data.reading.topics import read_topics
 from nedelsky.errors import InputError
 from nedelsky.readers import Table
 from nedelsky.text import fold, listed
 
 _NUMBERS = ("n_options", "position", "points", "max_score")
-COLUMNS = ("item", "key", "options", "block", "version", "model", "status", "select_all", *_NUMBERS)
+COLUMNS = ("item", "key", "options", "block", "version", "model", "status", "select_all", "topic", *_NUMBERS)
 
 __all__ = ["COLUMNS", "Key", "is_annulled", "key_of_table", "keyed"]
 
@@ -73,6 +74,7 @@ def key_of_table(table: Table) -> Key:
     table = table.without_empty_rows()
     require_rows(table)
     text = {name: table.text(column).to_list() for name, column in found.items()}
+    topic_column, text["topic"], topic_notes = read_topics(table)
     numbers = {
         # R writes NA in an empty cell.
         name: read_numbers(table, found[name], EMPTY_TEXTS) if name in found else np.full(len(table), np.nan)
@@ -86,8 +88,9 @@ def key_of_table(table: Table) -> Key:
         )
         for row in range(len(table))
     ]
-    notes = table.notes
-    if unknown := [name for name in table.header if name and fold(name) not in COLUMNS]:
+    notes = (*table.notes, *topic_notes)
+    others = (name for column, name in enumerate(table.header) if column != topic_column)
+    if unknown := [name for name in others if name and fold(name) not in COLUMNS]:
         notes += (f"{table.source}: ignored column {listed(unknown)}.",)
     if 0 < len(bare := [entry for entry in entries if not entry.version]) < len(entries):
         raise InputError(

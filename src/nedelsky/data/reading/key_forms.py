@@ -84,6 +84,7 @@ def _of_item(item: Item) -> KeyEntry:
         model=item.model,
         status=item.status,
         options_known=item.options_known,
+        topic=item.topic,
     )
     if sets := item.select_all:
         return replace(entry, keys=sets.keys, options=sets.options, select_all=sets.rule)
@@ -93,7 +94,9 @@ def _of_item(item: Item) -> KeyEntry:
 
 def _of_credited(item: Credited) -> KeyEntry:
     status: Status = "bonus" if item.is_bonus else "counted"
-    return KeyEntry(_SAVED, item.name, ("credited",), points=item.points, credited=True, status=status)
+    return KeyEntry(
+        _SAVED, item.name, ("credited",), points=item.points, credited=True, status=status, topic=item.topic
+    )
 
 
 def _from_sequence(keys: Sequence[Any]) -> Key:

@@ -40,7 +40,7 @@ class KeyEntry:
         select_all: If people mark every option that applies, the name of the rule that scores their sets.
             The `keys` are then the options that apply.
         credited: Whether everyone who was given the item earns its points, whatever its `keys`.
-        model, status: As in `Item`.
+        model, status, topic: As in `Item`.
         is_undecided: Whether the key has several labels, and does not say if one is enough, as with `AC`.
         options_known: A fitted model's `Item.options_known`, which later sheets do not change.
     """
@@ -63,6 +63,7 @@ class KeyEntry:
     status: Status = "counted"
     is_undecided: bool = False
     options_known: bool | None = None
+    topic: str = ""
 
     @property
     def has_complete_options(self) -> bool:
@@ -271,4 +272,5 @@ def item_of(entry: KeyEntry, options: Scale) -> Item:
         status=entry.status,
         options_known=entry.options_known is not False,
         has_marker=entry.max_score is not None,
+        topic=entry.topic,
     )

@@ -21,6 +21,7 @@ from nedelsky.data.reading.options import MissingCodes, TableSource
 from nedelsky.data.reading.persons import PersonColumns, equal_weights, read_people
 from nedelsky.data.reading.roles import Roles
 from nedelsky.data.reading.scored import taken_as_scored
+from nedelsky.data.reading.topics import with_listed_topics
 from nedelsky.errors import InputError
 from nedelsky.readers import Table, is_frame, read_frame
 from nedelsky.readers.frames import columns_of, row_labels
@@ -37,6 +38,7 @@ def interpret_matrix(
     key: Any,
     n_options: Any,
     max_score: Any,
+    topics: Any,
     blank: str | None,
     covariates: Any,
     missing_codes: MissingCodes,
@@ -59,6 +61,10 @@ def interpret_matrix(
     exact_scores: dict[int, Floats] = {}
     if max_score is not None:
         matrix, items, exact_scores = with_scores(matrix, items, max_score)
+    topic_notes: list[str] = []
+    if topics is not None:
+        placed, topic_notes = with_listed_topics(items, topics)
+        items = tuple(placed)
     if elements is not None:
         items = tuple(read_elements(elements, items))
     cells, has_blanks = _narrow(matrix, items)
@@ -67,7 +73,7 @@ def interpret_matrix(
     people = _people(n_persons, about, covariates, missing_codes, has_design=design is not None)
     weights = None if replicates is None else _replicates(n_persons, replicates)
     sections = () if design is None else read_design(design, items)
-    codes, notes = Codes(blank=blank), tuple(people.notes)
+    codes, notes = Codes(blank=blank), (*topic_notes, *people.notes)
     if has_blanks or sections:
         empty = cells < 0
         if masks is not None:

@@ -21,6 +21,7 @@ from nedelsky.data.reading.options import ReadingOptions, check_names
 from nedelsky.data.reading.persons import read_people
 from nedelsky.data.reading.roles import Roles, find_roles
 from nedelsky.data.reading.scored import recognise_scored
+from nedelsky.data.reading.topics import all_with_topics
 from nedelsky.data.reading.unkeyed import unkeyed_items
 from nedelsky.errors import InputError
 from nedelsky.readers import Table
@@ -35,6 +36,7 @@ def interpret(table: Table, key: Key, options: ReadingOptions) -> ResponseFields
     roles = find_roles(table, options)
     entries, item_columns = _item_columns(table, key.entries, roles, codes)
     entries, scored_notes = recognise_scored(table, key.given, entries, item_columns)
+    entries, topic_notes = all_with_topics(entries)
     crosses = None
     if (source := options.get("crossed")) is not None:
         choices = [entry for entry in entries if not (entry.credited or entry.select_all)]
@@ -85,6 +87,7 @@ def interpret(table: Table, key: Key, options: ReadingOptions) -> ResponseFields
         *table.notes,
         *key.notes,
         *scored_notes,
+        *topic_notes,
         *item_notes,
         *_left_out(table, key, items, codes, spare),
         *(crosses.table.notes if crosses else ()),

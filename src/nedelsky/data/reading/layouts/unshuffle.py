@@ -111,6 +111,12 @@ def _merged(key: Key, placements: Sequence[Placement], sheet: RawSheet, *, stric
             entry.keys if entry.scored else tuple(_relabelled(text, placement.options) for text in entry.keys)
         )
         first = items.setdefault(placement.item, replace(entry, name=placement.item, keys=keys))
+        if first.topic and entry.topic not in ("", first.topic):
+            raise InputError(
+                f"{entry.place}: by the version map, item {placement.item} has the topic {entry.topic} in "
+                f"version {entry.version} but {first.topic} in another. Correct the key or the map."
+            )
+        first = replace(first, topic=first.topic or entry.topic)
         if not set(map(canonical, keys)).isdisjoint(map(canonical, first.keys)):
             items[placement.item] = replace(first, keys=tuple(dict.fromkeys((*first.keys, *keys))))
         elif strict:
