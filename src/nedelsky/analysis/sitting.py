@@ -16,7 +16,7 @@ from nedelsky.classical.points import MarkScheme
 from nedelsky.classical.weights import has_several_marks, is_pretest
 from nedelsky.data import Cell, Item, Responses
 from nedelsky.fitting.cluster import Distributed
-from nedelsky.fitting.result import Fit, classical_of, internals, model_of, sheets_of
+from nedelsky.fitting.result import Fit, classical_of, internals, model_of, reporting_scale, sheets_of
 
 GRADES = {0.9: "excellent", 0.8: "good", 0.7: "adequate", 0.6: "low", -np.inf: "poor"}
 
@@ -95,7 +95,8 @@ class Sitting:
     def by_scoring(self) -> pl.DataFrame:
         """The model's reliability under each way of scoring."""
         sheets = without_absentees(sheets_of(self.sample))
-        return model_reliability(Subtest.of(model_of(self.sample), None), sheets).drop_nulls("marginal")
+        subtest = Subtest.of(model_of(self.sample), None)
+        return model_reliability(subtest, sheets, reporting_scale(self.fit)).drop_nulls("marginal")
 
     @cached_property
     def reliability(self) -> float | None:

@@ -31,7 +31,11 @@ def score(
         output.write_file(out, scores)
 
     summary.show_data(responses, data)
-    terminal.section("Scores", f"{method.name} under {fit.model}, with the blank rule '{fit.missing}'.")
+    terminal.section(
+        "Scores",
+        f"{method.name} under {fit.model}, with the blank rule '{fit.missing}'.",
+        *summary.scale_lines(fit),
+    )
     summary.show_passes(scores)
     summary.show_flags("Flagged people", scores, "id")
     summary.show_notes(data.notes)

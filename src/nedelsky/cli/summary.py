@@ -16,7 +16,7 @@ lazy from nedelsky.analysis.verdict import Verdict
 lazy from nedelsky.arrays import Ints
 lazy from nedelsky.classical.figures import counts_of_present
 lazy from nedelsky.fitting.blank_range import has_range
-lazy from nedelsky.fitting.result import internals, model_of, sheets_of
+lazy from nedelsky.fitting.result import internals, model_of, reporting_scale, sheets_of
 
 MAX_ROWS = 50
 MAX_NAMES = 10
@@ -48,7 +48,8 @@ def _show_read(path: Path, data: nd.Responses, of_all: Ints, of_present: Ints) -
 
 def show_fit(fit: nd.Fit) -> None:
     outcome = "converged" if fit.converged else "NOT CONVERGED, so do not rely on these estimates"
-    figures = {name: value for name, value in internals(fit).figures.items() if value is not None}
+    shown = reporting_scale(fit).figures(internals(fit).figures)
+    figures = {name: value for name, value in shown.items() if value is not None}
     by_model = Counter(each.name for each in model_of(fit).measurement.models if each.outcome == "score")
     terminal.section(
         "Fit",
@@ -58,9 +59,18 @@ def show_fit(fit: nd.Fit) -> None:
             for name, count in by_model.items()
         ),
         f"Log-likelihood {fit.loglik:,.2f}; {outcome}.",
+        *scale_lines(fit),
         *(f"{_header(figures, name)}: {_estimate(figures, name)}" for name in _estimates(figures)),
     )
     show_estimates("Items", fit.items.drop("flags", "likely_key"))
+
+
+def scale_lines(fit: nd.Fit) -> list[str]:
+    """What to say of the reporting scale, if there is one."""
+    scale = reporting_scale(fit)
+    return (
+        [f"Abilities are on the scale {scale}. The model's other parameters stay in logits."] if scale else []
+    )
 
 
 def show_findings(findings: Sequence[nd.Finding]) -> None:
@@ -153,6 +163,8 @@ def _header(names: Container[str], name: str) -> str:
 
 def _estimate(row: Mapping[str, Any], name: str) -> str:
     value, se = row[name], row.get(f"{name}_se")
+    if name == "information" and value is not None and value < 0.1:
+        return f"{value:.3g}"  # It falls with the square of a reporting scale's unit.
     return _cell(value) if se is None else f"{_cell(value)} ({_cell(se)})"
 
 
@@ -161,7 +173,7 @@ def _cell(value: object) -> str:
         return "-"
     if isinstance(value, float):
         # Without priors an estimate can run away, and would widen its whole column.
-        return f"{value:z.2f}" if abs(value) < 1000 else f"{value:.0e}"
+        return f"{value:z.2f}" if abs(value) < 1e7 else f"{value:.0e}"
     return str(value)
 
 

@@ -51,6 +51,11 @@ class ReportingScale:
     def __str__(self) -> str:
         return f"{self.origin:z.12g}/{self.sd:.12g}" if self else "the model's own"
 
+    @property
+    def decimals(self) -> int:
+        """How many show an ability to a hundredth of an SD, or finer."""
+        return 2 if self.sd is None else max(1, 2 - math.floor(math.log10(self.sd)))
+
     def require_same(self, mean: float, sd: float) -> None:
         """Refuse to move an anchored fit from this scale, if it is one."""
         if self and (mean, sd) != (self.origin, self.sd):
@@ -113,7 +118,7 @@ def _check(mean: Any, sd: Any) -> None:
     for name, value in (("mean", mean), ("SD", sd)):
         if isinstance(value, bool) or not isinstance(value, Real) or not math.fabs(value) <= LARGEST:
             raise InputError(
-                f"The {name} of the scale is {value!r}. It must be a number, of at most {LARGEST:,.0f}."
+                f"The {name} of the scale is {value!r}. It must be a number within {LARGEST:,.0f} of 0."
             )
     if sd < SMALLEST_SD:
         raise InputError(f"The SD of the scale is {sd:g}. It must be positive: at least {SMALLEST_SD:g}.")

@@ -11,7 +11,7 @@ from nedelsky.analysis.review import Review
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Cell, Item
 from nedelsky.fitting.fitted import FittedModel
-from nedelsky.fitting.result import classical_of, model_of
+from nedelsky.fitting.result import classical_of, model_of, reporting_scale
 from nedelsky.inference.choices import choice_probabilities, elimination_probabilities
 from nedelsky.reporting.chart import COLOURS, INK, Chart, Series
 
@@ -64,6 +64,7 @@ class Cards:
         """The model's curves, and the shares that were seen in bands of the rest score."""
         item, categories = self._item(number)
         (mean, sd), series = self.model.prior, []
+        shown = reporting_scale(self.review.fit).location
         seen = self._observed.get((item.name,))
         options, z, shares = (
             (np.zeros(0),) * 3 if seen is None else (seen[n].to_numpy() for n in seen.columns[1:])
@@ -74,10 +75,14 @@ class Cards:
             is_drawn, colour = (options == ";".join(labels)) & (np.abs(z) <= REACH), _colour(category)
             series.append(
                 Series(
-                    "line" if category else "bold", self.theta, self._chances[number, category], colour, name
+                    "line" if category else "bold",
+                    shown(self.theta),
+                    self._chances[number, category],
+                    colour,
+                    name,
                 )
             )
-            series.append(Series("dots", mean + sd * z[is_drawn], shares[is_drawn], colour))
+            series.append(Series("dots", shown(mean + sd * z[is_drawn]), shares[is_drawn], colour))
         series.append(Series("dots", np.full(1, np.nan), np.ones(1), INK))  # Every item's scale goes to 100%.
         what = "Earned the score" if item.scores else "Chose the option"
         return Chart(f"Item {item.name}", "Ability", what, series, shares=True)
@@ -106,7 +111,8 @@ class Cards:
 
     def _ruled_out(self, number: int, category: int) -> float:
         chances = self._eliminated[number, category]
-        return np.nan if np.isnan(chances[0]) else float(np.interp(0.5, chances, self.theta, -np.inf, np.inf))
+        theta = reporting_scale(self.review.fit).location(self.theta)
+        return np.nan if np.isnan(chances[0]) else float(np.interp(0.5, chances, theta, -np.inf, np.inf))
 
 
 def _legend(item: Item, labels: list[str], *, is_key: bool) -> str:

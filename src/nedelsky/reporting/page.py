@@ -24,7 +24,8 @@ from nedelsky.classical.figures import UNREACHED, without_absentees
 from nedelsky.classical.findings import MINOR
 from nedelsky.data import Cell
 from nedelsky.fitting.blank_range import MOST_PENALTY, has_range
-from nedelsky.fitting.result import Fit, internals, model_of, sheets_of
+from nedelsky.fitting.reporting_scale import ReportingScale
+from nedelsky.fitting.result import Fit, internals, model_of, reporting_scale, sheets_of
 from nedelsky.forks import fork_safe
 from nedelsky.output import write_file
 from nedelsky.reporting import charts
@@ -114,7 +115,7 @@ def report(
     counts = found.sitting.counts
     script = files(__package__).joinpath("templates/page.js").read_text("utf-8")
     page = (
-        _environment()
+        _environment(reporting_scale(fit))
         .get_template("page.html")
         .render(
             title=title,
@@ -196,7 +197,7 @@ def _groups(found: Review, by_rule: pl.DataFrame | None) -> dict[str, Any]:
     return context
 
 
-def _environment() -> Environment:
+def _environment(scale: ReportingScale) -> Environment:
     def formatted(pattern: str) -> Any:
         return lambda value: (
             "" if value is None or np.isnan(value) else format(value, pattern).replace("-", "\N{MINUS SIGN}")
@@ -213,11 +214,13 @@ def _environment() -> Environment:
         "whole": ",.0f",
         "tenths": "z,.1f",
         "hundredths": "z.2f",
+        "ability": f"z.{scale.decimals}f",
+        "rough_ability": f"z.{scale.decimals - 1}f",
         "percent": ".0%",
         "fine_percent": ".1%",
     }
     environment.filters.update({name: formatted(pattern) for name, pattern in patterns.items()})
     environment.globals.update(
-        Drawing=Drawing, FLAG_NAMES=FLAG_NAMES, SMALLEST_GROUP=SMALLEST_GROUP, inf=np.inf
+        Drawing=Drawing, FLAG_NAMES=FLAG_NAMES, SMALLEST_GROUP=SMALLEST_GROUP, inf=np.inf, scale=scale
     )
     return environment

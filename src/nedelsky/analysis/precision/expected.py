@@ -17,7 +17,7 @@ from nedelsky.data.reading.numbers import as_numbers
 from nedelsky.data.reading.options import TableSource
 from nedelsky.data.reading.sources import ItemFinder, filled_columns, read_table
 from nedelsky.errors import InputError
-from nedelsky.fitting.result import Fit, model_of
+from nedelsky.fitting.result import Fit, model_of, reporting_scale
 from nedelsky.inference.choices import choice_probabilities
 from nedelsky.threads import serial_blas
 
@@ -74,7 +74,7 @@ def expected_scores(
     """
     model = model_of(fit)
     subtest, categories = Subtest.of(model, items), model.categories
-    abilities = subtest.abilities(theta)
+    abilities, shown = subtest.abilities(theta, reporting_scale(fit))
     worth: Floats = credit_table(model.test)[:, :MAX_OPTIONS] * [[float(item.points)] for item in model.test]
     if weights is not None:
         worth = _reweighted(worth, weights, model.test)
@@ -87,8 +87,8 @@ def expected_scores(
     variance = (square - mean**2).clip(0)
     total = mean[subtest.counts].sum(0) + subtest.credited_points
     return ExpectedScores(
-        subtest.item_curves(abilities, {"score": mean, "sd": np.sqrt(variance)}),
-        pl.DataFrame({"theta": abilities, "score": total, "sd": np.sqrt(variance[subtest.counts].sum(0))}),
+        subtest.item_curves(shown, {"score": mean, "sd": np.sqrt(variance)}),
+        pl.DataFrame({"theta": shown, "score": total, "sd": np.sqrt(variance[subtest.counts].sum(0))}),
     )
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from nedelsky.analysis.precision.subtest import Subtest
 from nedelsky.arrays import Floats
-from nedelsky.fitting.result import Fit, model_of
+from nedelsky.fitting.result import Fit, model_of, reporting_scale
 from nedelsky.fitting.scores import NO_INFORMATION
 from nedelsky.inference.scorings import SCORINGS, information_by_scoring
 from nedelsky.threads import serial_blas
@@ -63,18 +63,18 @@ def information(
         >>> test["subset"] > test["option"] > test["right_wrong"]
         True
     """
-    subtest = Subtest.of(model_of(fit), items)
-    abilities = subtest.abilities(theta)
+    subtest, scale = Subtest.of(model_of(fit), items), reporting_scale(fit)
+    abilities, shown = subtest.abilities(theta, scale)
     of_items = information_by_scoring(subtest.model, abilities)[:, subtest.positions]
     of_test = with_scored_items(of_items[:, subtest.counts]).sum(1)
 
     def columns(values: Floats) -> dict[str, Floats]:
         gains = extra_items(values, of_test[-1] / subtest.counts.sum())
         names = [*SCORINGS, *(f"{name}_extra_items" for name in SCORINGS[:-1])]
-        return dict(zip(names, [*values, *gains[:-1]], strict=True))
+        return dict(zip(names, [*scale.information(values), *gains[:-1]], strict=True))
 
-    test = pl.DataFrame({"theta": abilities, **columns(of_test)}, nan_to_null=True)
-    return Information(subtest.item_curves(abilities, columns(of_items)), test)
+    test = pl.DataFrame({"theta": shown, **columns(of_test)}, nan_to_null=True)
+    return Information(subtest.item_curves(shown, columns(of_items)), test)
 
 
 def with_scored_items(of_items: Floats) -> Floats:

@@ -15,7 +15,7 @@ from nedelsky.data import Cell, Responses
 from nedelsky.data.administrations import members
 from nedelsky.data.levels import nearest_levels
 from nedelsky.fitting.fitted import FittedModel
-from nedelsky.fitting.result import Fit, internals, model_of
+from nedelsky.fitting.result import Fit, internals, model_of, reporting_scale
 from nedelsky.inference.choices import choice_probabilities
 from nedelsky.inference.sampling import ratio
 from nedelsky.inference.scorings import information_by_scoring
@@ -73,6 +73,7 @@ def number_correct(fit: Fit, *, items: Iterable[str] | None = None) -> pl.DataFr
     else:
         right_or_wrong = np.add.reduceat(probabilities, [0, 1], axis=1)
         tables = [_by_count(right_or_wrong[test], theta, shares) for test in tests]
+    tables = [reporting_scale(fit).table(table) for table in tables]
     if not booklets:
         return tables[0]
     named = zip(booklets, tables, strict=True)

@@ -10,7 +10,8 @@ from nedelsky.analysis.precision.subtest import Subtest
 from nedelsky.arrays import Floats
 from nedelsky.data import Responses
 from nedelsky.fitting.groups import person_weights
-from nedelsky.fitting.result import Fit, internals, model_of, sheets_of
+from nedelsky.fitting.reporting_scale import ReportingScale
+from nedelsky.fitting.result import Fit, internals, model_of, reporting_scale, sheets_of
 from nedelsky.fitting.scores import item_sets
 from nedelsky.inference.sampling import ratio
 from nedelsky.inference.scorings import SCORINGS, fitted_scoring, information_by_scoring
@@ -50,17 +51,18 @@ def reliability(
     if sheets is not None:
         scores = fit.scores(sheets) if eap is None else eap
         empirical[fitted_scoring(subtest.model)] = _empirical(scores, person_weights(sheets))
-    return model_reliability(subtest, sheets).with_columns(empirical=pl.Series(empirical, nan_to_null=True))
+    table = model_reliability(subtest, sheets, reporting_scale(fit))
+    return table.with_columns(empirical=pl.Series(empirical, nan_to_null=True))
 
 
 @serial_blas()
-def model_reliability(subtest: Subtest, sheets: Responses | None) -> pl.DataFrame:
+def model_reliability(subtest: Subtest, sheets: Responses | None, scale: ReportingScale) -> pl.DataFrame:
     """`reliability` without the column `empirical`, which alone needs everyone to be scored."""
     n_items, information, marginal = _means(subtest, sheets)
     columns = {
         "scoring": SCORINGS,
         "n_items": n_items,
-        "information": information,
+        "information": scale.information(information),
         "extra_items": extra_items(information, ratio(information[-1], n_items)),
         "marginal": marginal,
     }

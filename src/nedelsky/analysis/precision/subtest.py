@@ -11,6 +11,7 @@ from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.classical.weights import is_pretest
 from nedelsky.errors import InputError
 from nedelsky.fitting.fitted import FittedModel
+from nedelsky.fitting.reporting_scale import ReportingScale
 from nedelsky.text import listed
 
 # A curve has this many points, and reaches about this many SDs on either side of the mean.
@@ -19,7 +20,7 @@ POINTS, CURVE_REACH = 81, 4
 
 @dataclass(frozen=True, eq=False)
 class Subtest:
-    """Some of the model's items. Every ability here is on the reported scale.
+    """Some of the model's items. Abilities are the model's, except where they are said to be shown.
 
     Attributes:
         model: The fitted model.
@@ -49,16 +50,17 @@ class Subtest:
             model, positions, ~is_pretest(model.test), sum(each.points for each in model.codes.credited)
         )
 
-    def abilities(self, theta: ArrayLike | None) -> Floats:
-        """The abilities asked for, or else even steps between two whole numbers."""
+    def abilities(self, theta: ArrayLike | None, scale: ReportingScale) -> tuple[Floats, Floats]:
+        """The abilities asked for, or else even steps: as the model has them, and as `scale` shows them."""
         if theta is None:
             mean, sd = self.model.prior
             steps = np.arange(POINTS) - POINTS // 2
-            return np.asarray(round(mean) + steps * max(round(CURVE_REACH * sd), 1) / steps[-1])
+            even = np.asarray(round(mean) + steps * max(round(CURVE_REACH * sd), 1) / steps[-1])
+            return even, scale.location(even)
         given = np.ravel(theta)
         if not given.size or given.dtype.kind not in "iuf" or not np.isfinite(given).all():
             raise InputError("`theta` must hold one or more finite numbers.")
-        return given.astype(float)
+        return scale.ability(given.astype(float)), given.astype(float)
 
     def quadrature(self, step: float = 0.15, reach: float = 6.0) -> tuple[Floats, Floats]:
         """Nodes over the prior of the scores, and the share of people at each. The arguments are in SDs."""

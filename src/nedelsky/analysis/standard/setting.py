@@ -12,7 +12,7 @@ from nedelsky.classical.points import MarkScheme
 from nedelsky.data import Responses
 from nedelsky.data.reading.key_forms import KeySource, read_key
 from nedelsky.data.reading.options import TableSource
-from nedelsky.fitting.result import Fit, internals, model_of
+from nedelsky.fitting.result import Fit, internals, model_of, reporting_scale
 from nedelsky.text import fold
 
 # Judges and candidates disagree on an option if its two shares differ by this much.
@@ -108,6 +108,8 @@ def standard(
                 "The mark is for the whole test, so the observed pass rate counts only those given all of it."
             )
     defined = {name: None if np.isnan(value) else float(value) for name, value in figures.items()}
+    if fit:
+        defined = reporting_scale(fit).figures(defined)
     return Standard(defined, panel.judges, items, options, disagreements, tuple(notes))
 
 
