@@ -162,7 +162,6 @@ def test_few_clusters_get_a_warning_and_one_gets_no_error():
         (lambda data: with_persons(data, "cluster"), {"se": "cluster"}, "Name it with `cluster`"),
         (lambda data: with_persons(data, cluster=pl.lit("one")), {}, "one cluster"),
         (lambda data: with_persons(data, weight=1.0 * (pl.col("group") == "B")), {}, "0 in group A"),
-        (lambda data: with_persons(data, group="cluster"), {"replication": "clusters"}, "gives group 0 no"),
     ],
 )
 def test_a_sample_that_cannot_give_errors_is_refused(change, options, message):

@@ -87,6 +87,10 @@ class Reading:
     replicates: Annotated[
         list[str] | None, _reading("PREFIX", "The replicate weights: their prefix, or each column in turn.")
     ] = None
+    zone: Annotated[str | None, _reading("COL", "The column of jackknife zones, such as JKZONE.")] = None
+    zone_half: Annotated[str | None, _reading("COL", "Each person's half of their zone, such as JKREP.")] = (
+        None
+    )
     ignore: Annotated[
         list[str] | None, _reading("COL", "Without a key, a column that is not an item. May be repeated.")
     ] = None

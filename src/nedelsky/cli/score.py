@@ -10,6 +10,7 @@ from nedelsky.cli import summary, terminal
 from nedelsky.cli.options import Marking, Method, Reading, ResponsesFile, ScoringMethod
 lazy from nedelsky import output
 lazy from nedelsky.fitting.result import internals, model_of, with_internals
+lazy from nedelsky.fitting.topics.model import topic_names
 
 
 def score(
@@ -22,13 +23,20 @@ def score(
     method: ScoringMethod = Method.EAP,
 ) -> None:
     """Score new sheets with a saved model's key, codes, marking and blank rule."""
-    output.check_writable([out], inputs=[model, responses, *reading.files])
+    inputs = [model, responses, *reading.files]
+    output.check_writable([out], inputs=inputs)
     with terminal.progress_bar():
         fit = nd.load(model)
+        out = out.resolve() if out.is_symlink() else out
+        beside = [out.with_stem(f"{out.stem}_topics")] if topic_names(model_of(fit).test) else []
+        output.check_writable(beside, inputs=inputs)
         fit = with_internals(fit, scheme=marking.scheme(internals(fit).scheme))
         data = reading.read(responses, fit).as_test(model_of(fit).test, model_of(fit).codes.credited)
         scores = fit.scores(data, method=method.value)
-        output.write_file(out, scores)
+        if beside:
+            output.write_folder(out.parent, {beside[0].name: fit.topic_scores(data), out.name: scores})
+        else:
+            output.write_file(out, scores)
 
     summary.show_data(responses, data)
     terminal.section(
@@ -39,4 +47,4 @@ def score(
     summary.show_passes(scores)
     summary.show_flags("Flagged people", scores, "id")
     summary.show_notes(data.notes)
-    terminal.section("Wrote", str(out))
+    terminal.section("Wrote", *map(str, [out, *beside]))

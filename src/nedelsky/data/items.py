@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 MAX_OPTIONS, MAX_ITEMS = 10, 20_000
 SCORED = "scored"
 """What a key says of an item whose cells hold a marker's scores, rather than options."""
+MISSING_LABEL = "(missing)"
+"""The group, or the cluster, of the people who have none."""
 
 
 class Cell(IntEnum):

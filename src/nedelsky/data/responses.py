@@ -62,6 +62,8 @@ class Responses(Sheets):
         covariates: Any = None,
         missing_codes: MissingCodes = None,
         replicates: ArrayLike | None = None,
+        zone: ArrayLike | None = None,
+        zone_half: ArrayLike | None = None,
         design: TableSource | None = None,
         elements: TableSource | None = None,
         crossed: ArrayLike | None = None,
@@ -86,6 +88,7 @@ class Responses(Sheets):
             covariates: A frame, or a mapping from each name to one value a person.
             missing_codes: As for `read`.
             replicates: Persons by replicate weights.
+            zone, zone_half: One value a person, from which replicate weights are built as in `read`.
             design, elements: As for `read`.
             crossed: Persons by items by options: whether the option was crossed out.
             blank: "unanswered" or "not-administered". Left out, blanks are unanswered, and those in a
@@ -97,7 +100,7 @@ class Responses(Sheets):
         about = {"id": ids, "group": group, "booklet": booklet, "cluster": cluster, "weight": weight}
         fields = interpret_matrix(
             choices,
-            about,
+            about | {"zone": zone, "zone_half": zone_half},
             key=key,
             n_options=n_options,
             max_score=max_score,

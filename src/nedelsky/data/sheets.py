@@ -36,6 +36,7 @@ class Sheets:
         exact_scores: By position, for each item with finer scores than levels: everyone's score, or NaN.
         credited: Persons by `codes.credited`: whether they were given the item. None if everyone was.
         unkeyed: The columns of the sheet that look like items, and that the key lacks.
+        has_zones: Whether the `replicates` were built from jackknife zones, one for each.
         lacking: Under another copy of the test, its items for which the sheets have no column.
     """
 
@@ -53,6 +54,7 @@ class Sheets:
     exact_scores: Mapping[int, Floats] = field(default_factory=dict)
     credited: Bools | None = None
     unkeyed: tuple[str, ...] = ()
+    has_zones: bool = False
     lacking: tuple[str, ...] = ()
 
     @property

@@ -10,6 +10,7 @@ from nedelsky.fitting.anchoring import Stable
 from nedelsky.fitting.cluster import Distributed, Partitions
 from nedelsky.fitting.local import Local
 from nedelsky.fitting.problem import Problem
+from nedelsky.fitting.replication import scheme_of
 from nedelsky.fitting.result import Fit, internals, model_of, reporting_scale, unscaled, with_scale
 from nedelsky.fitting.settings import Settings
 from nedelsky.fitting.solution import Solution
@@ -72,7 +73,8 @@ def fit(
         se: True for the standard errors that suit how people were sampled, or False for none. Or a method:
             "observed", "outer-product", "sandwich", "cluster" or "replicates".
         replication: How the replicate weights were made: "jk1", "jk2", "jkn", "brr" or "fay".
-            "clusters" builds jackknife replicates from the clusters instead.
+            "clusters" builds jackknife replicates from the clusters instead. Sheets with zones need none, and
+            get "jk2"; "jkn" gives them two replicates a zone.
         after_omit: In the joint model, let an omit change the chances of omitting and abandoning next.
         estimator: "direct" maximises the likelihood by L-BFGS. "em" and "em-laplace" are the paper's EM, with
             quadrature or Laplace's integrals, for `fit(data, "nedelsky", "ignore", priors=False)`.
@@ -93,6 +95,7 @@ def fit(
         >>> nd.fit(nd.simulate(500, 20, seed=1).responses).converged
         True
     """
+    replication = scheme_of(data, replication) if isinstance(data, Responses) else replication
     settings = Settings(model, missing, priors, se, replication, after_omit, estimator, scored_model)
     if anchor is not None and isinstance(data, Responses):
         data = data.as_test(with_levels_of(model_of(anchor).test, data.items))

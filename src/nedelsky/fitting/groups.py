@@ -7,6 +7,7 @@ import polars as pl
 
 from nedelsky.arrays import Floats, Ints
 from nedelsky.data import Responses
+from nedelsky.data.items import MISSING_LABEL
 
 # A group of this effective size fixes the origin of the scale to a fifth of an SD.
 CARRIES_SCALE = 30
@@ -20,9 +21,10 @@ def group_labels(data: Responses) -> list[str]:
 
 
 def sorted_labels(column: pl.Series) -> pl.Series:
-    """Its different values in sorted order, numbers by value."""
+    """Its different values in sorted order, numbers by value, and the people who have none last."""
     by_value = pl.first().cast(pl.Float64, strict=False)
-    return column.unique().to_frame().sort(by_value, pl.first(), nulls_last=True).to_series()
+    is_missing = pl.first().cast(pl.String) == MISSING_LABEL
+    return column.unique().to_frame().sort(is_missing, by_value, pl.first(), nulls_last=True).to_series()
 
 
 def group_numbers(data: Responses, labels: Sequence[str]) -> Ints:

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nedelsky.arrays import Floats, Ints
+from nedelsky.arrays import Bools, Floats, Ints
+from nedelsky.data import Responses
 from nedelsky.errors import InputError, choose
 
-FROM_CLUSTERS = "clusters"
+FROM_CLUSTERS, ONE_A_ZONE, TWO_A_ZONE = "clusters", "jk2", "jkn"
 # Beyond this many clusters, each replicate drops several.
 MOST_BUILT = 100
 
@@ -73,9 +74,42 @@ class Replicates:
         """With every weight of each person multiplied by their factor."""
         return replace(self, full=self.full * factors, column=lambda number: self.column(number) * factors)
 
+    def sparing(self, groups: Ints) -> tuple[Replicates, Bools]:
+        """With each group left whole in any replicate that would drop all of it, and which groups those are.
+
+        Such a replicate could not be refitted, although it serves the other groups.
+        """
+        is_dropped = np.array([np.bincount(groups, self.column(at)) == 0 for at in range(self.count)])
+
+        def column(number: int) -> Floats:
+            return np.where(is_dropped[number, groups], self.full * unit, self.column(number))
+
+        unit = np.mean([self.column(at).sum() for at in range(self.count)]) / self.full.sum()
+        return replace(self, column=column) if is_dropped.any() else self, is_dropped.any(0)
+
     def departures(self, estimate: Floats, others: Iterable[Floats]) -> Floats:
         """A row for each replicate's estimate, scaled so that their squares add up to the variance."""
         return np.asarray(np.sqrt(self.multiplier) * (np.array(list(others)) - estimate))
+
+
+def scheme_of(data: Responses, name: str | None) -> str | None:
+    """The scheme that was named or, for replicates built from zones, the one that they follow."""
+    if not data.has_zones:
+        return name
+    if name not in (None, ONE_A_ZONE, TWO_A_ZONE, f"{TWO_A_ZONE}:2", FROM_CLUSTERS):
+        raise InputError(
+            f'`replication="{name}"` does not suit jackknife zones. Leave it out for one replicate a zone, '
+            f'or say `replication="{TWO_A_ZONE}"` for two.'
+        )
+    return name or ONE_A_ZONE
+
+
+def columns_of(data: Responses, name: str) -> Floats | None:
+    """Persons by replicates. With two a zone, the second of each pair keeps the half that the first drops."""
+    if data.replicates is None or not (data.has_zones and name.startswith(TWO_A_ZONE)):
+        return data.replicates
+    weights = data.persons["weight"].to_numpy()[:, None] if "weight" in data.persons.columns else 1.0
+    return np.hstack([data.replicates, 2 * weights - data.replicates])
 
 
 def _parsed(name: str) -> tuple[ReplicationScheme, float]:

@@ -18,7 +18,7 @@ from nedelsky.fitting.groups import (
     person_weights,
     weight_factors,
 )
-from nedelsky.fitting.replication import Replicates
+from nedelsky.fitting.replication import Replicates, columns_of, scheme_of
 from nedelsky.text import listed
 
 METHODS = OBSERVED, OUTER_PRODUCT, SANDWICH, CLUSTER, REPLICATES = (
@@ -44,6 +44,7 @@ class Survey:
         units: The independent draw that brought each person in: their cluster, or themselves.
         is_simple: Whether the people were drawn one at a time, with equal chances.
         is_named: Whether the user named the form.
+        spared: For each group, whether some replicate would have dropped all of it.
     """
 
     se_method: str | None
@@ -56,15 +57,15 @@ class Survey:
     replicates: Replicates | None
     is_simple: bool
     is_named: bool
+    spared: Bools | bool = False
 
     @classmethod
     def of(cls, data: Responses, se: bool | str = True, replication: str | None = None) -> Survey:
         """`se` is a form, or True for the one that suits the data, or False for none."""
         labels, weights, clusters = group_labels(data), person_weights(data), named_clusters(data)
         groups = group_numbers(data, labels)
-        given = (
-            Replicates.of(replication, data.replicates, weights, clusters, groups) if replication else None
-        )
+        name = scheme_of(data, replication)
+        given = Replicates.of(name, columns_of(data, name), weights, clusters, groups) if name else None
         calls_for = {
             REPLICATES: given is not None or data.replicates is not None,
             CLUSTER: clusters is not None,
@@ -86,7 +87,7 @@ class Survey:
             if clusters is not None and se_method in (CLUSTER, REPLICATES)
             else np.arange(len(groups))
         )
-        replicates = given if se_method == REPLICATES else None
+        replicates, spared = given.sparing(groups) if given and se_method == REPLICATES else (None, False)
         survey = cls(
             se_method,
             labels,
@@ -98,6 +99,7 @@ class Survey:
             replicates=replicates,
             is_simple=suited == OBSERVED,
             is_named=isinstance(se, str),
+            spared=spared,
         )
         survey._check()
         return survey
@@ -110,12 +112,6 @@ class Survey:
                 "The sample is one cluster or one person, so its sampling error is unknown. "
                 'Drop `cluster`, or use `se="observed"`.'
             )
-        for number, weights in enumerate(self.replicates or (), start=1):
-            if names := self._named(np.bincount(self.groups, weights) == 0):
-                raise InputError(
-                    f"Replicate {number} gives group {names} no weight, so it cannot be refitted. "
-                    "Merge that group with another, or delete its rows."
-                )
 
     def against_priors(self) -> Survey:
         """With the weights for a fit under priors: see `weight_factors`. Declared absentees have none."""
@@ -156,7 +152,7 @@ class Survey:
     @property
     def lone(self) -> Bools:
         """The groups that are one unit, whose scatter would pass for no error at all."""
-        return np.asarray((self.draws == 1) & self.is_robust)
+        return np.asarray(((self.draws == 1) | self.spared) & self.is_robust)
 
     @property
     def unmeasured(self) -> Bools:
@@ -192,13 +188,15 @@ class Survey:
         if not self.is_robust:
             return
         draws = np.minimum(self.draws, self.replicates.count) if self.replicates else self.draws
-        if (few := (draws < FEW) & (self.draws > 1)).any():
+        if (few := (draws < FEW) & (self.draws > 1) & ~self.lone).any():
             where = f" in group {self._named(few)}" if self.labels else ""
             yield (
                 f"Standard errors rest on fewer than {FEW} independent draws{where}, so they are rough. "
                 f"For intervals, use Student's t with as few as {draws[few].min() - 1} degrees of freedom."
             )
-        if names := self._named(self.lone):
+        if names := self._named(self.lone & (self.draws > 1)):
+            yield f"A replicate drops all of group {names}, so figures that depend on it have no standard errors."
+        if names := self._named(self.lone & (self.draws == 1)):
             yield (
                 f"Group {names} is a single cluster or person, so figures that depend on it have no standard "
                 "errors."

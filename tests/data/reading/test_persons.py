@@ -76,7 +76,6 @@ def test_replicates_of_unequal_weights_need_the_weight(scheme):
     ("column", "options", "message"),
     [
         (["", "NA", None], {"covariates": "x"}, "column x: the covariate is missing for everyone"),
-        (["a", "b", None], {"cluster": "x"}, "row 3, column x: the cluster is missing"),
         ([1, -1, 1], {"replicates": ["W_FSTR1", "x"]}, "row 2, column x: '-1' is not"),
         ([0, 0, 0], {"replicates": ["W_FSTR1", "x"]}, "column x: every weight is 0"),
         ([1, 1, 1], {"replicates": "x"}, "two or more columns .* but has 1"),

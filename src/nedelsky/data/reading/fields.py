@@ -26,3 +26,4 @@ class ResponseFields(NamedTuple):
     exact_scores: Mapping[int, Floats]
     credited: Bools | None = None
     unkeyed: tuple[str, ...] = ()
+    has_zones: bool = False

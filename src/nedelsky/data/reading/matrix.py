@@ -18,7 +18,8 @@ from nedelsky.data.reading.elements import read_elements
 from nedelsky.data.reading.fields import ResponseFields
 from nedelsky.data.reading.numbered import default_names, numbered_items, with_scores
 from nedelsky.data.reading.options import MissingCodes, TableSource
-from nedelsky.data.reading.persons import PersonColumns, equal_weights, read_people
+from nedelsky.data.reading.persons import PersonColumns, read_people
+from nedelsky.data.reading.replicates import BOTH_OR_REPLICATES, check_replicates
 from nedelsky.data.reading.roles import Roles
 from nedelsky.data.reading.scored import taken_as_scored
 from nedelsky.data.reading.topics import with_listed_topics
@@ -47,7 +48,7 @@ def interpret_matrix(
     elements: TableSource | None,
     crossed: ArrayLike | None,
 ) -> ResponseFields:
-    """`about` has the id, group, booklet, cluster and weight. `Responses.from_array` documents the rest."""
+    """`about` has the values with a role, such as the group. `Responses.from_array` documents the rest."""
     check_blank(blank)
     about = {role: in_order_of(choices, values, role) for role, values in about.items() if values is not None}
     covariates = _covariates(choices, covariates)
@@ -84,8 +85,11 @@ def interpret_matrix(
             booklets = people.persons.get_column("booklet", default=None)
             if pattern := find_booklets(cells, empty, items, booklets):
                 notes += (f"choices: {pattern.note}",)
-    if weights is not None and "weight" not in people.persons.columns:
-        notes += (equal_weights(weights),)
+    if weights is not None:
+        if people.replicates is not None:
+            raise InputError(BOTH_OR_REPLICATES)
+        full = people.persons["weight"].to_numpy() if "weight" in about else None
+        notes += (*check_replicates(weights, full),)
     if is_inferred:
         notes += (taken_as_scored([item.name for item in items]),)
     return ResponseFields(
@@ -95,12 +99,13 @@ def interpret_matrix(
         codes,
         notes,
         people.covariates,
-        weights,
+        people.replicates if weights is None else weights,
         sections,
         marks,
         masks,
         None,
         exact_scores,
+        has_zones="zone" in about,
     )
 
 

@@ -25,6 +25,8 @@ class ReadingOptions(TypedDict, total=False):
         missing_codes: For a covariate or the weight, the codes that stand for a missing value, in place of
             those that would be inferred: `{"books": [8, 9], "age": []}`, or `["books=8/9", "age=none"]`.
         replicates: The names of the columns of replicate weights, or the one prefix that they share.
+        zone, zone_half: The columns of each person's jackknife zone and their half of it, such as TIMSS's
+            JKZONE and JKREP. Replicate weights are built from them.
         design: A file or frame with the columns `booklet,block,position,item`. It needs `booklet`.
         ignore: The names of columns that are not items, where no key names the items.
         elements: A file or frame with the columns `item,option,element`: what each distractor lacks.
@@ -51,6 +53,8 @@ class ReadingOptions(TypedDict, total=False):
     covariates: str | Sequence[str] | None
     missing_codes: MissingCodes
     replicates: str | Sequence[str] | None
+    zone: str | None
+    zone_half: str | None
     design: TableSource | None
     ignore: str | Sequence[str] | None
     elements: TableSource | None

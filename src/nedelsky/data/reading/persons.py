@@ -1,15 +1,18 @@
 """Who each row is: id, group, booklet, cluster, weights, covariates and flags."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from nedelsky.arrays import Bools, Floats
+from nedelsky.data.items import MISSING_LABEL
+from nedelsky.data.reading.codes import EMPTY_TEXTS
 from nedelsky.data.reading.covariates import holds, read_covariate
 from nedelsky.data.reading.numbers import read_numbers
 from nedelsky.data.reading.options import MissingCodes
+from nedelsky.data.reading.replicates import BOTH_OR_REPLICATES, check_replicates, zone_replicates
 from nedelsky.data.reading.roles import Roles, stated_codes
 from nedelsky.data.reading.sentinels import find_sentinels, spelled
 from nedelsky.data.reading.spellings import one_spelling
@@ -17,10 +20,7 @@ from nedelsky.errors import InputError
 from nedelsky.readers import Table
 from nedelsky.text import keyword, listed
 
-# Weights are unequal if they vary this many times more than the replicates' scatter explains,
-_BEYOND_SCATTER = 4
-# and if their SD is over this share of their mean.
-_SLIGHT = 0.02
+_ZONING = ("zone", "zone_half")
 
 
 class PersonColumns(NamedTuple):
@@ -62,10 +62,12 @@ def read_people(
     for role in ("group", "booklet", "cluster"):
         if (column := single.get(role)) is None:
             continue
-        persons[role] = _complete(table, column, role, stated.get(column, ()))
-        if role != "booklet" or not has_design:
-            persons[role], respelt = one_spelling(table, column, f"{role}s")
-            notes += respelt
+        if role != "booklet":
+            persons[role], remarks = _labels(table, column, role, stated.get(column, ()))
+        else:
+            exact = _complete(table, column, role, stated.get(column, ()))
+            persons[role], remarks = (exact, []) if has_design else one_spelling(table, column, "booklets")
+        notes += remarks
         if role == "group" and column not in stated:
             notes += _unknown_group(persons[role], table.header[column])
     if (column := single.get("weight")) is not None:
@@ -76,11 +78,8 @@ def read_people(
     if "flags" in single or is_repeated.any():
         repeated = pl.Series(["", ";repeated_id"]).gather(is_repeated.astype(np.uint8))
         persons["flags"] = (table.text(single.get("flags")) + repeated).str.strip_chars(";")
-    replicates = None
-    if roles.replicates:
-        replicates = np.array([_weights(table, at, stated.get(at, ())) for at in roles.replicates]).T
-        if "weight" not in single:
-            notes.append(equal_weights(replicates))
+    replicates, remarks = _replicates(table, roles, stated, persons.get("weight"))
+    notes += remarks
     covariates = {}
     for column in roles.covariates:
         covariates[table.header[column]], remarks = read_covariate(
@@ -92,20 +91,44 @@ def read_people(
     )
 
 
-def equal_weights(replicates: Floats) -> str:
-    """The note for replicates that come with no weight. Raises if they show that there is one.
-
-    A person's replicates scatter around their weight, so with equal weights the people's means differ no more
-    than that scatter explains.
-    """
-    means = replicates.mean(axis=1)
-    scatter = replicates.var(axis=1, ddof=1).mean() / replicates.shape[1]
-    if means.var() > max(_BEYOND_SCATTER * scatter, (_SLIGHT * means.mean()) ** 2):
-        raise InputError(
-            f"The replicate weights average from {means.min():.3g} to {means.max():.3g} a person, so people "
-            "have unequal weights, but no weight was given. Name the full sample's weight with `weight`."
+def _replicates(
+    table: Table, roles: Roles, stated: Mapping[int, Collection[str]], weight: pl.Series | None
+) -> tuple[Floats | None, list[str]]:
+    """`Responses.replicates`, and notes."""
+    weights = None if weight is None else weight.to_numpy()
+    if not (zoning := {role: roles.single[role] for role in _ZONING if role in roles.single}):
+        if not roles.replicates:
+            return None, []
+        given = np.array([_weights(table, at, stated.get(at, ())) for at in roles.replicates]).T
+        return given, check_replicates(given, weights, [table.header[at] for at in roles.replicates])
+    if len(zoning) == 1 or roles.replicates:
+        raise InputError(BOTH_OR_REPLICATES)
+    zones, halves = (
+        _complete(table, at, role.replace("_", " "), [*EMPTY_TEXTS, *stated.get(at, ())]).alias(
+            table.header[at]
         )
-    return "There are replicate weights but no `weight`, so the estimates weigh everyone equally."
+        for role, at in zoning.items()
+    )
+    built, notes = zone_replicates(zones, halves, np.ones(len(table)) if weights is None else weights)
+    note = f"Replicate weights are built from the {built.shape[1]} zones of {zones.name} and {halves.name}."
+    return built, [note + " There is no `weight`, so everyone weighs the same." * (weights is None), *notes]
+
+
+def _labels(table: Table, column: int, role: str, codes: Collection[str]) -> tuple[pl.Series, list[str]]:
+    """Each person's group or cluster, and notes. Those who have none are put together."""
+    name, text = table.header[column], table.text(column)
+    if (missing := (text == "").to_numpy() | holds(text, codes)).all():
+        raise InputError(
+            f"{table.source}, column {name}: the {role} is missing for everyone. Leave out `{role}`."
+        )
+    labels, notes = one_spelling(table, column, f"{role}s", missing)
+    if not missing.any():
+        return labels, notes
+    note = (
+        f"The {role} is missing in row {listed(table.lines[missing].tolist())} of column {name}. "
+        f"Those people are kept, as a {role} of their own called {MISSING_LABEL}."
+    )
+    return labels.clone().scatter(np.flatnonzero(missing), MISSING_LABEL), [*notes, note]
 
 
 def _complete(table: Table, column: int, role: str, codes: Collection[str]) -> pl.Series:
@@ -141,7 +164,7 @@ def _refuse_coded_weights(table: Table, column: int, weights: Floats) -> None:
 
 def _unknown_group(groups: pl.Series, name: str) -> list[str]:
     """A note if a group's label looks like a code for a missing value. Its people remain a group."""
-    numbers = groups.cast(pl.Float64, strict=False)
+    numbers = groups.filter(groups != MISSING_LABEL).cast(pl.Float64, strict=False)
     if numbers.has_nulls() or not (codes := find_sentinels(numbers.to_numpy(), name).sure):
         return []
     return [

@@ -37,7 +37,7 @@ def find_roles(table: Table, options: ReadingOptions) -> Roles:
     """The columns that the options name. One called `id` is the identifier unless another is named."""
     single = {
         role: _column(table, role, name)
-        for role in ("id", "group", "booklet", "cluster", "weight")
+        for role in ("id", "group", "booklet", "cluster", "weight", "zone", "zone_half")
         if (name := options.get(role)) is not None
     }
     if "id" not in single and (column := table.find("id")) is not None:
@@ -46,6 +46,10 @@ def find_roles(table: Table, options: ReadingOptions) -> Roles:
         single["flags"] = table.header.index(FLAGS)
     covariates = [_column(table, "covariates", name) for name in _names(options.get("covariates"))]
     replicates = _replicates(table, _names(options.get("replicates")), single)
+    named = {re.sub("^jkc?", "jk", fold(table.header[column])): column for column in replicates}
+    # The prefix JK finds the two columns from which TIMSS and PIRLS have their replicates built.
+    if len(replicates) == 2 and named.keys() == {"jkzone", "jkrep"}:
+        single, replicates = {"zone": named["jkzone"], "zone_half": named["jkrep"]} | single, []
     ignored = [_column(table, "ignore", name) for name in _names(options.get("ignore"))]
     return Roles(single, list(dict.fromkeys(covariates)), list(dict.fromkeys(replicates)), ignored)
 

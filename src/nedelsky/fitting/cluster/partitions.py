@@ -26,7 +26,7 @@ from nedelsky.readers import text_encoding
 from nedelsky.readers.parquet import is_parquet, partitions, read_parquet
 from nedelsky.text import listed
 
-_LOCAL_ONLY = ("covariates", "replicates", "crossed")
+_LOCAL_ONLY = ("covariates", "replicates", "zone", "zone_half", "crossed")
 _SIDE_TABLES = {"design": "booklet", "elements": "element", "version_map": "version"}
 # So many people do not all skip an item by chance.
 _MANY = 30
@@ -65,7 +65,7 @@ def scan(
     Args:
         path: The folder. Every worker must see it at the same path.
         key: As for `nedelsky.read`.
-        **options: As for `nedelsky.read`, except `covariates`, `replicates` and `crossed`.
+        **options: As for `nedelsky.read`, except `covariates`, `replicates`, `zone` and `crossed`.
 
     Returns:
         What to pass to `nedelsky.fit` with a `scheduler`. No sheet has been read yet.
