@@ -41,12 +41,17 @@ class Room(NamedTuple):
 
 
 @kernel
+def padded(n_rows: int, size: int) -> Floats:
+    """Zeros, with rows of whole lanes."""
+    return np.zeros((n_rows, -(-size // WIDTH) * WIDTH))
+
+
+@kernel
 def room(size: int) -> Room:
-    vectors, matrices = np.empty((3, size)), np.empty((4, size, size))
+    by_mean, roots, slope = np.empty(size), np.empty(size), np.empty(size)
     hermite, lent = np.empty((size, DEGREE + 1)), np.empty((size, DEGREE + 1))
-    return Room(
-        vectors[0], matrices[0], hermite, vectors[1], vectors[2], matrices[1], matrices[2], matrices[3], lent
-    )
+    curvature, half, change = padded(size, size), padded(size, size), padded(size, size)
+    return Room(by_mean, padded(size, size), hermite, roots, slope, curvature, half, change, lent)
 
 
 @kernel
@@ -170,7 +175,8 @@ def _hermite_means(tilted: Floats, s: int, nodes: Floats, mean: float, unit: flo
 def _multiply(left: Floats, right: Floats, product: Floats) -> None:
     """At this size, a call to BLAS costs more than the product."""
     for a in range(len(left)):
-        product[a] = 0.0
-        for k in range(len(left)):
-            for b in range(len(left)):
-                product[a, b] += left[a, k] * right[k, b]
+        for b in range(0, right.shape[1], WIDTH):
+            sums = splat(0.0)
+            for k in range(len(left)):
+                sums = sums + splat(left[a, k]) * load(right, k, b)
+            store(product, a, b, sums)

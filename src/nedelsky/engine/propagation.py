@@ -77,9 +77,10 @@ def integrate(curves: Floats, axis: Axis, priors: Normals, sites: Floats) -> Int
 def _integrate(curves: Floats, nodes: Floats, priors: Normals, sites: Floats, found: Integrals) -> None:
     size, n_traits = len(curves), len(priors.covariance)
     mean, floors, logs = np.empty(size), np.empty(size), np.empty(size)
-    covariance, spare = np.empty((size, size)), np.empty(size)
+    covariance, spare = edgeworth.padded(size, size), edgeworth.padded(1, size)
     tilted, room = np.empty((size, curves.shape[2])), edgeworth.room(size)
-    for n in range(curves.shape[1]):
+    n_persons, flat = curves.shape[1], curves.reshape(-1, curves.shape[2])
+    for n in range(n_persons):
         own, shares = sites[n], priors.shares[n]
         _set_prior(priors, n, mean, covariance)
         for s in range(size):
@@ -91,7 +92,9 @@ def _integrate(curves: Floats, nodes: Floats, priors: Normals, sites: Floats, fo
                 centre, variance = mean[s], covariance[s, s]
                 cavity = max(1 / variance - own[s, 0], floors[s])
                 pull = own[s, 0] * centre - own[s, 1]
-                logs[s], moved, spread = _tilt(curves[s], n, nodes, centre, cavity, pull, tilted, s)
+                logs[s], moved, spread = _tilt(
+                    flat, s * n_persons + n, nodes, centre, cavity, pull, tilted, s
+                )
                 logs[s] += (pull - own[s, 1]) * centre / 2
                 mismatch = max(moved**2 / variance, (spread / variance - 1) ** 2 / 4)
                 if mismatch > MISMATCH**2 and sweep < MOST_SWEEPS:
@@ -108,7 +111,7 @@ def _integrate(curves: Floats, nodes: Floats, priors: Normals, sites: Floats, fo
             loglik += logs[s] + np.log((nodes[0, 1] - nodes[0, 0]) / np.sqrt(2 * np.pi * covariance[s, s]))
         found.logliks[n] = loglik + edgeworth.correct(tilted, nodes, own, mean, covariance, room)
         for s in range(size):
-            edgeworth.reshape(tilted, s, nodes, mean[s], covariance[s, s], room, curves[s], n)
+            edgeworth.reshape(tilted, s, nodes, mean[s], covariance[s, s], room, flat, s * n_persons + n)
         by_mean, by_covariance = room.by_mean, room.by_covariance
         for a in range(n_traits):
             found.means[n, a], found.by_mean[n, a] = mean[a], by_mean[a]
@@ -118,7 +121,7 @@ def _integrate(curves: Floats, nodes: Floats, priors: Normals, sites: Floats, fo
         for a in range(len(shares)):
             found.by_mean[n, a] += shares[a] * by_mean[-1]
             for b in range(n_traits):
-                through = by_covariance[-1, b] + by_covariance[-1, -1] * shares[b]
+                through = by_covariance[-1, b] + by_covariance[-1, n_traits] * shares[b]
                 found.by_covariance[n, a, b] += shares[a] * through + shares[b] * by_covariance[-1, a]
 
 
@@ -135,8 +138,8 @@ def _set_prior(priors: Normals, n: int, mean: Floats, covariance: Floats) -> Non
         mean[-1] += shares[a] * mean[a]
         for b in range(n_traits):
             covariance[-1, a] += shares[b] * covariance[a, b]
-        covariance[a, -1] = covariance[-1, a]
-        covariance[-1, -1] += shares[a] * covariance[-1, a]
+        covariance[a, n_traits] = covariance[-1, a]
+        covariance[-1, n_traits] += shares[a] * covariance[-1, a]
 
 
 @kernel
@@ -159,13 +162,13 @@ def _take_in(s: int, precision: float, shift: float, mean: Floats, covariance: F
     """Multiply the posterior by a site on trait s. Returns the logarithm of the site's mean under it."""
     centre, variance = mean[s], covariance[s, s]
     kept = 1 / (1 + precision * variance)
+    for b in range(0, row.shape[1], WIDTH):
+        store(row, 0, b, load(covariance, s, b))
     for a in range(len(mean)):
-        row[a] = covariance[s, a]
-    for a in range(len(mean)):
-        mean[a] += row[a] * (shift - precision * centre) * kept
-        loss = row[a] * precision * kept
-        for b in range(len(mean)):
-            covariance[a, b] -= loss * row[b]
+        mean[a] += row[0, a] * (shift - precision * centre) * kept
+        loss = splat(row[0, a] * precision * kept)
+        for b in range(0, row.shape[1], WIDTH):
+            store(covariance, a, b, load(covariance, a, b) - loss * load(row, 0, b))
     exponent = shift * centre - precision * centre**2 / 2 + shift**2 * variance / 2
     return float(np.log(kept) / 2 + kept * exponent)
 
