@@ -1,6 +1,7 @@
 """What a fit gives to users, and how the rest of the library gets at what lies behind it."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from html import escape
@@ -8,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from nedelsky.arrays import Floats
 from nedelsky.classical.faults import faults
 from nedelsky.classical.figures import Classical
 from nedelsky.classical.findings import with_flags
@@ -34,12 +36,14 @@ class Internals(Calibration):
     Attributes:
         data, distributed, anchor: The fitted sheets, here or on a cluster, and the fit that set the scale.
             None of these is saved.
+        learnt: The covariances that the priors learnt, by pool. Nor are these saved.
         unscaled: Under a reporting scale, the tables of the fit as they were without it.
     """
 
     data: Responses | None = None
     distributed: Distributed | None = None
     anchor: Fit | None = None
+    learnt: Mapping[str | None, Floats | None] = field(default_factory=dict)
     unscaled: dict[str, Any] = field(default_factory=dict)
 
 

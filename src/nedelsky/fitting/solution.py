@@ -117,6 +117,7 @@ class Solution:
                 data=source.outline if isinstance(source, Local) else None,
                 distributed=source if isinstance(source, Distributed) else None,
                 anchor=self.anchor,
+                learnt={prior.pool: prior.learnt for prior in self.found.priors},
             ),
         )
 

@@ -32,15 +32,15 @@ def with_topics(fit: Fit, solution: Solution, refit: Callable[[Responses, Settin
     if internals(fit).distributed:
         survey = Survey.of(data, problem.settings.se).against_priors()
         survey = replace(survey, labels=problem.survey.labels, groups=group_numbers(data, model.group_names))
-    plain, rule = model, problem.settings.rule
+    plain, rule = fit, problem.settings.rule
     if is_tied(model, rule, data):
         fixed = replace(
             problem.settings, missing="ignore" if rule.is_joint else "naep", se=False, replication=None
         )
-        plain = model_of(refit(data.as_test(with_levels_of(model.test, data.items)), fixed, fit))
+        plain = refit(data.as_test(with_levels_of(model.test, data.items)), fixed, fit)
     anchors = [] if fit.anchors is None else fit.anchors.filter(status="anchor")["item"].to_list()
     is_anchor, linking = np.isin([item.name for item in model.test], anchors), solution.linking
-    topics, notes = TopicFit(model, data, survey, linking.references[0], linking.unlinked, is_anchor).topics(
-        plain
-    )
+    reference, learnt = linking.references[0], internals(plain).learnt
+    fitting = TopicFit(model, data, survey, reference, linking.unlinked, is_anchor, learnt)
+    topics, notes = fitting.topics(model_of(plain))
     return with_internals(fit, topics=topics, caveats=(*caveats, *notes))

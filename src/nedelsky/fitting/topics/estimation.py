@@ -1,7 +1,7 @@
 """Maximises the marginal likelihood of the topics.
 
-The items start at their overall estimates. Priors and blanks had a say in those, and so left residuals. These
-are taken out of the counts, so that the items move only for what tells the topics from one ability.
+The items start at their overall estimates, where the priors balance the likelihood's gradient. That *pull* is
+kept as a linear term, so the items move only for what tells the topics from one ability.
 """
 
 from collections.abc import Sequence
@@ -31,8 +31,8 @@ from nedelsky.fitting.topics.traits import (
 )
 from nedelsky.lanes import WIDTH
 
-# Twice the gain that is left at the end, for each free parameter of the traits. The first is for a sample.
-ROUGH, TOLERANCE = 0.3, 1e-3
+# Twice the gain that is left at the end, for each entry of the covariance.
+TOLERANCE = 1e-3
 # The integrals are approximate, so the log-likelihood can stray from its gradient by this much a person.
 NOISE = 2e-4
 # The information on the covariance, which only guides the search, is taken from about this many people.
@@ -95,16 +95,16 @@ class TopicProblem:
             return Point(self, x, sum(each.loglik for each in sums), sums)
         table = self.sheets.table(x)
         sums, counts = self.sheets.integrals(table.prob, normals, add_up, self.sites, self.weights)
-        loglik = sum(each.loglik for each in sums) - float(np.sum(self.residuals * np.log(table.prob)))
-        return Point(self, x, loglik, sums, Evaluation(table, loglik, (counts - self.residuals,)))
+        loglik = sum(each.loglik for each in sums) - float(self.pull @ (x - self.start))
+        return Point(self, x, loglik, sums, Evaluation(table, loglik, (counts,)))
 
     @cached_property
     def sites(self) -> Floats:
         return self.sheets.new_sites()
 
     @cached_property
-    def residuals(self) -> Floats:
-        return self.sheets.overall_residuals(self.sheets.table(self.start), self.weights)
+    def pull(self) -> Floats:
+        return self.sheets.overall_gradient(self.start, self.weights)
 
     def on(self, axis: Axis) -> TopicProblem:
         return replace(self, sheets=replace(self.sheets, axis=axis))
@@ -128,7 +128,7 @@ class Point:
     @cached_property
     def gradient(self) -> Floats:
         problem, at = self.problem, self.problem.layout.positions
-        gradient = self.items.gradient.copy() if self.items else np.zeros(len(self.x))
+        gradient = self.items.gradient - problem.pull if self.items else np.zeros(len(self.x))
         by_mean = np.concatenate([each.by_mean for each in self.sums])
         gradient[at[MEANS]] = problem.traits.by_group(by_mean)
         gradient[at[SLOPES]] = problem.traits.covariates.T @ by_mean
@@ -170,19 +170,11 @@ class Point:
         return covariance_jacobian(self.x[at[LOG_SDS]], self.x[at[ROOT]])
 
 
-def solve(problem: TopicProblem, sample: TopicProblem | None = None) -> tuple[Point, bool]:
-    """The posterior mode, and whether it was reached. The search begins on any `sample` of the people."""
-    optimiser, x = LBFGS(Sparsity(problem.layout)), problem.start
-    if sample:
-        rough = _maximised(sample, x, optimiser, ROUGH)[0]
-        growth = float(problem.weights.sum() / sample.weights.sum())
-        problem, x, optimiser = problem.on(rough.problem.sheets.axis), rough.x, optimiser.scaled(growth, ())
-    return _maximised(problem, x, optimiser, TOLERANCE)
-
-
-def _maximised(problem: TopicProblem, x: Floats, optimiser: LBFGS, tolerance: float) -> tuple[Point, bool]:
-    at, noise = problem.layout.positions, NOISE * float(problem.weights.sum())
-    tolerance *= sum(at[name].size for name in (LOG_SDS, ROOT))
+def solve(problem: TopicProblem) -> tuple[Point, bool]:
+    """The posterior mode, and whether it was reached."""
+    optimiser, x, at = LBFGS(Sparsity(problem.layout)), problem.start, problem.layout.positions
+    tolerance = TOLERANCE * sum(at[name].size for name in (LOG_SDS, ROOT))
+    noise = NOISE * float(problem.weights.sum())
     for _ in range(MOST_AXES):
         here, converged = optimiser.maximise(
             problem.at, problem.at(x), problem.priors, tolerance, noise=noise

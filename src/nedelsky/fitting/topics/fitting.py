@@ -1,13 +1,13 @@
 """Sets up the model of the topics for a fit's own sheets, and makes its tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from nedelsky.arrays import Bools, Floats, chosen
+from nedelsky.arrays import Bools, Floats
 from nedelsky.data import Responses
 from nedelsky.engine.grid import Axis
 from nedelsky.engine.layout import Layout, Parameters
@@ -40,10 +40,8 @@ from nedelsky.lanes import WIDTH
 from nedelsky.missing import RULES
 from nedelsky.models import shrinkage
 from nedelsky.models.base import SCALE
+from nedelsky.models.measurement import MEANS as ITEM_MEANS
 from nedelsky.text import listed
-
-# With over three times this many people, the search begins on a sample of this size.
-SAMPLE = 3000
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +53,7 @@ class TopicFit:
         reference: The group that sets the scale.
         unlinked: Whether each group is off that scale.
         anchors: Whether each item keeps an earlier exam's parameters.
+        learnt: The covariances of the items' priors, by pool.
     """
 
     overall: FittedModel
@@ -63,6 +62,7 @@ class TopicFit:
     reference: int
     unlinked: Bools
     anchors: Bools
+    learnt: Mapping[str | None, Floats | None]
 
     def topics(self, plain: FittedModel) -> tuple[Topics, list[str]]:
         """The estimates, and notes on them.
@@ -102,25 +102,22 @@ class TopicFit:
         layout, weights = self._layout(start, is_held), self.survey.weights
         x, centre = layout.vector(start), layout.vector(_starting(overall))
         of_items = shrinkage.priors(overall.measurement, layout, adaptive=False)
+        of_items = (replace(prior, learnt=self.learnt.get(prior.pool)) for prior in of_items)
         priors = [*_centred(of_items, x), *trait_priors(layout, centre)]
         means, sds = (each / overall.scale for each in overall.group_priors)
         low, high = (means - REACH * sds).min(), (means + REACH * sds).max()
         axis = Axis.spanning(low, high, overall.grid.theta.step, WIDTH)
-
-        def problem(data: Responses, persons: Bools | slice) -> TopicProblem:
-            sheets = by_topic(overall, data, RULES[overall.missing], layout, x, axis)
-            traits = Traits(self.survey.groups[persons], stretches_of(overall), np.zeros((data.n_persons, 0)))
-            return TopicProblem(sheets, traits, weights[persons], x, priors, not is_held.all())
-
-        everyone, share = problem(self.data, slice(None)), SAMPLE / len(weights)
-        if share > 1 / 3 or is_held.all():
-            return solve(everyone)
-        return solve(everyone, problem(self.data.take(is_in := chosen(share, len(weights))), is_in))
+        sheets = by_topic(overall, self.data, RULES[overall.missing], layout, x, axis)
+        traits = Traits(self.survey.groups, stretches_of(overall), np.zeros((len(weights), 0)))
+        return solve(TopicProblem(sheets, traits, weights, x, priors, not is_held.all()))
 
     def _layout(self, parameters: Parameters, is_held: Bools) -> Layout:
         n_items, owned = len(is_held), self.overall.measurement.owned
         fixed = {name: np.array(True) for name in item_parameters(self.overall)}
         fixed |= {name: is_held.reshape(-1, *[1] * (parameters[name].ndim - 1)) for name in owned}
+        fixed |= {
+            part.prefix + ITEM_MEANS: np.array(is_held.all()) for part in self.overall.measurement.parts
+        }
         groups = np.arange(len(parameters[MEANS]))
         fixed |= {MEANS: (groups == self.reference)[:, None] & self._held[0], LOG_SDS: self._held[1]}
         return Layout(parameters, dict.fromkeys(owned, np.arange(n_items)) | {MEANS: n_items + groups}, fixed)

@@ -11,7 +11,7 @@ from nedelsky.data import Responses
 from nedelsky.engine.circuit import Circuit
 from nedelsky.engine.grid import Axis, Grid
 from nedelsky.engine.layout import Layout
-from nedelsky.engine.likelihood import WholeTable
+from nedelsky.engine.likelihood import Evaluation, WholeTable
 from nedelsky.engine.patterns import aligned
 from nedelsky.engine.propagation import Integrals, Normals, integrate
 from nedelsky.engine.unpacked import RowLists
@@ -104,8 +104,8 @@ class TopicSheets:
 
         return self._pass(work, 0 if weights is None else len(prob))
 
-    def overall_residuals(self, table: WholeTable, weights: Floats) -> Floats:
-        """The table's counts if every topic were the overall ability, less those that it would expect."""
+    def overall_gradient(self, x: Floats, weights: Floats) -> Floats:
+        """The log-likelihood's gradient in the items, if every topic were the overall ability."""
         passes = Passes(self.overall.marginal(self.data), group_numbers(self.data, self.overall.group_names))
         posteriors = np.concatenate(list(passes.posteriors(Grid(self.axis), lambda *run: run[2])))
 
@@ -113,11 +113,8 @@ class TopicSheets:
             for rows in self.by_topic:
                 rows.add_counts(who, weights[who], posteriors[who], counts)
 
-        residuals, families = self._pass(work, len(table.prob))[1], self.overall.measurement.families
-        for family, part, counts in zip(families, table.parts, table.split((residuals,)), strict=True):
-            categories = slice(family.n_categories)
-            counts[:, categories] -= counts.sum(1, keepdims=True) * part.prob[:, categories]
-        return residuals
+        table = self.table(x)
+        return Evaluation(table, 0.0, (self._pass(work, len(table.prob))[1],)).gradient
 
     def _pass[Result](
         self, work: Callable[[slice, Floats], Result], n_rows: int
