@@ -25,6 +25,7 @@ lazy from nedelsky.analysis.dif import Dif, dif
 lazy from nedelsky.analysis.populations.plausible import PlausibleValues, plausible_values
 lazy from nedelsky.analysis.populations.pooling import Pooled, pool
 lazy from nedelsky.analysis.populations.regression import Regression, regress
+lazy from nedelsky.analysis.populations.results import SurveyResults, survey_results
 lazy from nedelsky.analysis.populations.rules import groups_by_rule
 lazy from nedelsky.analysis.precision.expected import ExpectedScores, expected_scores
 lazy from nedelsky.analysis.precision.information import Information, information
@@ -77,6 +78,7 @@ __all__ = [
     "Simulation",
     "SlopeTests",
     "Standard",
+    "SurveyResults",
     "analyze",
     "blank_diagnostics",
     "blank_fit",
@@ -110,4 +112,5 @@ __all__ = [
     "simulate",
     "slope_tests",
     "standard",
+    "survey_results",
 ]

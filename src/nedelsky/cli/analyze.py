@@ -32,6 +32,7 @@ ON_SCREEN = {
     "reliability": "Reliability",
     "fit_summary": "Tests of fit",
 }
+MEANS_ON_SCREEN = {"survey_estimates": "Means", "survey_differences": "Differences of means"}
 
 
 class Format(StrEnum):
@@ -80,6 +81,12 @@ class Extras:
     plausible_values: Annotated[
         int, _output("This many plausible values for each person.", metavar="N", min=0)
     ] = 0
+    by: Annotated[
+        list[str] | None, _output("Compare this column's categories. Repeat for more.", metavar="COLUMN")
+    ] = None
+    levels: Annotated[
+        str | None, _output("Where proficiency levels begin, such as 400,475,550,625.", metavar="SCORES")
+    ] = None
     seed: Annotated[int, _output("The same seed gives the same plausible values.", metavar="S", min=0)] = 0
 
 
@@ -134,5 +141,9 @@ def analyze(
     for name, table in analysis.tables.items():
         if name in ON_SCREEN:
             summary.show_estimates(ON_SCREEN[name], table)
+        elif name in MEANS_ON_SCREEN:
+            summary.show_estimates(
+                MEANS_ON_SCREEN[name], table.filter(statistic="mean").drop("statistic", "df")
+            )
     summary.show_notes(analysis.notes)
     summary.show_written(out, written)

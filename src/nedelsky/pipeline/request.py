@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from nedelsky.analysis.populations.statistics import Statistics
 from nedelsky.classical.points import MarkScheme
 from nedelsky.data.reading.key_forms import KeySource
 from nedelsky.data.reading.options import ReadingOptions, TableSource, check_names
@@ -16,6 +17,9 @@ from nedelsky.fitting.settings import Settings
 from nedelsky.missing.joint import Joint
 
 FORMATS = ("csv", "parquet", "xlsx")
+# The plausible values that `by` and `levels` use, unless another number is given.
+USUAL_DRAWS = 10
+_ROLES = ("cluster", "booklet", "group")
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,10 @@ class Request:
         fit_tests: Add the tests of fit for items, options, pairs of items and people.
         information: Add information, reliability, expected scores and the number-correct table.
         option_weights: With `information`, a file or frame of `item,option,weight`: what options are worth.
-        plausible_values: The number of plausible values to add for each person.
+        plausible_values: The number of plausible values to add for each person. Two or more also add the
+            tables of `survey_results`.
+        by: The columns whose categories those tables compare. They are read as covariates.
+        levels: The scores at which proficiency levels begin, for those tables.
         seed: The same seed gives the same plausible values.
         report: Whether to make the HTML page.
         report_persons: Whether that page lists each person's results.
@@ -68,6 +75,8 @@ class Request:
     information: bool = False
     option_weights: TableSource | None = None
     plausible_values: int = 0
+    by: str | Sequence[str] | None = None
+    levels: str | Sequence[float] | None = None
     seed: int = 0
     report: bool = True
     report_persons: bool = False
@@ -88,11 +97,32 @@ class Request:
             )
         if self.option_weights is not None and not self.information:
             raise InputError("`option_weights` sets the expected scores that `information` writes. Add that.")
-        needs_sheets = (self.all_rules, self.blanks, self.eliminations, self.fit_tests, self.plausible_values)
+        Statistics.of((), self.levels or ())
+        if self.plausible_values == 1 and (self.by or self.levels):
+            raise InputError("`by` and `levels` need two or more `plausible_values` for their errors.")
+        needs_sheets = (self.all_rules, self.blanks, self.eliminations, self.fit_tests, self.n_draws)
         if self.scheduler is not None and any(needs_sheets):
             raise InputError(
                 "Of the further results, only `information` is written with `scheduler`. Leave out the rest."
             )
+
+    @property
+    def n_draws(self) -> int:
+        """The number of plausible values that are called for."""
+        return self.plausible_values or USUAL_DRAWS * bool(self.by or self.levels)
+
+    @property
+    def compared(self) -> list[str]:
+        """`by`, with the group's, the booklet's and the cluster's column under its name in `data.persons`."""
+        roles = {str(self.reading.get(role)).casefold(): role for role in _ROLES}
+        return [roles.get(name.casefold(), name) for name in _names(self.by)]
+
+    @property
+    def all_reading(self) -> ReadingOptions:
+        """`reading`, with the other columns of `by` as its first covariates."""
+        added = [name for name in self.compared if not (name in _ROLES and self.reads(name))]
+        covariates = [*added, *_names(self.reading.get("covariates"))]
+        return self.reading | {"covariates": covariates} if added else self.reading
 
     @property
     def has_joint_rule(self) -> bool:
@@ -117,3 +147,7 @@ class Request:
         """
         value = self.reading.get(option)
         return len(value) > 0 if isinstance(value, Sequence) else value is not None
+
+
+def _names(given: str | Sequence[str] | None) -> list[str]:
+    return [given] if isinstance(given, str) else list(given or ())

@@ -127,9 +127,9 @@ def analyze(request: Request, *, reword: Callable[[str], str] = str) -> Analysis
 def _fitted(request: Request) -> Fit:
     """The fit, with its mark scheme and, from a cluster, with a sample of the sheets to review."""
     reader = read if request.scheduler is None else scan
-    data = reader(request.responses, request.key, **request.reading)
-    if isinstance(data, Responses) and request.reads("covariates"):
-        Predictors.of(data)  # Refuses collinear covariates now, rather than after the fit.
+    data = reader(request.responses, request.key, **request.all_reading)
+    if isinstance(data, Responses) and data.covariates is not None:
+        Predictors.of(data)  # Refuses a covariate of too many categories now, rather than after the fit.
     anchor = load(request.anchor) if isinstance(request.anchor, str | os.PathLike) else request.anchor
     scale = None if request.scale is None else mean_and_sd(request.scale)
     if scale and isinstance(anchor, Fit):

@@ -16,8 +16,9 @@ lazy from nedelsky.analysis.blanks.knowledge import knowledge
 lazy from nedelsky.analysis.blanks.patterns import patterned_sheets
 lazy from nedelsky.analysis.checks.battery import check
 lazy from nedelsky.analysis.credit import partial_credit
-lazy from nedelsky.analysis.populations.plausible import plausible_values
+lazy from nedelsky.analysis.populations.plausible import PlausibleValues, plausible_values
 lazy from nedelsky.analysis.populations.regression import Regression, regress
+lazy from nedelsky.analysis.populations.results import survey_results
 lazy from nedelsky.analysis.populations.rules import groups_by_rule
 lazy from nedelsky.analysis.precision.expected import expected_scores
 lazy from nedelsky.analysis.precision.information import information
@@ -41,6 +42,10 @@ class Run:
         self.notes.extend(note for note in regression.notes if note not in self.notes)
         return regression
 
+    @cached_property
+    def values(self) -> PlausibleValues:
+        return plausible_values(self.regression, self.request.n_draws, seed=self.request.seed)
+
 
 class Output(NamedTuple):
     """Tables that are made together.
@@ -62,10 +67,6 @@ def outputs_of(request: Request) -> list[Output]:
 
 def _one(name: str, wanted: Callable[[Request], bool], make: Callable[[Run], pl.DataFrame | None]) -> Output:
     return Output((name,), wanted, lambda run: {name: make(run)})
-
-
-def _plausible_values(run: Run) -> pl.DataFrame:
-    return plausible_values(run.regression, run.request.plausible_values, seed=run.request.seed).table
 
 
 def _tests_of_fit(run: Run) -> dict[str, pl.DataFrame]:
@@ -96,7 +97,14 @@ OUTPUTS = (
     ),
     _one("anchors", lambda request: request.anchor is not None, lambda run: run.fit.anchors),
     _one("regression", lambda request: request.reads("covariates"), lambda run: run.regression.table),
-    _one("plausible_values", lambda request: request.plausible_values > 0, _plausible_values),
+    _one("plausible_values", lambda request: request.n_draws > 0, lambda run: run.values.table),
+    Output(
+        ("survey_estimates", "survey_differences"),
+        lambda request: request.n_draws > 1,
+        lambda run: survey_results(
+            run.values, run.request.compared, levels=run.request.levels or ()
+        ).tables(),
+    ),
     _one("elements", lambda request: request.reads("elements"), lambda run: run.fit.elements),
     Output(
         ("credit_cells", "credit_persons"),

@@ -1,5 +1,6 @@
 """The latent regression recovers the truth, with errors that match its scatter."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -101,21 +102,30 @@ def test_a_strong_covariate_gets_a_finer_grid(calibrated):
 @pytest.mark.parametrize(
     ("column", "message"),
     [
-        (2 * pl.col("wealth") - pl.col("noise"), "other follows exactly from wealth, noise, so"),
+        (2 * pl.col("wealth") - pl.col("noise"), "other follows exactly from wealth, noise[.]"),
         (
             pl.int_range(pl.len()) // 600 + pl.col("wealth"),
-            "other follows exactly from wealth, the group, so",
+            "other follows exactly from wealth, the group[.]",
         ),
-        ((pl.int_range(pl.len()) // 600).cast(str), "other=1 follows exactly from the group, so"),
-        (pl.lit("same"), "other is the same for everyone"),
-        (pl.int_range(pl.len()).cast(str), "other has 1,200 categories"),
+        ((pl.int_range(pl.len()) // 600).cast(str), "other=1 follows exactly from the group[.]"),
+        (pl.lit("same"), "leaves out other: the same"),
     ],
 )
-def test_useless_covariates_are_named(calibrated, column, message):
+def test_useless_covariates_are_named_and_change_nothing(calibrated, column, message):
     data = schools(0)
-    covariates = data.covariates.with_columns(noise=np.cos(np.arange(1200))).with_columns(other=column)
-    with pytest.raises(nd.InputError, match=message):
-        nd.regress(calibrated, replace(data, covariates=covariates))
+    useful = data.covariates.with_columns(noise=np.cos(np.arange(1200)))
+    without, found = (
+        nd.regress(calibrated, replace(data, covariates=each), se=False)
+        for each in (useful, useful.with_columns(other=column))
+    )
+    assert re.search(message, found.notes[0])
+    assert rows(found) == pytest.approx(rows(without))
+
+
+def test_a_covariate_of_too_many_categories_is_refused(calibrated):
+    data = schools(0)
+    with pytest.raises(nd.InputError, match="id has 1,200 categories"):
+        nd.regress(calibrated, replace(data, covariates=data.persons.select("id")))
 
 
 def test_missing_covariates_get_a_term_and_leave_the_slopes_alone(calibrated):

@@ -1,10 +1,12 @@
-"""The means and SDs of one plausible value at each level of a column, with their sampling variances."""
+"""The statistics of plausible values at each level of a column, with their errors."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from nedelsky.analysis.populations.pooling import Pooled, pool
+from nedelsky.analysis.populations.statistics import Statistics
 from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.fitting.survey import Survey
 from nedelsky.inference.sampling import ratio
@@ -12,7 +14,7 @@ from nedelsky.inference.sampling import ratio
 
 @dataclass(frozen=True, eq=False)
 class Moments:
-    """Results have a row for the means and one for the SDs, and a column for each level.
+    """Results have a row for each of the `statistics`, and a column for each level.
 
     Attributes:
         levels, counted: Each person's level, and whether they count at all.
@@ -23,18 +25,30 @@ class Moments:
     levels: Ints
     counted: Bools
     reference: int | None
+    statistics: Statistics
+
+    def pooled(self, values: Floats) -> Pooled:
+        """From persons by draws."""
+        pooled = pool(*(np.array(each) for each in zip(*map(self.of, values.T), strict=True)))
+        # Satterthwaite's sum of the two parts (Johnson and Rust, 1992). Barnard and Rubin's form would take
+        # the errors of measurement to be as few as the clusters.
+        freedom = 1 / (1 / pooled.df + (1 - pooled.missing_share) ** 2 / self.freedom)
+        return pooled._replace(df=np.minimum(freedom, self.freedom))
 
     def of(self, values: Floats) -> tuple[Floats, Floats]:
-        """The figures, and their variances."""
-        values, replicates = np.where(self.counted, values, 0.0), self.survey.replicates
-        moments = self._moments(values, self.survey.weights)
-        figures = self._contrasted(moments)
-        if replicates:
-            others = (self._contrasted(self._moments(values, weights)) for weights in replicates)
-            return figures, np.square(replicates.departures(figures, others)).sum(0)
-        mean, sd = moments[:, self.levels]
-        influences = values - mean, ratio((values - mean) ** 2 - sd**2, 2 * sd)
-        return figures, np.array([self._variances(influence) for influence in influences])
+        """The figures of one plausible value, and their sampling variances."""
+        found = [self.statistics.linearised(values[who], self.survey.weights[who]) for who in self._members]
+        own = np.column_stack([figures for figures, _ in found])
+        figures = self._contrasted(own)
+        if replicates := self.survey.replicates:
+            moves = [shares @ each for shares, (_, each) in zip(self._replicated, found, strict=True)]
+            others = own + (moved := np.stack(moves, axis=-1))
+            # With this, only the percentiles are taken to first order.
+            others[:, 1] = np.sqrt((own[1] ** 2 + 2 * own[1] * moved[:, 1] - moved[:, 0] ** 2).clip(0))
+            return figures, np.square(replicates.departures(figures, self._contrasted(others))).sum(0)
+        influences = np.zeros((len(values), len(own)))
+        influences[np.concatenate(self._members)] = np.vstack([each for _, each in found])
+        return figures, np.array([self._variances(influence) for influence in influences.T])
 
     @cached_property
     def freedom(self) -> Floats:
@@ -54,15 +68,19 @@ class Moments:
         )
         return np.asarray(np.minimum(apart, max(len(np.unique(self.survey.units)) - 1, 1)))
 
-    def _contrasted(self, moments: Floats) -> Floats:
-        return moments if self.reference is None else moments - moments[:, self.reference, None]
+    def _contrasted(self, figures: Floats) -> Floats:
+        return figures if self.reference is None else figures - figures[..., self.reference, None]
 
-    def _moments(self, values: Floats, weights: Floats) -> Floats:
-        levels, weights = self.levels, weights * self.counted
-        sizes = np.bincount(levels, weights)
-        mean = ratio(np.bincount(levels, weights * values), sizes)
-        variance = ratio(np.bincount(levels, weights * (values - mean[levels]) ** 2), sizes)
-        return np.array([mean, np.sqrt(variance)])
+    @cached_property
+    def _members(self) -> list[Ints]:
+        everyone = np.split(np.argsort(self.levels, kind="stable"), np.bincount(self.levels).cumsum()[:-1])
+        return [who[self.counted[who]] for who in everyone]
+
+    @cached_property
+    def _replicated(self) -> list[Floats]:
+        """For each level, replicates by its `_members`: their shares of its weight."""
+        weights = np.array(list(self.survey.replicates or ()))
+        return [ratio(weights[:, who], weights[:, who].sum(1, keepdims=True)) for who in self._members]
 
     @cached_property
     def _cells(self) -> tuple[Ints, Ints, Ints, Floats]:

@@ -1,23 +1,26 @@
 """Plausible values: draws of each person's ability, for describing populations and never individuals."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
 from nedelsky.analysis.populations.moments import Moments
-from nedelsky.analysis.populations.pooling import pool
-from nedelsky.analysis.populations.regression import Regression, regress
-from nedelsky.arrays import Floats, Ints
+from nedelsky.analysis.populations.regression import Regression, regress, regress_topics, trait_of
+from nedelsky.analysis.populations.statistics import Statistics
+from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.errors import InputError, choose
 from nedelsky.fitting.groups import effective_sizes, sorted_labels
-from nedelsky.fitting.result import Fit, model_of
+from nedelsky.fitting.result import Fit, model_of, reporting_scale
 from nedelsky.fitting.survey import FEW, Survey
+from nedelsky.fitting.topics.model import topic_names
 from nedelsky.inference.regression.clusters import clusters_of
 from nedelsky.inference.regression.conditioning import Conditioning
-from nedelsky.inference.regression.draws import draw
+from nedelsky.inference.regression.draws import conditioned, draw
+from nedelsky.inference.regression.estimands import TRAITS
 from nedelsky.inference.regression.fingerprints import random_stream
 from nedelsky.inference.regression.predictors import MOST_CATEGORIES, dummies
 from nedelsky.threads import serial_blas
@@ -31,80 +34,125 @@ class PlausibleValues:
         values: Persons by draws, on the scale of the scores. NaN for a group that is not on that scale.
         regression: What they are conditioned on, besides any clusters. Its notes apply to them.
         seed: The seed from which they were drawn.
+        topics: For each topic, persons by draws. The topics of one draw are drawn together.
         table: The same values, beside the people's columns.
     """
 
     values: Floats
     regression: Regression
     seed: int = 0
+    topics: Mapping[str, Floats] = field(default_factory=dict)
+
+    @property
+    def traits(self) -> dict[str, Floats]:
+        """The overall values and the topics', under their names in a column `trait`."""
+        return {TRAITS[0]: self.values} | {trait_of(name): each for name, each in self.topics.items()}
 
     @property
     def table(self) -> pl.DataFrame:
-        """The columns of `data.persons`, then `pv1`, `pv2` and so on."""
-        names = (f"pv{number + 1}" for number in range(self.values.shape[1]))
-        draws = (pl.Series(*each, nan_to_null=True) for each in zip(names, self.values.T, strict=True))
-        return self.regression.data.persons.with_columns(draws)
+        """`data.persons` and the covariates, then the runs that begin `pv1`, `pv1_<topic>`, `replicate1`."""
+        data = self.regression.data
+        arrays = {("pv", ""): self.values} | {("pv", f"_{name}"): each for name, each in self.topics.items()}
+        arrays |= {} if data.replicates is None else {("replicate", ""): data.replicates}
+        numbers = pl.DataFrame(
+            pl.Series(f"{stem}{number}{suffix}", column, nan_to_null=True)
+            for (stem, suffix), array in arrays.items()
+            for number, column in enumerate(array.T, start=1)
+        )
+        taken = {*data.persons.columns, *numbers.columns}
+        covariates = () if data.covariates is None else data.covariates
+        renamed = (
+            each.alias(f"{each.name}_covariate") if each.name in taken else each for each in covariates
+        )
+        return data.persons.with_columns(*renamed, *numbers)
 
-    def means(self, by: str | ArrayLike | None = None) -> pl.DataFrame:
+    def means(self, by: str | ArrayLike | None = None, *, topic: str | None = None) -> pl.DataFrame:
         """Pooled means and SDs, with errors that follow the data's weights, clusters and replicates.
 
         Args:
             by: A column of `data.persons` or a covariate, or one value a person. If the values were not
                 conditioned on it they would understate its differences, so new ones are drawn that are.
+            topic: The topic to describe. The default is the overall ability.
 
         Returns:
             A row for each level of `by`: `n`, and `mean` and `sd`, each with `_se` and `_df`. They are null
             for a level that has people who are not on the scale.
         """
-        return self._pooled(by, against_reference=False)
+        return self._pooled(by, topic, against_reference=False)
 
-    def differences(self, by: str | ArrayLike) -> pl.DataFrame:
+    def differences(self, by: str | ArrayLike, *, topic: str | None = None) -> pl.DataFrame:
         """Each level's mean and SD less the first level's, or for the groups less the reference group's.
 
         The errors allow for the clusters and replicates that two levels share, as those of `means` cannot.
 
         Args:
-            by: As for `means`.
+            by, topic: As for `means`.
 
         Returns:
             The columns of `means`, with a row for each of the other levels.
         """
-        return self._pooled(by, against_reference=True)
+        return self._pooled(by, topic, against_reference=True)
 
     @serial_blas()
-    def _pooled(self, by: str | ArrayLike | None, *, against_reference: bool) -> pl.DataFrame:
-        regression, data, linkage = self.regression, self.regression.data, self.regression.linkage
-        column = _column(data, by)
+    def _pooled(
+        self, by: str | ArrayLike | None, topic: str | None, *, against_reference: bool
+    ) -> pl.DataFrame:
+        if topic is not None and not self.topics:
+            raise InputError("The fit has no topics. Give its key a column topic, with 2 to 12 of them.")
+        topic = None if topic is None else choose("topic", topic, self.topics)
+        breakdown = Breakdown.of(self if topic else replace(self, topics={}), by)
+        reference, drawn = breakdown.reference if against_reference else None, breakdown.values
+        pooled = breakdown.moments(Statistics(), reference).pooled(
+            drawn.topics[topic] if topic else drawn.values
+        )
+        columns = {
+            f"{name}{suffix}": figure[row]
+            for row, name in enumerate(Statistics().names)
+            for suffix, figure in (("", pooled.estimate), ("_se", pooled.se), ("_df", pooled.df))
+        }
+        table, labels = pl.DataFrame({"n": breakdown.sizes, **columns}, nan_to_null=True), breakdown.labels
+        if by is not None:
+            table.insert_column(0, labels.alias("by") if labels.name in table.columns else labels)
+        return table.filter(np.arange(len(table)) != reference)
+
+
+@dataclass(frozen=True, eq=False)
+class Breakdown:
+    """The people by the `labels` of a column: each one's level, and `values` that are conditioned on it."""
+
+    labels: pl.Series
+    levels: Ints
+    values: PlausibleValues
+    survey: Survey
+
+    @classmethod
+    def of(cls, values: PlausibleValues, by: str | ArrayLike | None) -> Breakdown:
+        regression = values.regression
+        column = _column(regression.data, by)
         labels = sorted_labels(column)
         levels = column.replace_strict(labels, range(len(labels)), return_dtype=pl.Int64).to_numpy()
-        if linkage.separates(levels):
+        if regression.linkage.separates(levels):
             raise InputError(
                 f"People who differ in {column.name} have no items in common, so abler people cannot be told "
                 "from easier items. To compare them, give them some of the same items."
             )
-        values = self.values
         if model := _also_conditioned(regression, column, levels):
-            values = _draw(regression, model, values.shape[1], self.seed)
+            values = _draw(
+                regression, model, values.values.shape[1], values.seed, by_topic=bool(values.topics)
+            )
+        return cls(labels, levels, values, Survey.of(regression.data, replication=regression.replication))
 
-        survey = Survey.of(data, replication=regression.replication)
-        reference = (linkage.reference if column.name == "group" else 0) if against_reference else None
-        moments = Moments(survey, levels, ~linkage.silent[survey.groups], reference)
-        estimates, variances = (np.array(each) for each in zip(*map(moments.of, values.T), strict=True))
-        pooled = pool(estimates, variances)
-        # Satterthwaite's sum of the two parts (Johnson and Rust, 1992). Barnard and Rubin's form would take
-        # the errors of measurement to be as few as the clusters.
-        freedom = 1 / (1 / pooled.df + (1 - pooled.missing_share) ** 2 / moments.freedom)
-        pooled = pooled._replace(df=np.minimum(freedom, moments.freedom))
-        columns = {
-            f"{name}{suffix}": figure[row]
-            for row, name in enumerate(("mean", "sd"))
-            for suffix, figure in (("", pooled.estimate), ("_se", pooled.se), ("_df", pooled.df))
-        }
-        sizes = np.bincount(levels, survey.enrolled).astype(int)
-        table = pl.DataFrame({"n": sizes, **columns}, nan_to_null=True)
-        if by is not None:
-            table.insert_column(0, labels.alias("by" if column.name in table.columns else column.name))
-        return table.filter(np.arange(len(table)) != reference)
+    @property
+    def reference(self) -> int:
+        return self.values.regression.linkage.reference if self.labels.name == "group" else 0
+
+    @property
+    def sizes(self) -> Ints:
+        return np.bincount(self.levels, self.survey.enrolled).astype(int)
+
+    def moments(self, statistics: Statistics, reference: int | None) -> Moments:
+        counted = ~self.values.regression.linkage.silent[self.survey.groups]
+        return Moments(self.survey, self.levels, counted, reference, statistics)
 
 
 @serial_blas()
@@ -129,19 +177,37 @@ def plausible_values(source: Fit | Regression, n: int = 10, *, seed: int = 0) ->
     if n < 1 or seed < 0:
         raise InputError("Plausible values need a number of draws of 1 or more, and a seed of 0 or more.")
     regression = source if isinstance(source, Regression) else regress(source, se=False)
-    return PlausibleValues(_draw(regression, regression.point.model, n, seed), regression, seed)
+    return _draw(regression, regression.point.model, n, seed, by_topic=True)
 
 
-def _draw(regression: Regression, model: Conditioning, n: int, seed: int) -> Floats:
-    """Persons by draws, on the reported scale. `model` is the regression's, or conditions on more."""
-    fit, data, point = regression.fit, regression.data, regression.point
-    is_on_scale, rng = ~regression.linkage.unknown[point.model.groups], random_stream(fit, data, seed)
-    return model_of(fit).scale * draw(point, model, clusters_of(data), is_on_scale, n, rng)
+def _draw(
+    regression: Regression, model: Conditioning, n: int, seed: int, *, by_topic: bool
+) -> PlausibleValues:
+    """`model` is the regression's, or conditions on more."""
+    fit, data, groups = regression.fit, regression.data, regression.point.model.groups
+    is_on_scale, rng = ~regression.linkage.unknown[groups], random_stream(fit, data, seed)
+    clusters, scale = clusters_of(data), reporting_scale(fit)
+
+    def reported(values: Floats, is_known: Bools) -> Floats:
+        return np.where(is_known[:, None], scale.origin + scale.unit * model_of(fit).scale * values, np.nan)
+
+    point = conditioned(regression.point, model, clusters, is_on_scale)
+    values = PlausibleValues(reported(draw(point, clusters, n, rng), is_on_scale), regression, seed)
+    topics = regression.topics if by_topic else None
+    if topics and point is not regression.point:
+        topics = regress_topics(fit, data, point)
+    if not topics:
+        return values
+    drawn = topics.draw(Survey.of(data, se=False), clusters, n, rng)
+    by_name = map(reported, drawn, is_on_scale & ~topics.unseen(groups)[groups].T, strict=True)
+    return replace(values, topics=dict(zip(topic_names(model_of(fit).test), by_name, strict=True)))
 
 
 def _column(data: Responses, by: str | ArrayLike | None) -> pl.Series:
     if isinstance(by, str):
         known = {c.name: c for frame in (data.persons, data.covariates) if frame is not None for c in frame}
+        spelt = {name.casefold(): name for name in known}
+        by = by if by in known else spelt.get(by.casefold(), by)
         return known[choose("column", by, known)]
     values = np.zeros(data.n_persons) if by is None else np.asarray(by)
     column = pl.Series("by", values.tolist() if values.ndim == 1 else [], strict=False)
@@ -154,7 +220,7 @@ def _also_conditioned(regression: Regression, column: pl.Series, levels: Ints) -
     """The regression's model with the levels of this column in it. None if they are there already."""
     model, data, weights = regression.point.model, regression.data, regression.point.weights
     given = [data.persons[name] for name in ("group", "cluster") if name in data.persons]
-    covariates = [] if data.covariates is None else data.covariates.get_columns()
+    covariates = [] if data.covariates is None else list(data.covariates.drop(model.predictors.reduced))
     is_fine = levels.max() >= MOST_CATEGORIES
     # A slope gives each level its own mean only if there are two. Clusters' effects give them shrunken ones.
     if not is_fine:

@@ -8,13 +8,15 @@ import polars as pl
 
 from nedelsky.arrays import Floats
 from nedelsky.data import Responses
-from nedelsky.fitting.result import Fit, internals, model_of, sheets_of
+from nedelsky.fitting.result import Fit, internals, model_of, reporting_scale, sheets_of
 from nedelsky.fitting.survey import Survey
+from nedelsky.fitting.topics.model import topic_names
 from nedelsky.inference.regression.estimands import AVERAGED, TRAITS, Estimands
 from nedelsky.inference.regression.estimation import Point, Problem, solve
 from nedelsky.inference.regression.fingerprints import fitted_sheets, places_in
 from nedelsky.inference.regression.linkage import Linkage
 from nedelsky.inference.regression.standard_errors import effective_draws, standard_errors
+from nedelsky.inference.regression.topics import TopicRegression
 from nedelsky.text import listed
 from nedelsky.threads import serial_blas
 
@@ -30,12 +32,13 @@ class Regression:
     Attributes:
         table: `trait`, `term`, `estimate` and `estimate_se`. The terms are the intercept, each group against
             the reference, each category against the first, each number, and then `residual_sd` and
-            `r_squared`. What the design cannot identify is null.
+            `r_squared`. The traits are ability, any propensity and any topics. What the design cannot
+            identify is null.
         converged: Whether the estimates are a stationary point.
         se: The form of the standard errors.
         notes: Which form that is, why any figure is null, and any doubts.
         fit, data, replication: The fit, the sheets and the scheme of replicate weights that were used.
-        point, linkage: The estimates and who is on the scale, which `plausible_values` draws from.
+        point, topics, linkage: The estimates and who is on the scale, which `plausible_values` draws from.
     """
 
     table: pl.DataFrame
@@ -47,6 +50,7 @@ class Regression:
     replication: str | None
     point: Point
     linkage: Linkage
+    topics: TopicRegression | None
 
     def __repr__(self) -> str:
         return f"Regression(converged={self.converged}, se={self.se!r})\n{self.table}"
@@ -85,9 +89,29 @@ def regress(
     draws = effective_draws(estimands) if survey.is_robust else np.full(len(estimands.confounded), np.inf)
     # The survey itself says which groups have few draws.
     draws[1 : len(estimands.groups)] = np.inf
-    table = _table(estimands, standard_errors(fit, fitted, estimands) if survey.se_method else None, draws)
+    table = _overall_table(fit, estimands, standard_errors(fit, fitted, estimands) if se else None, draws)
     notes = tuple(_notes(estimands, draws))
-    return Regression(table, point.converged, survey.se_method, notes, fit, data, replication, point, linkage)
+    if topics := regress_topics(fit, data, point):
+        estimates, errors = topics.figures(estimands)
+        for name, *figures in zip(topic_names(model_of(fit).test), estimates, errors, strict=True):
+            table = table.vstack(_table(trait_of(name), estimands, *_reported(fit, *figures), draws))
+        if not topics.converged:
+            notes += ("The regression of the topics did not converge, so treat their results with caution.",)
+    converged = point.converged and (topics is None or topics.converged)
+    return Regression(
+        table, converged, survey.se_method, notes, fit, data, replication, point, linkage, topics
+    )
+
+
+def regress_topics(fit: Fit, data: Responses, overall: Point) -> TopicRegression | None:
+    """With the model of the `overall` regression. None if the fit has no topics."""
+    topics = internals(fit).topics
+    return TopicRegression.of(model_of(fit), topics.model, data, overall) if topics else None
+
+
+def trait_of(topic: str) -> str:
+    """A topic's name in the column `trait`."""
+    return f"{topic} (topic)" if topic in TRAITS else topic
 
 
 def _is_among(data: Responses, fitted: Responses | None) -> bool:
@@ -98,20 +122,34 @@ def _is_among(data: Responses, fitted: Responses | None) -> bool:
     return groups.equals(others) and np.array_equal(places_in(data, fitted), np.arange(data.n_persons))
 
 
-def _table(estimands: Estimands, errors: Floats | None, draws: Floats) -> pl.DataFrame:
+def _overall_table(fit: Fit, estimands: Estimands, errors: Floats | None, draws: Floats) -> pl.DataFrame:
     point, survey = estimands.point, estimands.survey
     estimates = estimands.values(point.x, survey.weights).reshape(point.model.n_traits, -1)
     errors = np.full_like(estimates, np.nan) if errors is None else errors.reshape(estimates.shape)
-    is_lone = survey.lone[estimands.groups]
-    errors[:, np.flatnonzero(is_lone | is_lone[0])] = np.nan
-    errors[:, np.flatnonzero(draws < ONE_DRAW)] = np.nan
-    estimates[:, estimands.unidentified] = errors[:, estimands.unidentified] = np.nan
+    estimates[0], errors[0] = _reported(fit, estimates[0], errors[0])
     tables = []
     for trait, is_varying in enumerate(point.model.varying):
-        columns = {"term": estimands.terms, "estimate": estimates[trait], "estimate_se": errors[trait]}
-        table = pl.DataFrame({"trait": TRAITS[trait], **columns}, nan_to_null=True)
+        table = _table(TRAITS[trait], estimands, estimates[trait], errors[trait], draws)
         tables.append(table if is_varying else table.head(-len(AVERAGED)))
     return pl.concat(tables)
+
+
+def _reported(fit: Fit, estimates: Floats, errors: Floats) -> tuple[Floats, Floats]:
+    """On the reporting scale. The first figure is the intercept, and the last is R^2."""
+    scale = reporting_scale(fit)
+    units = np.r_[np.full(len(estimates) - 1, scale.unit), 1.0]
+    return units * estimates + scale.origin * (np.arange(len(units)) == 0), units * errors
+
+
+def _table(
+    trait: str, estimands: Estimands, estimates: Floats, errors: Floats, draws: Floats
+) -> pl.DataFrame:
+    is_lone = estimands.survey.lone[estimands.groups]
+    errors[np.flatnonzero(is_lone | is_lone[0])] = np.nan
+    errors[np.flatnonzero(draws < ONE_DRAW)] = np.nan
+    estimates[estimands.unidentified] = errors[estimands.unidentified] = np.nan
+    columns = {"trait": trait, "term": estimands.terms, "estimate": estimates, "estimate_se": errors}
+    return pl.DataFrame(columns, nan_to_null=True)
 
 
 def _notes(estimands: Estimands, draws: Floats) -> Iterator[str]:
@@ -120,6 +158,7 @@ def _notes(estimands: Estimands, draws: Floats) -> Iterator[str]:
             "The regression did not converge, so treat it and any plausible values with caution. "
             "A covariate that comes from the same answers, such as the total score, can cause this."
         )
+    yield from estimands.point.model.predictors.notes
     yield from estimands.linkage.notes(estimands.survey.labels)
     covariates, first = estimands.point.model.predictors.names, len(estimands.groups)
     confounded = estimands.confounded[first:]

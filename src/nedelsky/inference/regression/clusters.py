@@ -55,7 +55,7 @@ def composition(model: Conditioning, clusters: Ints, weights: Floats) -> Floats:
 
     Without these, a cluster's effect would take up a part of the terms' own.
     """
-    values = model.predictors.values
+    values = model.predictors.without_components
     if len(model.means) <= MOST_MIXED_GROUPS:
         values = np.hstack([values, dummies(model.groups)])
     means = means_by(clusters, values, weights)[clusters]

@@ -13,11 +13,16 @@ HIGHEST_LEVERAGE = 0.9
 
 
 def leverages(model: Conditioning, units: Ints, weights: Floats) -> Floats:
-    """For each unit, the share of its mean that the regression absorbs, through its groups and covariates.
+    """Dividing a unit's gradient by `sqrt(1 - leverage)` restores the share that was absorbed.
 
-    Dividing its gradient by `sqrt(1 - leverage)` restores that share (Bell and McCaffrey, 2002). A unit that
-    is absorbed whole has nothing to restore, and gets 0.
+    See Bell and McCaffrey (2002). A unit that is absorbed whole has nothing to restore, and gets 0.
     """
+    shares = absorbed_shares(model, units, weights)
+    return np.where(shares > 1 - 1e-6, 0.0, shares.clip(0, HIGHEST_LEVERAGE))
+
+
+def absorbed_shares(model: Conditioning, units: Ints, weights: Floats) -> Floats:
+    """For each unit, the share of its mean that the regression absorbs, through its groups and covariates."""
     groups, values, sizes = model.groups, model.predictors.values, np.bincount(units, weights)
     cells = np.unique(units * len(model.means) + groups, return_inverse=True)[1]
     shares = np.bincount(cells, weights)[cells] / np.bincount(groups, weights)[groups]
@@ -25,7 +30,7 @@ def leverages(model: Conditioning, units: Ints, weights: Floats) -> Floats:
     means = means_by(units, within, weights)
     inverse = np.linalg.pinv(within.T * weights @ within, 1e-9, hermitian=True)
     found = means_by(units, shares[:, None], weights)[:, 0] + sizes * (means @ inverse * means).sum(1)
-    return np.where(found > 1 - 1e-6, 0.0, found.clip(0, HIGHEST_LEVERAGE))
+    return np.asarray(found)
 
 
 def design_variance(survey: Survey, units: Ints, weights: Floats, totals: Totals) -> Floats:

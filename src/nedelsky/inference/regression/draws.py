@@ -15,38 +15,22 @@ from nedelsky.inference.regression.estimation import Point, solve
 from nedelsky.lanes import WIDTH, kernel, load, splat, store, total
 
 
-def draw(
-    point: Point,
-    model: Conditioning,
-    clusters: Ints | None,
-    is_on_scale: Bools,
-    n: int,
-    rng: np.random.Generator,
-) -> Floats:
-    """Persons by `n` draws of ability, on the grid's scale.
-
-    Args:
-        point: The fitted regression.
-        model: That regression's model, or one that conditions on more.
-        clusters: Each person's cluster, if there are any.
-        is_on_scale: Whether each person is linked to the scale. The others get NaN.
-        n: The number of draws.
-        rng: The source of all their randomness.
-    """
+def conditioned(point: Point, model: Conditioning, clusters: Ints | None, is_on_scale: Bools) -> Point:
+    """The regression to draw from. `model` is that of `point`, or one that conditions on more."""
     weights = point.weights
     if clusters is not None and (terms := composition(model, clusters, weights)).size:
         model = replace(model, predictors=model.predictors.controlling(terms, weights).among(is_on_scale))
-    if model is not point.model:
-        point = solve(replace(point.problem, model=model))
+    return point if model is point.model else solve(replace(point.problem, model=model))
 
-    grid = point.grid
+
+def draw(point: Point, clusters: Ints | None, n: int, rng: np.random.Generator) -> Floats:
+    """Persons by `n` draws of ability from a `conditioned` regression, on the grid's scale."""
+    model, grid = point.model, point.grid
     drawn = [(model, x) for x in _parameters(point, clusters, n, rng)]
     if clusters is not None:
         effects = ClusterEffects.of(point, clusters)
         drawn, grid = [effects.drawn(model, x, rng) for _, x in drawn], effects.point.grid
-    values = _abilities(point, grid, drawn, rng.random((n, len(weights))))
-    values[~is_on_scale] = np.nan
-    return values
+    return _abilities(point, grid, drawn, rng.random((n, len(point.weights))))
 
 
 def _parameters(point: Point, clusters: Ints | None, n: int, rng: np.random.Generator) -> list[Floats]:
@@ -59,11 +43,11 @@ def _parameters(point: Point, clusters: Ints | None, n: int, rng: np.random.Gene
     inverse = point.newton_system[1].matrix[np.ix_(model.free, model.free)]
     variance = np.linalg.inv(inverse)
     if np.ptp(weights[weights > 0]) > 0:
-        variance = _at_least(variance, _gradient_variance(point, np.arange(len(weights))))
+        variance = at_least(variance, _gradient_variance(point, np.arange(len(weights))))
     if clusters is not None:
         is_mean = ~np.isin(model.free, model.group_positions[:, model.n_traits :])
         means = np.ix_(is_mean, is_mean)
-        variance[means] = _at_least(variance[means], _gradient_variance(point, clusters)[means])
+        variance[means] = at_least(variance[means], _gradient_variance(point, clusters)[means])
     steps = np.zeros((n, len(point.x)))
     steps[:, model.free] = rng.standard_normal((n, len(inverse))) @ np.linalg.cholesky(variance).T @ inverse
     return [model.moved(point.x, step) for step in steps]
@@ -76,7 +60,7 @@ def _gradient_variance(point: Point, units: Ints) -> Floats:
     return sum_squares(units, leveraged, totals, lambda rows: rows.T @ rows)
 
 
-def _at_least(floor: Floats, variance: Floats) -> Floats:
+def at_least(floor: Floats, variance: Floats) -> Floats:
     """In each direction, the larger of two covariance matrices. The first is positive definite."""
     root = np.linalg.cholesky(floor)
     ratios, axes = np.linalg.eigh(np.linalg.solve(root, np.linalg.solve(root, variance).T))

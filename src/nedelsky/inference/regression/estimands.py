@@ -9,7 +9,8 @@ from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.fitting.survey import Survey
 from nedelsky.inference.regression.estimation import Point
 from nedelsky.inference.regression.linkage import Linkage
-from nedelsky.inference.regression.predictors import REDUNDANT, means_by
+from nedelsky.inference.regression.predictors import means_by
+from nedelsky.inference.regression.reduction import REDUNDANT
 
 TRAITS = ("ability", "propensity")
 AVERAGED = ("residual_sd", "r_squared")
