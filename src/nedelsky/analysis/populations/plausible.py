@@ -189,7 +189,7 @@ def _draw(
     clusters, scale = clusters_of(data), reporting_scale(fit)
 
     def reported(values: Floats, is_known: Bools) -> Floats:
-        return np.where(is_known[:, None], scale.origin + scale.unit * model_of(fit).scale * values, np.nan)
+        return np.where(is_known[:, None], scale.location(model_of(fit).scale * values), np.nan)
 
     point = conditioned(regression.point, model, clusters, is_on_scale)
     values = PlausibleValues(reported(draw(point, clusters, n, rng), is_on_scale), regression, seed)

@@ -7,7 +7,7 @@ import polars as pl
 from nedelsky.analysis.checks.refit import has_blanks
 from nedelsky.errors import InputError
 from nedelsky.fitting.fit import refit
-from nedelsky.fitting.result import Fit, internals
+from nedelsky.fitting.result import Fit, internals, reporting_scale, with_scale
 from nedelsky.missing import RULES
 
 COLUMNS = ("group", "n", "mean", "mean_se", "sd", "sd_se")
@@ -42,8 +42,18 @@ def groups_by_rule(fit: Fit, *, se: bool = True) -> pl.DataFrame:
         found = fit
         if rule != fit.missing:
             if rules_differ or other is None:
-                other = refit(data, replace(settings, missing=rule, se=se and settings.se), fit)
+                other = _shown_as(
+                    fit, refit(data, replace(settings, missing=rule, se=se and settings.se), fit)
+                )
             found = other
         assert found.groups is not None
         tables.append(found.groups.select(pl.lit(rule).alias("missing"), *COLUMNS, converged=found.converged))
     return pl.concat(tables)
+
+
+def _shown_as(fit: Fit, other: Fit) -> Fit:
+    """On the scale that a fit of its own would have. Without an anchor, the reference group sets it."""
+    scale = reporting_scale(fit)
+    if scale.sd is None or fit.anchors is not None:
+        return with_scale(other, scale)
+    return other.scaled(scale.origin, scale.sd)
