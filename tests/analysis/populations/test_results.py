@@ -94,7 +94,7 @@ def test_one_command_gives_the_timss_table(shared, tmp_path):
     mean, sd = np.average(theirs, weights=weights), np.cov(theirs, aweights=weights) ** 0.5
     run(
         f"analyze '{folder}/responses.csv' --key '{folder}/key.csv' --blank not-administered --weight TOTWGT "
-        f"--zone JKCZONE --zone-half JKCREP --scored-model rasch --scale {mean:.2f}/{sd:.2f} --by female "
+        f"--zone JKCZONE --zone-half JKCREP --model rasch --scale {mean:.2f}/{sd:.2f} --by female "
         f"--levels 400,475,550,625 --no-report --out '{tmp_path}'"
     )
     table, gaps, drawn = (

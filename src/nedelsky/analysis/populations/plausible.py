@@ -14,6 +14,7 @@ from nedelsky.arrays import Bools, Floats, Ints
 from nedelsky.data import Responses
 from nedelsky.errors import InputError, choose
 from nedelsky.fitting.groups import effective_sizes, sorted_labels
+from nedelsky.fitting.replication import columns_of
 from nedelsky.fitting.result import Fit, model_of, reporting_scale
 from nedelsky.fitting.survey import FEW, Survey
 from nedelsky.fitting.topics.model import topic_names
@@ -53,7 +54,8 @@ class PlausibleValues:
         """`data.persons` and the covariates, then the runs that begin `pv1`, `pv1_<topic>`, `replicate1`."""
         data = self.regression.data
         arrays = {("pv", ""): self.values} | {("pv", f"_{name}"): each for name, each in self.topics.items()}
-        arrays |= {} if data.replicates is None else {("replicate", ""): data.replicates}
+        if (replicates := columns_of(data, self.regression.replication or "")) is not None:
+            arrays["replicate", ""] = replicates
         numbers = pl.DataFrame(
             pl.Series(f"{stem}{number}{suffix}", column, nan_to_null=True)
             for (stem, suffix), array in arrays.items()

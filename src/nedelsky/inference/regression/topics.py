@@ -76,7 +76,7 @@ class TopicRegression:
 
     def unseen(self, groups: Ints) -> Bools:
         """Groups by topics: whether nobody answered."""
-        return means_by(groups, self.answered, self.overall.weights) == 0
+        return np.asarray(means_by(groups, self.answered.astype(float), self.overall.weights) == 0)
 
     def figures(self, estimands: Estimands) -> tuple[Floats, Floats]:
         """Topics by the `terms` of the estimands: the estimates and their standard errors."""
