@@ -112,8 +112,10 @@ def test_one_command_gives_the_timss_table(shared, tmp_path):
     for topic, gap in topics.items():
         in_sds = figures(gaps, trait=topic, by="female")["mean"] / figures(table, trait=topic)["sd"]
         assert in_sds == pytest.approx(gap, abs=0.04)
-    each = [np.corrcoef(drawn.select(f"pv{k}_{name}" for name in topics).to_numpy().T) for k in range(1, 11)]
-    assert np.mean(each, 0)[np.triu_indices(3, 1)] == pytest.approx(0.89, abs=0.03)
+    for one, other, fitted, error in pl.read_csv(tmp_path / "topic_correlations.csv").rows():
+        each = [drawn.select(pl.corr(f"pv{k}_{one}", f"pv{k}_{other}")).item() for k in range(1, 11)]
+        assert np.mean(each) == pytest.approx(fitted, abs=0.01)
+        assert 0.88 - 2 * error < np.mean(each) < 0.90 + 2 * error
 
 
 @pytest.mark.parametrize(

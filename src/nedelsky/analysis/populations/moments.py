@@ -78,9 +78,12 @@ class Moments:
 
     @cached_property
     def _replicated(self) -> list[Floats]:
-        """For each level, replicates by its `_members`: their shares of its weight."""
-        weights = np.array(list(self.survey.replicates or ()))
-        return [ratio(weights[:, who], weights[:, who].sum(1, keepdims=True)) for who in self._members]
+        """For each level, replicates by its `_members`: their shares of its weight. NaN if none can tell."""
+        weights, is_lone = np.array(list(self.survey.replicates or ())), self.survey.lone[self.survey.groups]
+        return [
+            ratio(weights[:, who], weights[:, who].sum(1, keepdims=True) * ~is_lone[who].all())
+            for who in self._members
+        ]
 
     @cached_property
     def _cells(self) -> tuple[Ints, Ints, Ints, Floats]:
