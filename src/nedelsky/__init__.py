@@ -15,6 +15,7 @@ lazy from nedelsky.analysis.blanks.patterns import patterned_sheets
 lazy from nedelsky.analysis.checks.battery import Checks, check
 lazy from nedelsky.analysis.checks.blanks import BlankFit, blank_fit
 lazy from nedelsky.analysis.checks.items import ItemFit, item_fit
+lazy from nedelsky.analysis.checks.mean_squares import MeanSquares, mean_squares
 lazy from nedelsky.analysis.checks.pairs import item_dependence
 lazy from nedelsky.analysis.checks.persons import person_fit
 lazy from nedelsky.analysis.checks.ratios import option_ratios
@@ -31,6 +32,7 @@ lazy from nedelsky.analysis.precision.expected import ExpectedScores, expected_s
 lazy from nedelsky.analysis.precision.information import Information, information
 lazy from nedelsky.analysis.precision.number_correct import number_correct
 lazy from nedelsky.analysis.precision.reliability import reliability
+lazy from nedelsky.analysis.precision.wright_map import wright_map
 lazy from nedelsky.analysis.review import Review, review
 lazy from nedelsky.analysis.standard.setting import Standard, standard
 lazy from nedelsky.classical.findings import Finding
@@ -65,6 +67,7 @@ __all__ = [
     "Knowledge",
     "KnowledgeBounds",
     "MarkScheme",
+    "MeanSquares",
     "PartialCredit",
     "Partitions",
     "PlausibleValues",
@@ -94,6 +97,7 @@ __all__ = [
     "knowledge",
     "knowledge_bounds",
     "load",
+    "mean_squares",
     "number_correct",
     "option_ratios",
     "partial_credit",
@@ -113,4 +117,5 @@ __all__ = [
     "slope_tests",
     "standard",
     "survey_results",
+    "wright_map",
 ]

@@ -20,6 +20,7 @@ from nedelsky.fitting.result import Fit, model_of, sheets_of
 from nedelsky.reporting import charts
 from nedelsky.reporting.cards import Cards
 from nedelsky.reporting.figure import figure
+from nedelsky.reporting.wright import of_wright_map
 
 
 def scores(fit: Fit) -> Figure:
@@ -57,6 +58,19 @@ def information(fit: Fit) -> Figure:
         The test's information against ability, with a line for each scoring.
     """
     return figure(charts.of_information(fit))
+
+
+def wright_map(fit: Fit, probability: float = 0.5) -> Figure:
+    """Whether the items are as hard as the people are able.
+
+    Args:
+        fit: A fit that holds its sheets.
+        probability: The chance of a score or more at its threshold.
+
+    Returns:
+        The distribution of ability, over a row for each item with a dot at each of its thresholds.
+    """
+    return figure(of_wright_map(fit, probability))
 
 
 def finishers(fit: Fit, section: int = 1) -> Figure:

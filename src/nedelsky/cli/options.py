@@ -184,6 +184,16 @@ class Fitting:
     anchor_item: Annotated[
         list[str] | None, _fitting("ITEM", "An item that both exams have. The default is all of one name.")
     ] = None
+    fixed_items: Annotated[
+        Path | None, _fitting("FILE", "A table of published item parameters, to hold and so set the scale.")
+    ] = None
+    scaling_constant: Annotated[
+        float | None, _fitting("D", "With --fixed-items: what multiplies its slopes, 1 or 1.7.")
+    ] = None
+    step_sign: Annotated[
+        str | None,
+        _fitting("SIGN", "With --fixed-items: a threshold is the difficulty minus, or plus, a step."),
+    ] = None
 
     scheduler: Annotated[
         str | None,

@@ -5,11 +5,14 @@ from dataclasses import asdict
 from typing import Any
 
 from nedelsky.data import Responses
+from nedelsky.data.reading.options import TableSource
 from nedelsky.errors import InputError, choose
 from nedelsky.fitting.anchoring import Stable
 from nedelsky.fitting.cluster import Distributed, Partitions
+from nedelsky.fitting.fixed_items import FixedItems
 from nedelsky.fitting.local import Local
 from nedelsky.fitting.problem import Problem
+from nedelsky.fitting.published import Published
 from nedelsky.fitting.replication import scheme_of
 from nedelsky.fitting.result import Fit, internals, model_of, reporting_scale, unscaled, with_scale
 from nedelsky.fitting.settings import Settings
@@ -38,6 +41,9 @@ def fit(
     estimator: str = "direct",
     anchor: Fit | None = None,
     anchor_items: Iterable[str] | None = None,
+    fixed_items: TableSource | None = None,
+    scaling_constant: float | None = None,
+    step_sign: str | None = None,
     scheduler: Any = None,
     topics: bool = True,
 ) -> Fit:
@@ -81,6 +87,12 @@ def fit(
         anchor: An earlier fit of the same model, on whose scale this one is to be. Its reporting scale
             is taken over too.
         anchor_items: The items that the two share. The default is all that have the same name.
+        fixed_items: A file or frame of published parameters, with a row for each `item` that is to keep them:
+            `slope`, `difficulty` or `intercept`, `guessing`, and `step1`, `step2`... or `threshold1`...
+            The other items and the groups are estimated on their scale.
+        scaling_constant: What multiplies that table's logits: 1 or 1.7. It has no default.
+        step_sign: If that table has steps: "minus" where a threshold is the difficulty minus the step, as in
+            TIMSS, or "plus".
         scheduler: For sheets from `nedelsky.scan`: a Dask client, or the address of a scheduler.
         topics: Whether to fit an ability for each of the key's topics as well.
 
@@ -99,20 +111,28 @@ def fit(
     settings = Settings(model, missing, priors, se, replication, after_omit, estimator, scored_model)
     if anchor is not None and isinstance(data, Responses):
         data = data.as_test(with_levels_of(model_of(anchor).test, data.items))
-    problem = Problem.of(_source(data, scheduler, settings), settings)
-    if anchor is not None:
+    source = _source(data, scheduler, settings)
+    if fixed_items is not None:
+        if anchor is not None or anchor_items:
+            raise InputError("`anchor` and `fixed_items` would each set the scale. Give one of them.")
+        solution = _holding(source, settings, Published.read(fixed_items, scaling_constant, step_sign))
+    elif scaling_constant is not None or step_sign is not None:
+        raise InputError("`scaling_constant` and `step_sign` describe a table. Give it with `fixed_items`.")
+    elif anchor is not None:
         choose("estimator", estimator, ["direct"])
-        solution = Solution.anchored(problem, anchor, anchor_items)
+        solution = Solution.anchored(Problem.of(source, settings), anchor, anchor_items)
     elif anchor_items:
         raise InputError("`anchor_items` names items of an earlier exam. Give its model with `anchor`.")
     else:
-        solution = Solution.of(problem)
+        solution = Solution.of(Problem.of(source, settings))
     overall = solution.reported()
-    if topics and topic_names(problem.items):
+    if topics and topic_names(solution.problem.items):
         overall = with_topics(overall, solution, refit)
     return with_scale(overall, reporting_scale(anchor)) if isinstance(anchor, Fit) else overall
 
 
+@fork_safe
+@serial_blas()
 def refit(data: Responses, settings: Settings, anchored_as: Fit | None = None) -> Fit:
     """Fit under these settings and, if `anchored_as` was put on an anchor's scale, through the same items.
 
@@ -120,10 +140,20 @@ def refit(data: Responses, settings: Settings, anchored_as: Fit | None = None) -
     """
     if anchored_as is None or anchored_as.anchors is None:
         return fit(data, **asdict(settings), topics=False)
+    if (table := internals(anchored_as).fixed_items) is not None:
+        return _holding(Local(data), settings, table).reported()
     # Another blank rule moves the curves of items that have not changed, which would look like drift.
     names = Stable(anchored_as.anchors.filter(status="anchor")["item"])
     anchor = internals(anchored_as).anchor
     return unscaled(fit(data, **asdict(settings), anchor=anchor, anchor_items=names, topics=False))
+
+
+def _holding(source: Local | Distributed, settings: Settings, table: Published) -> Solution:
+    choose("estimator", settings.estimator, ["direct"])
+    fixed = FixedItems.of(table, source.outline.items, settings)
+    if isinstance(source, Local):
+        source = Local(source.outline.as_test(fixed.modelled(source.outline.items)))
+    return Solution.holding(Problem.of(source, fixed.settings), fixed)
 
 
 def _source(data: Responses | Partitions, scheduler: Any, settings: Settings) -> Local | Distributed:

@@ -21,6 +21,7 @@ from nedelsky.fitting.cluster import Distributed
 from nedelsky.fitting.eliminations import eliminations
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.outcome import Calibration, Outcome
+from nedelsky.fitting.published import Published
 from nedelsky.fitting.reporting_scale import ReportingScale
 from nedelsky.fitting.scores import scores
 from nedelsky.fitting.topics.model import topic_names
@@ -37,6 +38,7 @@ class Internals(Calibration):
         data, distributed, anchor: The fitted sheets, here or on a cluster, and the fit that set the scale.
             None of these is saved.
         learnt: The covariances that the priors learnt, by pool. Nor are these saved.
+        fixed_items: The table of parameters that set the scale, which is not saved either.
         unscaled: Under a reporting scale, the tables of the fit as they were without it.
     """
 
@@ -44,6 +46,7 @@ class Internals(Calibration):
     distributed: Distributed | None = None
     anchor: Fit | None = None
     learnt: Mapping[str | None, Floats | None] = field(default_factory=dict)
+    fixed_items: Published | None = None
     unscaled: dict[str, Any] = field(default_factory=dict)
 
 
@@ -61,7 +64,8 @@ class Fit(Outcome):
             joint rule, `mean_low` and `mean_high` are the range of the mean over models of the blanks that
             fit equally well. It leaves out sampling error.
         elements: For the signal model, one row for each content element. Otherwise None.
-        anchors: If the fit is on an earlier one's scale, one row for each item that they share.
+        anchors: If the fit is on an earlier one's scale, one row for each item that they share. With
+            `fixed_items`, one for each of those.
     """
 
     _internals: Internals

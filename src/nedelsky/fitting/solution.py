@@ -1,7 +1,8 @@
 """Solves a `Problem` by the estimator that it names, and turns the estimates into a `Fit`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ from nedelsky.arrays import Floats, Ints
 from nedelsky.classical.figures import counted
 from nedelsky.data import Item, Responses
 from nedelsky.data.matrix import KINDS
+from nedelsky.errors import InputError
 from nedelsky.fitting import tables
 from nedelsky.fitting.blank_range import half_ranges
 from nedelsky.fitting.cluster import Distributed
@@ -26,6 +28,8 @@ from nedelsky.fitting.uncertainty import standard_errors, with_link_error
 from nedelsky.missing.sections import HAZARD, timed_sections
 from nedelsky.models.shrinkage import Means
 lazy from nedelsky.fitting.anchoring import Anchors, anchored
+lazy from nedelsky.fitting.expected_counts import expected_counts
+lazy from nedelsky.fitting.fixed_items import FixedItems
 lazy from nedelsky.fitting.paper_estimate import by_paper_em
 
 
@@ -36,6 +40,7 @@ class Solution:
     Attributes:
         anchor, anchors, link_error: For an anchored fit, the earlier fit, the table of the items that the two
             share, and the error in the scale's origin.
+        fixed: The items that are held at published parameters, if any are. They are then the `anchors`.
     """
 
     problem: Problem
@@ -44,6 +49,7 @@ class Solution:
     anchor: Fit | None = None
     anchors: pl.DataFrame | None = None
     link_error: float | None = None
+    fixed: FixedItems | None = None
 
     @classmethod
     def of(cls, problem: Problem, items: tuple[Item, ...] = ()) -> Solution:
@@ -69,6 +75,20 @@ class Solution:
         found = estimate(marginal, free.patterns, problem.typical_answers, problem.settings)
         return cls(problem, found, linking, anchor, anchors, link_error)
 
+    @classmethod
+    def holding(cls, problem: Problem, fixed: FixedItems) -> Solution:
+        """On the scale of items that keep their published parameters, however well those fit."""
+        is_fixed = fixed.among(len(problem.items))
+        if not problem.answers[is_fixed].any():
+            raise InputError("Nobody answered any of the `fixed_items`, so they cannot set the scale.")
+        linking = problem.linking(is_fixed)
+        marginal = fixed.held(problem.starting_model(linking, fixed.modelled(problem.items)))
+        found = estimate(marginal, problem.patterns(marginal), problem.typical_answers, problem.settings)
+        solution = cls(problem, found, linking, fixed=fixed)
+        model = solution._fitted_model().answers_only()
+        counts = problem.source.total(partial(expected_counts, model))
+        return replace(solution, anchors=fixed.drift(model, counts, problem.answers))
+
     def reported(self) -> Fit:
         """Find the standard errors, and make the tables and the notes."""
         problem, survey, source = self.problem, self.problem.survey, self.problem.source
@@ -89,14 +109,14 @@ class Solution:
         if survey.labels:
             groups = tables.group_table(survey, self.linking.unlinked, layout, x, covariance)
             if marginal.rule.is_joint:
-                reference = self.linking.references[0] if self.anchor is None else None
+                reference = self.linking.references[0] if self.anchors is None else None
                 groups = tables.with_range(groups, half_ranges(model, source, reference))
 
         notes = (
             *substitutions(measurement),
             *on_errors,
-            *caveats(items, options, int(survey.present.sum()), problem.settings, converged=exact.converged),
-            *self.linking.notes(survey.labels, problem.answers_by_group, anchored=self.anchor is not None),
+            *self._caveats(items, options, converged=exact.converged),
+            *self.linking.notes(survey.labels, problem.answers_by_group, anchored=self.anchors is not None),
             *marginal.notes,
         )
         return Fit(
@@ -118,8 +138,20 @@ class Solution:
                 distributed=source if isinstance(source, Distributed) else None,
                 anchor=self.anchor,
                 learnt={prior.pool: prior.learnt for prior in self.found.priors},
+                fixed_items=self.fixed.table if self.fixed else None,
             ),
         )
+
+    def _caveats(self, items: pl.DataFrame, options: pl.DataFrame, *, converged: bool) -> Iterator[str]:
+        """What could not be estimated. Fixed items need no estimates."""
+        if self.fixed is not None and self.anchors is not None:
+            yield from self.fixed.notes(self.problem.items, self.anchors)
+            is_fixed = pl.Series(self.fixed.among(len(items)))
+            if is_fixed.all() and converged:
+                return
+            items = items.with_columns(flags=pl.when(is_fixed).then(pl.lit("")).otherwise("flags"))
+        n_persons = int(self.problem.survey.present.sum())
+        yield from caveats(items, options, n_persons, self.problem.settings, converged=converged)
 
     def _loglik(self, exact: Estimate) -> float:
         """Under the weights as given, which need one more pass if the fit used others."""

@@ -33,6 +33,7 @@ class Request:
         settings: The item model, the blank rule and the other choices of `fit`.
         anchor: An earlier fit, or its `model.json`, on whose scale this one is to be.
         anchor_items: The items that the two share. The default is all that have the same name.
+        fixed_items, scaling_constant, step_sign: Published item parameters to hold, as for `fit`.
         scheduler: A Dask client, or the address of a scheduler, to fit on a cluster.
         scheme: How to give points and pass decisions.
         scale: The mean and SD at which to report the reference group, such as "500/100". See `Fit.scaled`.
@@ -62,6 +63,9 @@ class Request:
     settings: Settings = field(default_factory=Settings)
     anchor: Fit | str | os.PathLike[str] | None = None
     anchor_items: Sequence[str] | None = None
+    fixed_items: TableSource | None = None
+    scaling_constant: float | None = None
+    step_sign: str | None = None
     scheduler: Any = None
     scheme: MarkScheme | None = None
     scale: str | None = None
@@ -133,7 +137,7 @@ class Request:
     def inputs(self) -> list[Path]:
         """The arguments that can name a file, which no result may overwrite."""
         tables = (self.reading.get(name) for name in ("design", "elements", "crossed", "version_map"))
-        sources = (self.responses, self.key, self.anchor, self.option_weights, *tables)
+        sources = (self.responses, self.key, self.anchor, self.fixed_items, self.option_weights, *tables)
         return [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
 
     def reads(self, option: str) -> bool:

@@ -139,6 +139,9 @@ def _fitted(request: Request) -> Fit:
         **vars(request.settings),
         anchor=anchor,
         anchor_items=request.anchor_items,
+        fixed_items=request.fixed_items,
+        scaling_constant=request.scaling_constant,
+        step_sign=request.step_sign,
         scheduler=request.scheduler,
     )
     if scale:

@@ -15,6 +15,7 @@ lazy from nedelsky.analysis.blanks.diagnostics import blank_diagnostics
 lazy from nedelsky.analysis.blanks.knowledge import knowledge
 lazy from nedelsky.analysis.blanks.patterns import patterned_sheets
 lazy from nedelsky.analysis.checks.battery import check
+lazy from nedelsky.analysis.checks.mean_squares import mean_squares
 lazy from nedelsky.analysis.credit import partial_credit
 lazy from nedelsky.analysis.populations.plausible import PlausibleValues, plausible_values
 lazy from nedelsky.analysis.populations.regression import Regression, regress
@@ -24,6 +25,7 @@ lazy from nedelsky.analysis.precision.expected import expected_scores
 lazy from nedelsky.analysis.precision.information import information
 lazy from nedelsky.analysis.precision.number_correct import number_correct
 lazy from nedelsky.analysis.precision.reliability import reliability
+lazy from nedelsky.analysis.precision.wright_map import wright_map
 lazy from nedelsky.analysis.review import Review
 
 
@@ -86,6 +88,13 @@ def _topics(run: Run) -> dict[str, pl.DataFrame | None]:
     }
 
 
+def _rasch_figures(run: Run) -> dict[str, pl.DataFrame]:
+    if run.fit.model != "rasch" and not run.request.fit_tests:
+        return {}
+    squares = mean_squares(run.fit).tables() if run.request.scheduler is None else {}
+    return {**squares, "wright_map": wright_map(run.fit)}
+
+
 OUTPUTS = (
     Output(("topic_scores", "topic_correlations", "topic_groups"), lambda _: True, _topics),
     _one("groups", lambda request: request.reads("group"), lambda run: run.fit.groups),
@@ -95,7 +104,11 @@ OUTPUTS = (
         lambda request: request.reads("group"),
         lambda run: run.review.dif.tables() if run.review.dif else {},
     ),
-    _one("anchors", lambda request: request.anchor is not None, lambda run: run.fit.anchors),
+    _one(
+        "anchors",
+        lambda request: request.anchor is not None or request.fixed_items is not None,
+        lambda run: run.fit.anchors,
+    ),
     _one("regression", lambda request: request.reads("covariates"), lambda run: run.regression.table),
     _one("plausible_values", lambda request: request.n_draws > 0, lambda run: run.values.table),
     Output(
@@ -130,6 +143,13 @@ OUTPUTS = (
         ),
         lambda request: request.fit_tests,
         _tests_of_fit,
+    ),
+    Output(
+        ("mean_squares_items", "mean_squares_persons", "wright_map"),
+        lambda request: (
+            request.fit_tests or request.settings.model == "rasch" or request.fixed_items is not None
+        ),
+        _rasch_figures,
     ),
     _one("eliminations", lambda request: request.eliminations, lambda run: run.fit.eliminations()),
     Output(

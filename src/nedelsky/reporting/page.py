@@ -31,6 +31,7 @@ from nedelsky.output import write_file
 from nedelsky.reporting import charts
 from nedelsky.reporting.cards import Cards
 from nedelsky.reporting.svg import Drawing
+from nedelsky.reporting.wright import of_wright_map
 
 # Beyond these, the page keeps the worst items and sections, and the largest groups.
 MOST_CARDS, MOST_SECTIONS, MOST_GROUPS = 300, 4, 40
@@ -141,6 +142,7 @@ def report(
             carded={test[number].name: number for number in carded},
             omitted=counts[:, Cell.OMITTED] / (counts.sum(1) - counts[:, UNREACHED].sum(1)).clip(1),
             information=charts.of_information(fit),
+            wright_chart=of_wright_map(found.sample) if fit.model == "rasch" else None,
             scores=scores,
             **_blanks(found),
             **_groups(found, by_rule),
