@@ -51,6 +51,7 @@ def analyses(tmp_path_factory):
         blanks=True,
         fit_tests=True,
         information=True,
+        report=False,
     )
     return nd.analyze(request), nd.analyze(replace(request, scale=f"{MEAN}/{SD}"))
 
@@ -79,16 +80,17 @@ def test_no_finding_verdict_or_note_changes(analyses):
     assert scaled.summary == plain.summary | {"scale": "480.5/90", "scale_unit": unit}
 
 
-def test_the_report_is_on_the_scale(analyses):
-    plain, scaled = analyses
-    html = scaled.report.html
+def test_the_report_is_on_the_scale():
+    plain = nd.fit(nd.simulate(200, 8, seed=2, gap=0.4).responses, "2pl")
+    scaled = plain.scaled(MEAN, SD)
+    html = nd.report(scaled).html
     assert "<b>480.5/90</b>: the mean and the SD of the group A." in html
     assert "sets the scale, so its mean is 480.5." in html
-    assert f"<td>{scaled.fit.groups['mean'][1]:.1f}</td>" in html
-    assert f"<td>{scaled.fit.items['difficulty'][1]:.1f}</td>" in html
+    assert f"<td>{scaled.groups['mean'][1]:.1f}</td>" in html
+    assert f"<td>{scaled.items['difficulty'][1]:.1f}</td>" in html
     average = float(re.search(r"average candidate is at (\d+),", html)[1])
-    assert average == pytest.approx(scaled.fit.groups["mean"].mean(), abs=2)
-    assert "sets the scale, so its mean is 0." in plain.report.html
+    assert average == pytest.approx(scaled.groups["mean"].mean(), abs=2)
+    assert "sets the scale, so its mean is 0." in nd.report(plain).html
 
 
 def test_the_commands_use_the_scale_and_keep_it(tmp_path, monkeypatch):
