@@ -139,3 +139,9 @@ def test_other_text_is_refused(text):
 def test_other_numbers_are_refused(plain, numbers):
     with pytest.raises(InputError, match="of the scale"):
         plain.scaled(*numbers)
+
+
+def test_groups_are_on_the_scale_under_every_rule(scaled):
+    table = nd.groups_by_rule(scaled, se=False)
+    assert_allclose(table.filter(group="A")["mean", "sd"].to_numpy() / [500, 100], 1)
+    assert_allclose(table.filter(group="B")["mean"], scaled.groups["mean"][1], atol=0.1)
