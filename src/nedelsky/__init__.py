@@ -35,6 +35,7 @@ lazy from nedelsky.analysis.precision.reliability import reliability
 lazy from nedelsky.analysis.precision.wright_map import wright_map
 lazy from nedelsky.analysis.review import Review, review
 lazy from nedelsky.analysis.standard.setting import Standard, standard
+lazy from nedelsky.analysis.topics.subscores import Subscores, subscores
 lazy from nedelsky.classical.findings import Finding
 lazy from nedelsky.classical.points import MarkScheme
 lazy from nedelsky.classical.rescoring import rescore
@@ -81,6 +82,7 @@ __all__ = [
     "Simulation",
     "SlopeTests",
     "Standard",
+    "Subscores",
     "SurveyResults",
     "analyze",
     "blank_diagnostics",
@@ -116,6 +118,7 @@ __all__ = [
     "simulate",
     "slope_tests",
     "standard",
+    "subscores",
     "survey_results",
     "wright_map",
 ]

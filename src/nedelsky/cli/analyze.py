@@ -25,6 +25,7 @@ lazy from nedelsky.pipeline.folder import check_destination
 # The further tables that are short enough for the screen, with their titles.
 ON_SCREEN = {
     "groups_by_rule": "Groups under every rule",
+    "topics": "Topics",
     "topic_correlations": "Correlations of the topics",
     "topic_groups": "Groups by topic",
     "anchors": "Anchors",

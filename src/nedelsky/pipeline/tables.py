@@ -27,6 +27,7 @@ lazy from nedelsky.analysis.precision.number_correct import number_correct
 lazy from nedelsky.analysis.precision.reliability import reliability
 lazy from nedelsky.analysis.precision.wright_map import wright_map
 lazy from nedelsky.analysis.review import Review
+lazy from nedelsky.analysis.topics.subscores import subscores
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,7 @@ def _topics(run: Run) -> dict[str, pl.DataFrame | None]:
     if not topic_names(model_of(run.fit).test):
         return {}
     return {
+        **subscores(run.fit).tables(),
         "topic_scores": run.fit.topic_scores(),
         "topic_correlations": run.fit.topic_correlations,
         "topic_groups": run.fit.topic_groups if run.request.reads("group") else None,
@@ -96,7 +98,11 @@ def _rasch_figures(run: Run) -> dict[str, pl.DataFrame]:
 
 
 OUTPUTS = (
-    Output(("topic_scores", "topic_correlations", "topic_groups"), lambda _: True, _topics),
+    Output(
+        ("topics", "topic_profiles", "topic_scores", "topic_correlations", "topic_groups"),
+        lambda _: True,
+        _topics,
+    ),
     _one("groups", lambda request: request.reads("group"), lambda run: run.fit.groups),
     _one("groups_by_rule", lambda request: request.all_rules, lambda run: groups_by_rule(run.fit)),
     Output(
