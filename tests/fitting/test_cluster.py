@@ -96,6 +96,14 @@ def test_the_result_equals_the_local_one(cluster, tmp_path, reading, fitting):
     assert_same(remote, nd.fit(nd.read(folder, EXAM.key, **reading), **fitting))
 
 
+def test_topics_are_fitted_as_on_one_machine(cluster, tmp_path):
+    folder, key = partitioned(SHEET, tmp_path), EXAM.key.with_columns(topic=pl.Series([*"xy"] * 4))
+    remote = nd.fit(nd.scan(folder, key), "rasch", "ignore", scheduler=cluster[0])
+    local = nd.fit(nd.read(folder, key), "rasch", "ignore")
+    assert_frame_equal(remote.topic_correlations, local.topic_correlations, abs_tol=1e-3)
+    assert_frame_equal(remote.topic_scores(), local.topic_scores(), abs_tol=1e-3)
+
+
 def test_files_may_hold_different_booklets_and_no_ids(cluster, tmp_path):
     sheet = SHEET.select(pl.when(ROW < 9000).then(pl.col("q1", "q2")), pl.col("^q[3-8]$"))
     folder = partitioned(sheet, tmp_path)

@@ -195,7 +195,7 @@ class Survey:
                 f"For intervals, use Student's t with as few as {draws[few].min() - 1} degrees of freedom."
             )
         if names := self._named(self.lone & (self.draws > 1)):
-            yield f"A replicate drops all of group {names}, so figures that depend on it have no standard errors."
+            yield f"A replicate drops all of group {names}, so figures that depend on it have no errors."
         if names := self._named(self.lone & (self.draws == 1)):
             yield (
                 f"Group {names} is a single cluster or person, so figures that depend on it have no standard "

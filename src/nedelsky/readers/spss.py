@@ -14,10 +14,11 @@ from nedelsky.readers.table import Table
 
 
 class Variable(NamedTuple):
-    """The label of each value that has one, and the ranges of values that are declared missing."""
+    """The label of each value that has one, the ranges that are declared missing, and its own label."""
 
     labels: Mapping[Any, str]
     missing: Sequence[Any]
+    description: str = ""
 
     def label(self, text: str) -> str:
         return next((label for value, label in self.labels.items() if _compare(text, value) == 0), "")
@@ -48,7 +49,10 @@ def read_spss(path: Path) -> LabelledTable:
     parsed = "it is damaged, or too large for memory" if run.returncode else pickle.loads(run.stdout)
     if isinstance(parsed, str):
         raise InputError(f"{path.name} cannot be read as an SPSS file: {parsed}. Save or download it again.")
-    frame, labels, missing = parsed
+    frame, labels, missing, descriptions = parsed
     table = read_frame(frame, path.name)
-    variables = [Variable(labels.get(name, {}), missing.get(name, ())) for name in frame.columns]
+    variables = [
+        Variable(labels.get(name, {}), missing.get(name, ()), descriptions.get(name) or "")
+        for name in frame.columns
+    ]
     return LabelledTable(table.source, table.header, table.columns, table.lines, variables=variables)

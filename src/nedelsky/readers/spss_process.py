@@ -15,4 +15,5 @@ if __name__ == "__main__":
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         pickle.dump(str(error), sys.stdout.buffer)
     else:
-        pickle.dump((frame, about.variable_value_labels, about.missing_ranges), sys.stdout.buffer)
+        described = about.variable_value_labels, about.missing_ranges, about.column_names_to_labels
+        pickle.dump((frame, *described), sys.stdout.buffer)

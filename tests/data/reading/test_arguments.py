@@ -92,6 +92,9 @@ def test_people_go_by_their_index_or_by_a_column(read):
 @pytest.mark.parametrize("role", ["group", "weight", "cluster", "booklet"])
 @pytest.mark.parametrize("values", [np.ma.masked_equal([1, 2, 3], 2), [1, pd.NA, 3], pl.Series([1, None, 3])])
 def test_a_masked_role_is_missing(read, role, values):
+    if role in ("group", "cluster"):
+        assert read(FRAME, KEY, **{role: values}).persons[role].to_list() == ["1", "(missing)", "3"]
+        return
     with pytest.raises(InputError, match=f"row 2.*the {role} is missing"):
         read(FRAME, KEY, **{role: values})
 

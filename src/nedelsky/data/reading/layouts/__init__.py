@@ -18,6 +18,7 @@ from nedelsky.data.reading.layouts.openmcr import openmcr
 from nedelsky.data.reading.layouts.plain import key_rows, named, unheaded
 from nedelsky.data.reading.layouts.spss import spss
 from nedelsky.data.reading.layouts.strings import strings
+from nedelsky.data.reading.layouts.subjects import with_subjects
 from nedelsky.data.reading.layouts.timss import timss
 from nedelsky.data.reading.layouts.version_map import read_version_map
 from nedelsky.data.reading.layouts.versions import merge_versions
@@ -58,7 +59,7 @@ def plain_sheet(sheet: RawSheet) -> RawSheet:
         sheet = replace(sheet, table=sheet.table.without_empty_rows())
     sheet = key_rows(_rearranged(_with_one_header(sheet), EXPORTS) or _rearranged(sheet, OTHERS) or sheet)
     require_rows(sheet.table)
-    return named(merge_versions(sheet))
+    return with_subjects(named(merge_versions(sheet)))
 
 
 def _rearranged(sheet: RawSheet, layouts: tuple[Layout, ...]) -> RawSheet | None:

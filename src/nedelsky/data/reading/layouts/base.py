@@ -24,6 +24,7 @@ class RawSheet:
         options, codes: The reading options, and the codes that they declare.
         embedded_key: The key that the file itself holds.
         aliases: Other names, folded, by which a key may know a column.
+        descriptions: What the file says that each column is, by its folded name.
         version: The name of the column of versions, if the layout has its own.
         checks: Each is given the final table and what was read from it. It raises if they disagree, or
             gives notes.
@@ -35,6 +36,7 @@ class RawSheet:
     codes: Codes
     embedded_key: Key = field(default_factory=Key)
     aliases: Mapping[str, str] = field(default_factory=dict)
+    descriptions: Mapping[str, str] = field(default_factory=dict)
     version: str | None = None
     checks: tuple[Callable[[Table, ResponseFields], Sequence[str]], ...] = ()
 

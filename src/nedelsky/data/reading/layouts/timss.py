@@ -12,9 +12,14 @@ _SCORES = {"7": "0", "1": "1", "2": "2", "3": "3"}
 _MARK = re.compile(f"[{''.join(_SCORES)}][0-9]")
 
 
+def score_of_mark(mark: str) -> int | None:
+    """None unless it is such a mark."""
+    return int(_SCORES[mark[0]]) if _MARK.fullmatch(mark) else None
+
+
 def timss(sheet: RawSheet) -> RawSheet | None:
     """Under TIMSS's codes, the sheet with scores in each scored item that holds only such marks."""
-    if sheet.codes.preset != "timss":
+    if sheet.codes.preset != "timss" or (sheet.embedded_key.entries and not sheet.key.given):
         return None
     table, codes = sheet.table, {*item_codes(sheet.codes), *meanings(sheet.codes), *EMPTY_TEXTS}
     scored = [entry.name for entry in sheet.key.entries if entry.scored and (entry.max_score or 1) < 10]
