@@ -87,6 +87,7 @@ def assert_same(remote, local):
         ({"group": "group"}, {}),
         ({"group": "group", "weight": "w", "cluster": "school"}, {"model": "2pl", "missing": "naep"}),
         ({}, {"model": "3pl", "missing": "impute"}),
+        ({}, {"missing": "ignore", "fixed_items": EXAM.key[:4].select("item", b=0.5), "scaling_constant": 1}),
     ],
 )
 def test_the_result_equals_the_local_one(cluster, tmp_path, reading, fitting):

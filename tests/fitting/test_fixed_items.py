@@ -98,6 +98,13 @@ def test_an_item_that_has_drifted_is_held_and_named():
     assert any("m3 poorly" in note for note in fit.notes)
 
 
+def test_a_later_exam_can_be_anchored_on_the_result():
+    fit = nd.fit(read(), fixed_items=TABLE, se=False, **TIMSS)
+    later = nd.fit(read(), fit.model, anchor=fit, se=False)
+    assert later.anchors["status"].to_list() == ["anchor"] * 8
+    np.testing.assert_allclose(later.groups["mean"], fit.groups["mean"], atol=1e-3)
+
+
 def test_thresholds_and_steps_of_either_sign_agree():
     b, steps = pl.col("Location (bj)"), ["d1", "d2", "d3"]
     thresholds = TABLE.with_columns((b - pl.col(d)).alias(f"threshold_{d[1]}") for d in steps).drop(steps)

@@ -9,7 +9,7 @@ from nedelsky.data.reading.options import TableSource
 from nedelsky.errors import InputError, choose
 from nedelsky.fitting.anchoring import Stable
 from nedelsky.fitting.cluster import Distributed, Partitions
-from nedelsky.fitting.fixed_items import FixedItems
+from nedelsky.fitting.fixed_items import FixedItems, with_models_of
 from nedelsky.fitting.local import Local
 from nedelsky.fitting.problem import Problem
 from nedelsky.fitting.published import Published
@@ -110,7 +110,7 @@ def fit(
     replication = scheme_of(data, replication) if isinstance(data, Responses) else replication
     settings = Settings(model, missing, priors, se, replication, after_omit, estimator, scored_model)
     if anchor is not None and isinstance(data, Responses):
-        data = data.as_test(with_levels_of(model_of(anchor).test, data.items))
+        data = data.as_test(with_models_of(anchor.anchors, with_levels_of(model_of(anchor).test, data.items)))
     source = _source(data, scheduler, settings)
     if fixed_items is not None:
         if anchor is not None or anchor_items:

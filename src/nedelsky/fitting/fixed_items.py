@@ -129,6 +129,13 @@ class FixedItems:
             )
 
 
+def with_models_of(anchors: pl.DataFrame | None, items: Sequence[Item]) -> tuple[Item, ...]:
+    """Give an earlier fit's fixed items the models that they had there, so that they can anchor."""
+    rows = () if anchors is None or "model" not in anchors else anchors["item", "model"].rows()
+    models = {fold(name): model for name, model in rows}
+    return tuple(replace(item, model=item.model or models.get(fold(item.name))) for item in items)
+
+
 def _suited(row: Row, item: Item, settings: Settings) -> Row:
     """The row, if it can describe the item's scores."""
     if not item.scores and len(set(row.intercepts)) == 1:
