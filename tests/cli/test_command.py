@@ -59,6 +59,7 @@ def test_a_bad_destination_is_refused_before_any_work(monkeypatch, line, reason)
         (f"{ANALYZE} --pass-mark -1", "--pass-mark is -1"),
         (f"{ANALYZE} --all-rules", "--group"),
         (f"{ANALYZE} --abandoned-penalty 1", "--blanks"),
+        (f"{ANALYZE} --by sex", "no column sex, which --by names"),
         (f"{ANALYZE} --levels 2,1", "--levels needs rising scores"),
         ("score key.csv responses.csv --out results", "key.csv"),
         ("simulate --persons 0 --items 5 --seed 1 --out results", "0"),

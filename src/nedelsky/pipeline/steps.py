@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from nedelsky import output, progress
+from nedelsky.errors import InputError
 from nedelsky.fitting.reporting_scale import mean_and_sd
 from nedelsky.fitting.result import Fit, load, reporting_scale, with_internals
 from nedelsky.forks import fork_safe
@@ -127,7 +128,14 @@ def analyze(request: Request, *, reword: Callable[[str], str] = str) -> Analysis
 def _fitted(request: Request) -> Fit:
     """The fit, with its mark scheme and, from a cluster, with a sample of the sheets to review."""
     reader = read if request.scheduler is None else scan
-    data = reader(request.responses, request.key, **request.all_reading)
+    try:
+        data = reader(request.responses, request.key, **request.all_reading)
+    except InputError as error:
+        if not request.by or "`covariates`" not in str(error):
+            raise
+        # The reader knows the columns of `by` only as covariates.
+        named = "`by` or `covariates`" if request.reads("covariates") else "`by`"
+        raise InputError(str(error).replace("`covariates`", named)) from None
     if isinstance(data, Responses) and data.covariates is not None:
         Predictors.of(data)  # Refuses a covariate of too many categories now, rather than after the fit.
     anchor = load(request.anchor) if isinstance(request.anchor, str | os.PathLike) else request.anchor

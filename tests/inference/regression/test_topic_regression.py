@@ -1,5 +1,7 @@
 """The regression and the plausible values of topics, against simulated abilities."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -68,6 +70,18 @@ def test_a_group_that_saw_nothing_of_a_topic_has_no_figures_in_it():
     assert values.means("group", topic="A")["mean"].is_null().to_list() == [False, True]
     with pytest.raises(nd.InputError, match="topic"):
         values.means(topic="C")
+
+
+def test_a_category_that_saw_nothing_of_a_topic_has_no_figures_in_it():
+    data = survey(1, size=400, hide=True)[0]
+    data = replace(data, covariates=data.persons.select(form="group"), persons=data.persons.drop("group"))
+    regression = nd.regress(nd.fit(data, "rasch"))
+    assert [rows(regression, trait=name)["form=y"] is None for name in "AB"] == [True, False]
+    values = nd.plausible_values(regression, 2)
+    assert values.means("form", topic="A")["mean"].is_null().to_list() == [False, True]
+    assert values.means(topic="A")["sd"].item() == pytest.approx(
+        regression.fit.topic_groups["sd"][0], abs=0.15
+    )
 
 
 def test_values_repeat_and_follow_the_reporting_scale():

@@ -142,6 +142,10 @@ class Breakdown:
             values = _draw(
                 regression, model, values.values.shape[1], values.seed, by_topic=bool(values.topics)
             )
+        if regression.topics and values.topics:
+            unseen = zip(values.topics.items(), regression.topics.unseen(levels)[levels].T, strict=True)
+            known = {name: np.where(is_unseen[:, None], np.nan, each) for (name, each), is_unseen in unseen}
+            values = replace(values, topics=known)
         return cls(labels, levels, values, Survey.of(regression.data, replication=regression.replication))
 
     @property

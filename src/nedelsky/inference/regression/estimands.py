@@ -54,7 +54,11 @@ class Estimands:
     @cached_property
     def confounded(self) -> Bools:
         """Whether each coefficient can be changed without changing the prediction of anyone on the scale."""
-        model, weights = self.point.model, self.survey.weights * self._on_scale
+        return self.confounded_among(self._on_scale)
+
+    def confounded_among(self, persons: Bools) -> Bools:
+        """The same, if only these people count."""
+        model, weights = self.point.model, self.survey.weights * (self._on_scale & persons)
         means = means_by(model.groups, model.predictors.values, weights)
         within = model.predictors.values - means[model.groups]
         values, vectors = np.linalg.eigh(within.T * weights @ within)

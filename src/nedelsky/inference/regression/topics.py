@@ -105,6 +105,7 @@ class TopicRegression:
         unseen = self.unseen(survey.groups)[estimands.groups].T
         unknown[:, : len(estimands.groups)] = unseen | unseen[:, :1]
         unknown[:, -1] = (unseen & ~estimands.linkage.unknown[estimands.groups]).any(1)
+        unknown[:, :-2] |= [estimands.confounded_among(each) for each in self.answered.T]
         unknown[unseen.all(1)] = True
         return np.where(unknown, np.nan, estimates), np.where(unknown, np.nan, np.sqrt(variances.clip(0)))
 
@@ -149,9 +150,9 @@ class TopicRegression:
 def _solved(
     fitted: FittedModel, data: Responses, traits: Traits, weights: Floats, start: Parameters, axis: Axis
 ) -> tuple[estimation.Point, bool]:
-    """From `start`, which has the items too."""
+    """From `start`, which has the items too. A mean or slope that no answer tells of stays there."""
     sds = np.sqrt(np.diag(traits.normals(start).covariance))
-    centre = starting_traits(start[MEANS], usual_covariance(sds), len(start[SLOPES]))
+    centre = starting_traits(start[MEANS], usual_covariance(sds), 0) | {SLOPES: start[SLOPES]}
     owners = dict.fromkeys(fitted.measurement.owned, np.arange(data.n_items))
     owners[MEANS] = data.n_items + np.arange(len(traits.stretches))
     layout = Layout(start, owners, {name: np.array(True) for name in start if name not in centre})
