@@ -6,9 +6,11 @@ from itertools import product
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import nedelsky as nd
 from nedelsky.analysis.topics import haberman
+from nedelsky.data.matrix import CellMatrix
 from nedelsky.fitting.result import internals, model_of, sheets_of
 
 
@@ -124,3 +126,14 @@ def test_a_topic_all_wrong_is_a_weakness_and_one_not_reached_is_not(fit):
 def test_a_key_without_topics_is_refused():
     with pytest.raises(nd.InputError, match="no topics"):
         nd.subscores(nd.fit(nd.simulate(100, 8, seed=1).responses, se=False))
+
+
+def test_sheets_from_a_bank_give_what_dense_ones_do():
+    data = exam(400, 96, 3, 0.5)
+    is_given = np.random.default_rng(0).random(data.cells.shape).argsort(1) < 12
+    dense = data.with_answers(np.where(is_given, data.cells, np.int8(nd.Cell.NOT_ADMINISTERED)))
+    answers, shown = CellMatrix.of_cells(dense.cells)
+    assert shown is not None
+    fit = nd.fit(dense, "2pl")
+    for name, table in nd.subscores(fit, replace(dense, answers=answers, shown=shown)).tables().items():
+        assert_frame_equal(table, nd.subscores(fit).tables()[name])
