@@ -27,8 +27,9 @@ def main() -> None:
     print(
         f"Per cent flagged at correlations of 1, 0.8 and 0.5. SE at 5%: {100 * np.sqrt(0.0475 / PEOPLE):.1f}"
     )
-    for design in DESIGNS:
-        print(*design, *(f"{100 * flagged(*design, each):.1f}" for each in (1.0, 0.8, 0.5)), sep=" | ")
+    for items, topics, blanks in DESIGNS:
+        shares = (flagged(items, topics, blanks, correlation) for correlation in (1.0, 0.8, 0.5))
+        print(items, topics, blanks, *(f"{100 * share:.1f}" for share in shares), sep=" | ")
 
 
 if __name__ == "__main__":

@@ -31,7 +31,8 @@ def chances(model: FittedModel, scores: pl.DataFrame) -> Floats:
     theta = scores["theta"].fill_null(mean).to_numpy()[:, None]
     theta = theta + scores["theta_se"].fill_null(sd).to_numpy()[:, None] * nodes
     curves = model.probabilities(GRID)[:, 0]
-    return np.column_stack([np.interp(theta, GRID, curve) @ weights for curve in curves]) / weights.sum()
+    weights /= weights.sum()
+    return np.column_stack([np.interp(theta, GRID, curve) @ weights for curve in curves])
 
 
 def predictions(data: nd.Responses) -> Floats:

@@ -115,6 +115,12 @@ def test_one_ability_with_blanks_keeps_the_size():
     assert 0.01 < flagged(nd.subscores(nd.fit(data, se=False, topics=False)).profiles) <= 0.05
 
 
+def test_running_out_of_time_is_no_weakness_where_blanks_are_wrong():
+    data = nd.simulate(1500, 30, seed=2, blanks="time").responses
+    data = replace(data, items=tuple(replace(item, topic=f"T{k // 10}") for k, item in enumerate(data.items)))
+    assert flagged(nd.subscores(nd.fit(data, missing="wrong", se=False, topics=False)).profiles) <= 0.05
+
+
 def test_a_topic_all_wrong_is_a_weakness_and_one_not_reached_is_not(fit):
     data = sheets_of(fit).take([0, 1])
     cells = np.array([[item.keys[0] for item in data.items]] * 2, np.int8)

@@ -14,7 +14,7 @@ import polars as pl
 from nedelsky.analysis.precision.subtest import Subtest
 from nedelsky.arrays import Floats, Ints
 from nedelsky.classical.weights import is_pretest
-from nedelsky.data import Cell, Responses
+from nedelsky.data import Responses
 from nedelsky.data.matrix import KINDS, CellMatrix
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.topics.model import topic_numbers
@@ -35,7 +35,7 @@ CELLS = 2**20
 def profiles(model: FittedModel, topics: Sequence[str], data: Responses) -> pl.DataFrame:
     """A row for each person and each of the `topics`, which begin with the model's own."""
     data = data.as_test(model.test)
-    test = ProfileTest(choice_model(model), len(topics), counts_blanks=model.missing == "wrong")
+    test = ProfileTest(choice_model(model), len(topics))
     figures = np.concatenate(list(data.matrix.each_chunk(lambda _, part: test.of(part), CELLS)))
     figures[~data.present] = 0.0
     score, most, expected, p, least = figures.reshape(-1, figures.shape[2]).T
@@ -59,13 +59,11 @@ def profiles(model: FittedModel, topics: Sequence[str], data: Responses) -> pl.D
 class ProfileTest:
     """An item scores 1 for each level of credit above its lowest.
 
-    Attributes:
-        counts_blanks: Whether a blank scores 0, as it did in the fit. Otherwise its item is left out.
+    Blanks are left out. They come in runs, which would pass for a weakness in the last topic.
     """
 
     model: FittedModel
     n_topics: int
-    counts_blanks: bool
 
     def of(self, matrix: CellMatrix) -> Floats:
         """Persons by topics by: the score, its maximum, its expectation, and the adjusted p and its least."""
@@ -121,8 +119,6 @@ class ProfileTest:
         """Items by kinds of cell, with -1 for one that is left out."""
         categories, scores = self.model.categories, np.full((len(self.model.test), KINDS), -1, np.int8)
         scores[:, : categories.shape[1]] = np.take_along_axis(self._category_scores, categories.clip(0), 1)
-        if self.counts_blanks:
-            scores[:, [Cell.OMITTED, Cell.NOT_REACHED, Cell.MULTIPLE]] = 0
         scores[is_pretest(self.model.test)] = -1
         return scores
 

@@ -13,8 +13,11 @@ from nedelsky.classical.points import MarkScheme
 from nedelsky.classical.weights import is_pretest
 from nedelsky.data import Responses
 from nedelsky.errors import InputError
+from nedelsky.fitting.fit import fit as fit_model
+from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.groups import person_weights
 from nedelsky.fitting.result import Fit, internals, model_of, sheets_of
+from nedelsky.fitting.topics.tied import BLANKS
 from nedelsky.forks import fork_safe
 from nedelsky.inference.sampling import counted_sheets
 from nedelsky.threads import serial_blas
@@ -69,8 +72,18 @@ def subscores(fit: Fit, data: Responses | None = None) -> Subscores:
         fit = fit.sampled()
     sheets = sheets_of(fit, data)
     topics = _topics(fit, counted_sheets(sheets))
-    of_sheets = partial(profiles, model_of(fit), topics["topic"].to_list())
+    of_sheets = partial(profiles, _model_of_answers(fit), topics["topic"].to_list())
     return Subscores(topics, distributed.rows(of_sheets) if distributed else of_sheets(sheets))
+
+
+def _model_of_answers(fit: Fit) -> FittedModel:
+    """The rule `wrong` makes often-blank items look hard to those who answer, so they are fitted again."""
+    data, settings = internals(fit).data, internals(fit).settings
+    if fit.missing != "wrong" or data is None or not data.counts()[:, BLANKS].any():
+        return model_of(fit)
+    return model_of(
+        fit_model(data, fit.model, "ignore", scored_model=settings.scored_model, se=False, topics=False)
+    )
 
 
 def _topics(fit: Fit, data: Responses) -> pl.DataFrame:
