@@ -14,7 +14,7 @@ import numpy as np
 from nedelsky.arrays import Floats
 from nedelsky.engine.arrow import Blocks, Sparsity
 from nedelsky.engine.grid import Axis
-from nedelsky.engine.layout import Layout
+from nedelsky.engine.layout import Layout, Parameters
 from nedelsky.engine.likelihood import Evaluation
 from nedelsky.engine.optimise import LBFGS
 from nedelsky.engine.priors import Prior
@@ -125,6 +125,10 @@ class Point:
     sums: list[Sums]
     items: Evaluation | None = None
 
+    @property
+    def named(self) -> Parameters:
+        return self.problem.layout.named(self.x)
+
     @cached_property
     def gradient(self) -> Floats:
         problem, at = self.problem, self.problem.layout.positions
@@ -154,7 +158,7 @@ class Point:
         """The present nodes, unless they no longer hold the priors or resolve the posteriors."""
         present, normals = (
             self.problem.sheets.axis,
-            self.problem.traits.normals(self.problem.layout.named(self.x)),
+            self.problem.traits.normals(self.named),
         )
         sds = np.sqrt(normals.stretches[:, None] * np.diag(normals.covariance))
         narrowest = float(np.median([each.narrowest for each in self.sums]))

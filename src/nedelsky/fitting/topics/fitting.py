@@ -73,22 +73,20 @@ class TopicFit:
         start = _starting(plain)
         point, converged = self._solved(plain, start, self.anchors)
         if plain is not self.overall:
-            found = point.problem.layout.named(point.x)
+            found = point.named
             moved: Parameters = {
                 name: value + found[name] - start[name] for name, value in _starting(self.overall).items()
             }
             point, is_found = self._solved(self.overall, moved, np.ones_like(self.anchors))
             converged &= is_found
-        named, errors = point.problem.layout.named(point.x), TraitErrors.of(point, self.survey)
-        model = TopicModel(
-            {name: named[name] for name in item_parameters(self.overall)},
-            named[MEANS],
-            covariance_of(named[LOG_SDS], named[ROOT]),
-            point.problem.sheets.axis,
-        )
+        errors = TraitErrors.of(point, self.survey)
         answered = np.column_stack([rows.lengths > 0 for rows in point.problem.sheets.by_topic])
         answered &= self.survey.weights[:, None] > 0
-        topics = Topics(model, self._correlations(errors, answered), self._groups(errors, point, answered))
+        topics = Topics(
+            self._standardised(point),
+            self._correlations(errors, answered),
+            self._groups(errors, point, answered),
+        )
         return topics, list(self._notes(topics, converged=converged))
 
     @cached_property
@@ -96,6 +94,32 @@ class TopicFit:
         """For each topic, whether the reference group sets its origin, and its unit. Else its anchors do."""
         has_origin = np.bincount(topic_numbers(self.overall.test), self.anchors) == 0
         return has_origin, has_origin & (SCALE not in self.overall.parameters)
+
+    @cached_property
+    def _standard(self) -> tuple[float, float]:
+        """The reference group's overall mean, and the variance that a stretch of 1 stands for."""
+        start = _starting(self.overall)
+        return float(start[MEANS][self.reference, 0]), float(np.exp(2 * start[LOG_SDS][0]))
+
+    def _standardised(self, point: Point) -> TopicModel:
+        """The estimates, on scales where the reference group is in each topic as it is overall."""
+        named, (has_origin, has_unit), (mean, variance) = point.named, self._held, self._standard
+        units = np.where(has_unit, np.exp(named[LOG_SDS]) / np.sqrt(variance), 1.0)
+        origins = np.where(has_origin, named[MEANS][self.reference] - units * mean, 0.0)
+        measurement, topics = self.overall.measurement, topic_numbers(self.overall.test)
+        found = {name: named[name] for name in item_parameters(self.overall)}
+        items = {name: values.copy() for name, values in found.items()}
+        for topic, (origin, unit) in enumerate(zip(origins, units, strict=True)):
+            rescaled = measurement.rescaled(found, origin, unit)
+            for name in measurement.owned:
+                items[name][topics == topic] = rescaled[name][topics == topic]
+        means = (named[MEANS] - origins) / units
+        covariance = covariance_of(named[LOG_SDS] - np.log(units), named[ROOT])
+        reach = REACH * np.sqrt(np.outer(point.problem.traits.stretches, np.diag(covariance)))
+        step = point.problem.sheets.axis.step / units.min()
+        return TopicModel(
+            items, means, covariance, Axis.spanning((means - reach).min(), (means + reach).max(), step, WIDTH)
+        )
 
     def _solved(self, overall: FittedModel, start: Parameters, is_held: Bools) -> tuple[Point, bool]:
         """From `start`, with these items held."""
@@ -115,11 +139,11 @@ class TopicFit:
         n_items, owned = len(is_held), self.overall.measurement.owned
         fixed = {name: np.array(True) for name in item_parameters(self.overall)}
         fixed |= {name: is_held.reshape(-1, *[1] * (parameters[name].ndim - 1)) for name in owned}
-        fixed |= {
-            part.prefix + ITEM_MEANS: np.array(is_held.all()) for part in self.overall.measurement.parts
-        }
         groups = np.arange(len(parameters[MEANS]))
-        fixed |= {MEANS: (groups == self.reference)[:, None] & self._held[0], LOG_SDS: self._held[1]}
+        # Items that move leave the scales to the reference group. Held ones set the scales themselves.
+        if not is_held.all():
+            fixed |= {MEANS: (groups == self.reference)[:, None] & self._held[0], LOG_SDS: self._held[1]}
+            fixed |= {part.prefix + ITEM_MEANS: np.array(False) for part in self.overall.measurement.parts}
         return Layout(parameters, dict.fromkeys(owned, np.arange(n_items)) | {MEANS: n_items + groups}, fixed)
 
     def _correlations(self, errors: TraitErrors, answered: Bools) -> pl.DataFrame:
@@ -145,7 +169,7 @@ class TopicFit:
         )
         group, topic = np.indices(means.shape).reshape(2, -1)
         index = np.column_stack([means.ravel(), means[self.reference, topic], errors.entries[topic, topic]])
-        _, origin, variance = errors.x[index].T
+        origin, variance = self._standard
         has_origin, has_unit = (each[topic] for each in self._held)
 
         def figures(values: Floats) -> dict[str, Floats]:
@@ -154,7 +178,8 @@ class TopicFit:
             return {"mean": self.overall.scale * mean}
 
         estimates = with_errors(figures, errors.x, index, errors.covariance)
-        estimates["sd"] = self.overall.scale * np.sqrt(variance * traits.stretches[group])
+        variances = np.where(has_unit, variance, errors.x[index[:, 2]])
+        estimates["sd"] = self.overall.scale * np.sqrt(variances * traits.stretches[group])
         sizes = traits.by_group(answered.astype(float)).astype(int).ravel()
         is_unknown = self.unlinked[group] | (sizes == 0)
         estimates["mean_se"][self.survey.unmeasured[group]] = np.nan

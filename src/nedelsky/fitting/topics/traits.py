@@ -72,12 +72,17 @@ def starting_traits(means: Floats, covariance: Floats, n_terms: int) -> Paramete
 
 def trait_priors(layout: Layout, x: Floats) -> list[Prior]:
     """Centred on `x`."""
-    places = {name: layout.positions[name].reshape(-1, 1) for name in PRIOR_SDS}
-    return [
-        Prior(index, np.ones((1, 1, 1)), np.array([PRIOR_SDS[name]]), x[index])
-        for name, index in places.items()
-        if index.size
+    places = {name: layout.positions[name].reshape(-1, 1) for name in (MEANS, SLOPES, LOG_SDS)}
+    priors = [
+        Prior(at, np.ones((1, 1, 1)), np.array([PRIOR_SDS[name]]), x[at]) for name, at in places.items()
     ]
+    # The correlations share a part. Otherwise, many topics would pin their average.
+    root = layout.positions[ROOT]
+    identity, sd = np.eye(len(root)), PRIOR_SDS[ROOT]
+    priors.append(
+        Prior(root[None], identity[None], np.full(len(root), sd), x[root], learnt=sd**2 * (1 + identity))
+    )
+    return [prior for prior in priors if prior.index.size]
 
 
 def usual_covariance(sds: Floats) -> Floats:
