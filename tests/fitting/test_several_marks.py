@@ -130,3 +130,10 @@ def test_a_model_that_cannot_describe_its_item_is_refused(position, model):
     )
     with pytest.raises(nd.InputError, match=f"its model cannot be {model}"):
         nd.fit(replace(data, items=items))
+
+
+def test_eliminations_pass_over_an_item_with_several_marks_under_the_joint_rule():
+    data = nd.simulate(400, 12, seed=2, blanks="unsure", scored=1).responses
+    table = nd.fit(data, "nedelsky", se=False).eliminations()
+    assert table["item"].n_unique() == 11
+    assert table["eliminated"].is_between(0, 1).all()

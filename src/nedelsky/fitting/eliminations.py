@@ -31,7 +31,7 @@ def eliminations(fit: FittedModel, data: Responses) -> pl.DataFrame:
             given, unseen = family.model.eliminated(family.values(family.gather(fit.parameters)), theta)
         else:
             given, unseen = (
-                np.zeros((len(columns), 0, 3, len(theta))),
+                np.zeros((len(columns), 0, family.n_categories + 1, len(theta))),
                 np.zeros((len(columns), 0, len(theta))),
             )
         indicators.append(Indicators(columns, given, unseen))
