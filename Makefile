@@ -34,7 +34,7 @@ bench: $(VENV)/.installed
 
 # The programs that `make bench` times us against. The R packages need micromamba, mamba or conda.
 peers:
-	$(CONDA) create --yes --prefix $(abspath $(PEERS))/R --override-channels --channel conda-forge r-mirt r-sirt r-tam
+	$(CONDA) create --yes --prefix $(abspath $(PEERS))/R --override-channels --channel conda-forge r-mirt r-sirt r-tam r-sfsmisc
 	$(PYTHON) -m venv $(PEERS)/py
 	$(PEERS)/py/bin/python -m pip install --quiet mirt polars matplotlib theta-irt
 
