@@ -8,14 +8,25 @@ import numpy as np
 import polars as pl
 
 from nedelsky.arrays import Bools, Floats
+from nedelsky.classical.boundaries import (
+    DECIMALS,
+    Boundaries,
+    Grades,
+    boundaries_of,
+    check_fit,
+    graded,
+    in_points,
+    is_mark,
+    is_percentage,
+    is_zero,
+    number,
+)
 from nedelsky.data import Item, Responses
 from nedelsky.data.matrix import KINDS, CellMatrix
 from nedelsky.errors import InputError
 from nedelsky.text import listed
 
 GUESSING = "guessing"
-# Thirds of a point do not add up exactly, and rounding must not fail anyone.
-DECIMALS = 9
 
 
 @dataclass(frozen=True)
@@ -30,21 +41,32 @@ class MarkScheme:
             share at which a blind guess gains nothing.
         pass_mark: The fewest points that pass; or a percentage, such as "60%", of those that the person
             could have earned.
+        grades: Each grade's lowest points or percentage, from the highest grade down: a mapping, or text such
+            as "A=70%,B=60%,C=24,F=0". A grade at 0 takes negative totals too. Without one, those below
+            every boundary are "ungraded".
     """
 
     negative_marking: float | str = 0.0
     pass_mark: float | str | None = None
+    grades: Grades | None = None
 
     def __post_init__(self) -> None:
-        if not self._is_guessing and not 0 <= _number(self.negative_marking) <= 1:
+        if not self._is_guessing and not 0 <= number(self.negative_marking) <= 1:
             raise InputError(
                 f"`negative_marking` is {self.negative_marking}, but must be the share of an item's points "
                 f"that a wrong answer loses, from 0 to 1 (such as 0.25 or 1/3), or {GUESSING}."
             )
-        if self.pass_mark is not None and not 0 <= self.needed(1.0) <= (1 if self.is_share else np.inf):
+        if self.pass_mark is not None and not is_mark(self.pass_mark):
             raise InputError(
                 f"`pass_mark` is {self.pass_mark}, but must be points, such as 24, or a share, such as 60%."
             )
+        # One form, so that equal schemes compare equal and can be saved.
+        object.__setattr__(self, "grades", boundaries_of(self.grades) or None)
+
+    @property
+    def boundaries(self) -> Boundaries:
+        """Each grade and its mark, from the highest down. A mark is points, or text such as "60%"."""
+        return boundaries_of(self.grades)
 
     def penalty(self, item: Item) -> float:
         """What a wrong answer costs.
@@ -60,7 +82,7 @@ class MarkScheme:
         if self._is_guessing:
             _refuse_doubtful_options([item])
             return item.points * item.blind_chance / (1 - item.blind_chance)
-        return item.points * _number(self.negative_marking)
+        return item.points * number(self.negative_marking)
 
     def worth(self, item: Item) -> Floats:
         """What each of an item's options is worth.
@@ -83,8 +105,7 @@ class MarkScheme:
         Returns:
             The fewest points that pass, in the same shape.
         """
-        mark = _number(str(self.pass_mark).strip().removesuffix("%"))
-        return np.round(mark * available / 100 if self.is_share else np.full_like(available, mark), DECIMALS)
+        return in_points(self.pass_mark, available)
 
     def apply(self, data: Responses, present: Bools | None = None) -> pl.DataFrame:
         """Mark the sheets.
@@ -95,21 +116,31 @@ class MarkScheme:
 
         Returns:
             Each person's `points` and the `max_points` of the items given to them. With a pass mark, also
-            whether they `passed`, which is null for an absentee.
+            whether they `passed`, and with grades their `grade`. Both are null for an absentee.
         """
         self._check(data)
         points, most = self.totals(data, present)
         table = pl.DataFrame({"points": points, "max_points": most})
-        if self.pass_mark is None:
+        if self.pass_mark is None and not self.grades:
             return table
         present = data.present if present is None else present
+        decisions = {}
+        if self.pass_mark is not None:
+            decisions["passed"] = self._passed(points, most, present)
+        if self.grades:
+            check_fit(self.boundaries, most[present])
+            decisions["grade"] = graded(self.boundaries, points, most)
+        return table.with_columns(
+            pl.when(pl.Series(present)).then(column).alias(name) for name, column in decisions.items()
+        )
+
+    def _passed(self, points: Floats, most: Floats, present: Bools) -> pl.Series:
         if present.any() and self.needed(most).min() > most.max():
             raise InputError(
                 f"The pass mark is {self.pass_mark}, but the test has only {most.max():g} points. "
                 "For a percentage, add %."
             )
-        passed = pl.Series((points >= self.needed(most)) & (most > 0))
-        return table.with_columns(passed=pl.when(pl.Series(present)).then(passed))
+        return pl.Series((points >= self.needed(most)) & (most > 0))
 
     def totals(self, data: Responses, present: Bools | None = None, topic: str | None = None) -> Floats:
         """Add up the points.
@@ -164,6 +195,11 @@ class MarkScheme:
                 f"The pass mark of {self.pass_mark} points is for the whole test, but the sheets lack item "
                 f"{listed(lacking)}. Add what they lack, or give `pass_mark` as a percentage, such as 60%."
             )
+        if lacking and not all(is_percentage(mark) or is_zero(mark) for _, mark in self.boundaries):
+            raise InputError(
+                f"Grades in points are for the whole test, but the sheets lack item {listed(lacking)}. "
+                "Add what they lack, or give `grades` as percentages."
+            )
 
     @property
     def _is_guessing(self) -> bool:
@@ -172,7 +208,7 @@ class MarkScheme:
     @property
     def is_share(self) -> bool:
         """Whether the pass mark is a percentage, rather than points."""
-        return str(self.pass_mark).strip().endswith("%")
+        return is_percentage(self.pass_mark)
 
 
 def _can_lose(item: Item) -> bool:
@@ -195,12 +231,3 @@ def _refuse_doubtful_options(items: Sequence[Item], data: Responses | None = Non
         f"{Fraction(n_keys, size - n_keys)} of its points if it has {size} options, and "
         f"{Fraction(n_keys, other - n_keys)} if it has {other}. Give the key a column n_options."
     )
-
-
-def _number(text: float | str) -> float:
-    """NaN unless it is a number or a fraction."""
-    top, _, bottom = str(text).replace(",", ".").partition("/")
-    try:
-        return float(top) / float(bottom or 1)
-    except ValueError, ZeroDivisionError:
-        return np.nan

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from nedelsky.classical.boundaries import Grades
 from nedelsky.classical.corrections import Corrections, corrected_test
 from nedelsky.classical.points import MarkScheme
 from nedelsky.data import Responses
@@ -22,6 +23,7 @@ def rescore(
     *,
     negative_marking: float | str = 0.0,
     pass_mark: float | str | None = None,
+    grades: Grades | None = None,
     reread: Callable[[KeySource], Responses] | None = None,
 ) -> pl.DataFrame:
     """Everyone's results before and after, in input order, and whether they `changed`.
@@ -33,13 +35,14 @@ def rescore(
             A table may also correct `points`, `max_score` and `status`. What it leaves out stays as it was.
         negative_marking: The share of an item's points that a wrong option loses, or "guessing".
         pass_mark: The fewest points that pass, or a percentage such as "60%".
+        grades: Each grade's boundary, such as "A=70%,B=60%,F=0". See `MarkScheme`.
         reread: Reads the same sheets under the key that it is given, as `lambda key: nd.read(path, key)`
             does. Only a changed select-all key needs it, because `data` holds such an item's scores alone.
 
     Returns:
         A row for each person: `id`, `n_correct`, `points` and `max_points`, the last three `_before` and
         `_after`, and `changed`. A pass mark adds `passed_before` and `passed_after`, which are null for an
-        absentee, and `decision`.
+        absentee, and `decision`. Grades add `grade_before` and `grade_after`.
 
     Example:
         >>> import nedelsky as nd
@@ -47,19 +50,21 @@ def rescore(
         >>> rescore(data, {"i2": 2}, pass_mark=2)["decision"].to_list()
         ['now fails', 'now passes']
     """
-    scheme = MarkScheme(negative_marking, pass_mark)
+    scheme = MarkScheme(negative_marking, pass_mark, grades)
     corrected = _under(corrected_test(data, corrections), data, reread)
     before, after = (
         scheme.apply(sheets, data.present).with_columns(n_correct=sheets.count_correct(data.present))
         for sheets in (data, corrected)
     )
-    names = ["n_correct", "points", "max_points", *["passed"] * (pass_mark is not None)]
+    names = ["n_correct", *before.drop("n_correct").columns]
     table = data.persons.select("id").with_columns(
         side[name].alias(f"{name}_{when}")
         for name in names
         for when, side in (("before", before), ("after", after))
     )
     changed = before["points"] != after["points"]
+    if scheme.grades:
+        changed |= before["grade"].ne_missing(after["grade"])
     if pass_mark is None:
         return table.with_columns(changed=changed)
     decisions = np.array(["now fails", "", "now passes"])

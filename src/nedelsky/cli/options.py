@@ -234,6 +234,14 @@ class Marking:
             metavar="MARK", help="Points, such as 24, or a share, such as 60%.", rich_help_panel="Marking"
         ),
     ] = None
+    grades: Annotated[
+        str | None,
+        typer.Option(
+            metavar="BANDS",
+            help="Where each grade begins, from the highest down, such as A=70%,B=60%,C=24,F=0.",
+            rich_help_panel="Marking",
+        ),
+    ] = None
 
     def scheme(self, saved: nd.MarkScheme | None = None) -> nd.MarkScheme | None:
         """The saved scheme, with whatever these options say instead."""

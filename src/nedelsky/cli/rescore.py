@@ -30,7 +30,7 @@ def rescore(
     marking: Marking,
     reading: Reading,
 ) -> None:
-    """Show whose scores and pass decisions a corrected key changes."""
+    """Show whose scores, pass decisions and grades a corrected key changes."""
     pairs = [text.rpartition("=") for text in correct or ()]
     corrections = {item.strip(): new for item, _, new in pairs}
     if bool(correct) == bool(corrected_key) or "" in corrections or len(corrections) < len(pairs):
@@ -44,6 +44,7 @@ def rescore(
             corrected_key or corrections,
             negative_marking=marking.negative_marking or 0,
             pass_mark=marking.pass_mark,
+            grades=marking.grades,
             reread=partial(reading.read, responses),
         )
         if out:
@@ -52,13 +53,19 @@ def rescore(
     summary.show_data(responses, data)
     change, shown = table["points_after"] - table["points_before"], table.filter("changed")
     lines = [f"{(change > 0).sum():,} gain points, and {(change < 0).sum():,} lose some."]
+    moved = []
     if marking.pass_mark is not None:
-        shown = table.filter(table["decision"] != "")
-        passes = shown["passed_after"].sum()
-        lines.append(f"{passes:,} now pass, and {len(shown) - passes:,} now fail.")
+        moved.append(table["decision"] != "")
+        passes = table.filter(moved[-1])["passed_after"].sum()
+        lines.append(f"{passes:,} now pass, and {moved[-1].sum() - passes:,} now fail.")
+    if marking.grades is not None:
+        moved.append(table["grade_before"].ne_missing(table["grade_after"]))
+        lines.append(f"{moved[-1].sum():,} change grade.")
+    if moved:
+        shown = table.filter(moved[0] | moved[-1])
     terminal.section("With the corrected key", *lines)
     if len(shown):
-        summary.show_estimates("Changes", shown.select("id", "^(points_.*|decision)$"), most=20)
+        summary.show_estimates("Changes", shown.select("id", "^(points_.*|grade_.*|decision)$"), most=20)
     summary.show_notes(data.notes)
     if out:
         terminal.section("Wrote", str(out))

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from nedelsky.arrays import Floats
+from nedelsky.classical.boundaries import Grades
 from nedelsky.classical.faults import faults
 from nedelsky.classical.figures import Classical
 from nedelsky.classical.findings import with_flags
@@ -190,17 +191,24 @@ class Fit(Outcome):
         table = topic_scores(model_of(self), topics.model if topics else None, sheets_of(self, data), scheme)
         return reporting_scale(self).table(table)
 
-    def marked(self, *, negative_marking: float | str = 0.0, pass_mark: float | str | None = None) -> Fit:
+    def marked(
+        self,
+        *,
+        negative_marking: float | str = 0.0,
+        pass_mark: float | str | None = None,
+        grades: Grades | None = None,
+    ) -> Fit:
         """Give the fit a `MarkScheme`, which is saved with it.
 
         Args:
             negative_marking: The share of an item's points that a wrong option loses, or "guessing".
             pass_mark: The fewest points that pass, or a percentage such as "60%".
+            grades: Where each grade begins, from the highest down, such as "A=70%,B=60%,C=24,F=0".
 
         Returns:
-            The same fit, whose scores have these `points` and, given a pass mark, `passed`.
+            The same fit, whose scores have these `points` and, if asked for, `passed` and `grade`.
         """
-        return with_internals(self, scheme=MarkScheme(negative_marking, pass_mark))
+        return with_internals(self, scheme=MarkScheme(negative_marking, pass_mark, grades))
 
     def scaled(self, mean: float, sd: float) -> Fit:
         """Report abilities on a scale such as 500/100, which is saved with the fit.

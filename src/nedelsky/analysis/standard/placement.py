@@ -11,7 +11,7 @@ from nedelsky.analysis.precision.subtest import Subtest
 from nedelsky.analysis.precision.totals import Addend, step_size, total_chances
 from nedelsky.analysis.standard.panel import Panel
 from nedelsky.arrays import Floats
-from nedelsky.classical.points import DECIMALS
+from nedelsky.classical.boundaries import DECIMALS
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.inference.choices import choice_probabilities, elimination_probabilities
 

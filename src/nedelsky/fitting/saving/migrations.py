@@ -35,6 +35,7 @@ def _from_2(record: Json) -> Json:
     return record | {
         "test": [{"topic": ""} | item for item in record["test"]],
         "codes": record["codes"] | {"credited": credited},
+        "scheme": record["scheme"] and {"grades": None} | record["scheme"],
         "topics": None,
         "reporting_scale": None,
     }

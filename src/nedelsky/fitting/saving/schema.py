@@ -88,6 +88,7 @@ class MarkScheme(Record, frozen=True):
 
     negative_marking: int | float | str
     pass_mark: int | float | str | None
+    grades: tuple[tuple[str, float | str], ...] | None
 
 
 class ReportingScale(Record, frozen=True):
