@@ -34,6 +34,7 @@ lazy from nedelsky.analysis.precision.number_correct import number_correct
 lazy from nedelsky.analysis.precision.reliability import reliability
 lazy from nedelsky.analysis.precision.wright_map import wright_map
 lazy from nedelsky.analysis.review import Review, review
+lazy from nedelsky.analysis.standard.equating import Equating, equate
 lazy from nedelsky.analysis.standard.setting import Standard, standard
 lazy from nedelsky.analysis.topics.subscores import Subscores, subscores
 lazy from nedelsky.classical.findings import Finding
@@ -58,6 +59,7 @@ __all__ = [
     "Checks",
     "Comparison",
     "Dif",
+    "Equating",
     "ExpectedScores",
     "Finding",
     "Fit",
@@ -90,6 +92,7 @@ __all__ = [
     "check",
     "compare",
     "dif",
+    "equate",
     "expected_scores",
     "fit",
     "groups_by_rule",

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from math import gcd, lcm
 
 import numpy as np
 import polars as pl
@@ -27,6 +28,8 @@ from nedelsky.errors import InputError
 from nedelsky.text import listed
 
 GUESSING = "guessing"
+# Totals are counted in at most this many steps.
+MOST_STEPS = 5000
 
 
 @dataclass(frozen=True)
@@ -209,6 +212,14 @@ class MarkScheme:
     def is_share(self) -> bool:
         """Whether the pass mark is a percentage, rather than points."""
         return is_percentage(self.pass_mark)
+
+
+def step_size(amounts: Sequence[Floats]) -> float:
+    """The largest step of which all that each item can add are multiples, or else a small one."""
+    fractions = [Fraction(amount).limit_denominator(1000) for amount in set(np.concatenate(amounts).tolist())]
+    scale = lcm(*(fraction.denominator for fraction in fractions))
+    exact = gcd(*(int(fraction * scale) for fraction in fractions)) / scale
+    return max(exact, float(sum(map(max, amounts))) / max(MOST_STEPS, 2 * len(amounts))) or 1.0
 
 
 def _can_lose(item: Item) -> bool:

@@ -1,6 +1,6 @@
 """`nedelsky analyze`: gathers the arguments of `nedelsky.analyze`, and shows its result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -111,6 +111,7 @@ def analyze(
     ] = False,
 ) -> None:
     """Fit a model to an exam, score everyone, and write the results."""
+    equated = [name for name in ("pass_mark", "grades") if str(getattr(marking, name)).lower() == "equated"]
     request = nd.Request(
         responses,
         key,
@@ -122,7 +123,8 @@ def analyze(
         scaling_constant=fitting.scaling_constant,
         step_sign=fitting.step_sign,
         scheduler=fitting.scheduler,
-        scheme=marking.scheme(),
+        scheme=replace(marking, **dict.fromkeys(equated)).scheme(),
+        equated=bool(equated),
         scale=scale,
         method=method.value,
         report=not no_report,
@@ -149,5 +151,7 @@ def analyze(
             summary.show_estimates(
                 MEANS_ON_SCREEN[name], table.filter(statistic="mean").drop("statistic", "df")
             )
+    if analysis.equating:
+        summary.show_equated(analysis.equating.table)
     summary.show_notes(analysis.notes)
     summary.show_written(out, written)

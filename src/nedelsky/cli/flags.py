@@ -15,6 +15,8 @@ OPTION_OF = {
 }
 # The options that take a word where the argument takes True or False.
 WORD_FOR = {"se": {True: "auto", False: "none"}}
+# The arguments that are a word given to another option.
+SAID_AS: dict[str, tuple[str, object]] = {"equated": ("pass_mark", "equated")}
 
 _options: set[str] = set()
 
@@ -49,6 +51,7 @@ def _rewritten(match: re.Match[str]) -> str:
         arguments = _arguments(match[1])
     except SyntaxError, ValueError:
         return match[0]
+    arguments = [SAID_AS.get(name, (name, value)) for name, value in arguments]
     options = [(OPTION_OF.get(name, name), value) for name, value in arguments]
     if not options or not all(option in _options for option, _ in options):
         return match[0]

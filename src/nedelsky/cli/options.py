@@ -231,7 +231,9 @@ class Marking:
     pass_mark: Annotated[
         str | None,
         typer.Option(
-            metavar="MARK", help="Points, such as 24, or a share, such as 60%.", rich_help_panel="Marking"
+            metavar="MARK",
+            help="Points, such as 24; a share, such as 60%; or, with --anchor, equated.",
+            rich_help_panel="Marking",
         ),
     ] = None
     grades: Annotated[

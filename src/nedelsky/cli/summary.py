@@ -88,6 +88,20 @@ def show_passes(scores: pl.DataFrame) -> None:
         terminal.section("Passed", f"{passed.sum():,} of {passed.count():,}{absent}")
 
 
+def show_equated(table: pl.DataFrame) -> None:
+    rows = (
+        [
+            row["boundary"],
+            f"{row['earlier_mark']:.4g}",
+            *(_estimate(row, name) for name in ("theta", "equated_mark")),
+            *(f"{row[f'{name}_mark']:g} ({row[f'{name}_share']:.0%})" for name in ("whole", "proposed")),
+        ]
+        for row in table.iter_rows(named=True)
+    )
+    header = ["boundary", "earlier", "theta (SE)", "equated (SE)", "whole", "proposed"]
+    terminal.table("Equated marks, and the shares who reach them", header, rows)
+
+
 def show_groups(groups: pl.DataFrame) -> None:
     """A range that is a point for every group is left out."""
     if not has_range(groups):

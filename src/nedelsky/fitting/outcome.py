@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from nedelsky.classical.points import MarkScheme
+from nedelsky.fitting.cuts import Cut
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.reporting_scale import ReportingScale
 from nedelsky.fitting.settings import Settings
@@ -37,6 +38,7 @@ class Calibration:
         caveats: What could not be estimated.
         scheme: How `Fit.scores` gives points.
         topics: The correlated abilities of the key's topics, if those were fitted.
+        standard: The pass mark and the grades as abilities, once those are found. See `standard_of`.
         reporting_scale: How abilities are shown. Everything else here is on the model's own scale.
     """
 
@@ -47,4 +49,5 @@ class Calibration:
     caveats: tuple[str, ...]
     scheme: MarkScheme | None = None
     topics: Topics | None = None
+    standard: tuple[Cut, ...] = field(default=(), kw_only=True)
     reporting_scale: ReportingScale = field(default=ReportingScale(), kw_only=True)

@@ -19,9 +19,11 @@ from nedelsky.data import Codes, Item, Responses
 from nedelsky.errors import InputError
 from nedelsky.fitting import saving
 from nedelsky.fitting.cluster import Distributed
+from nedelsky.fitting.cuts import Cut, merged, own_cuts
 from nedelsky.fitting.eliminations import eliminations
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.outcome import Calibration, Outcome
+from nedelsky.fitting.points_curve import PointsCurve
 from nedelsky.fitting.published import Published
 from nedelsky.fitting.reporting_scale import ReportingScale
 from nedelsky.fitting.scores import scores
@@ -208,7 +210,9 @@ class Fit(Outcome):
         Returns:
             The same fit, whose scores have these `points` and, if asked for, `passed` and `grade`.
         """
-        return with_internals(self, scheme=MarkScheme(negative_marking, pass_mark, grades))
+        scheme = MarkScheme(negative_marking, pass_mark, grades)
+        is_same = scheme == (self._internals.scheme or MarkScheme())
+        return with_internals(self, scheme=scheme, standard=self._internals.standard if is_same else ())
 
     def scaled(self, mean: float, sd: float) -> Fit:
         """Report abilities on a scale such as 500/100, which is saved with the fit.
@@ -269,8 +273,9 @@ class Fit(Outcome):
         Args:
             path: The file, by custom `model.json`. It is replaced whole or not at all.
         """
-        plain = unscaled(self)
-        saving.write(path, plain, replace(self._internals, item_estimates=plain.items))
+        plain, inner = unscaled(self), self._internals
+        standard = inner.standard if inner.data is None and inner.anchor is None else standard_of(self)
+        saving.write(path, plain, replace(inner, item_estimates=plain.items, standard=standard))
 
     def _items_and_codes(self) -> tuple[tuple[Item, ...], Codes]:
         """What lets a fit stand in for the key in `nedelsky.read`."""
@@ -358,6 +363,39 @@ def sheets_of(fit: Fit, data: Responses | None = None) -> Responses:
     if fit._internals.distributed:
         raise InputError("The sheets are on a cluster. Fetch some with `fit.sampled()`.")
     raise InputError("A saved model holds no answer sheets. Pass the sheets to use as `data`.")
+
+
+def sitters_of(fit: Fit) -> Responses:
+    """The fitted sheets of those who sat the exam and are on its scale."""
+    data = sheets_of(fit)
+    kept = data.present
+    if fit.unlinked_groups:
+        kept = kept & ~data.persons["group"].is_in(fit.unlinked_groups).to_numpy()
+    return data if kept.all() else data.take(kept)
+
+
+def has_standard(fit: Fit) -> bool:
+    """Whether it has a pass mark or grades, be they its own or carried from its anchor."""
+    inner, scheme = fit._internals, fit._internals.scheme or MarkScheme()
+    is_carried = inner.anchor is not None and has_standard(inner.anchor)
+    return bool(inner.standard or scheme.pass_mark is not None or scheme.grades or is_carried)
+
+
+def standard_of(fit: Fit) -> tuple[Cut, ...]:
+    """Its pass mark and grades as abilities: its own or, where it has none, those carried from its anchor."""
+    inner = fit._internals
+    if inner.standard or not has_standard(fit):
+        return inner.standard
+    scheme = inner.scheme or MarkScheme()
+    curve = (
+        PointsCurve.of_counts(inner.model, scheme, fit.options)
+        if inner.data is None
+        else PointsCurve.of(inner.model, scheme, sitters_of(fit))
+    )
+    if curve is None:
+        return ()
+    earlier, link_error = standard_of(inner.anchor) if inner.anchor else (), inner.figures.get("link_error")
+    return merged(own_cuts(curve), tuple(cut.carried(curve, link_error or 0.0) for cut in earlier))
 
 
 def classical_of(fit: Fit) -> Classical:

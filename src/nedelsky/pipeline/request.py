@@ -36,6 +36,7 @@ class Request:
         fixed_items, scaling_constant, step_sign: Published item parameters to hold, as for `fit`.
         scheduler: A Dask client, or the address of a scheduler, to fit on a cluster.
         scheme: How to give points and pass decisions.
+        equated: Decide with the marks equated from the `anchor`, where `scheme` has none of its own.
         scale: The mean and SD at which to report the reference group, such as "500/100". See `Fit.scaled`.
         method: How to estimate each person's ability: "eap", "map", "ml" or "wle".
         reference: The group that others' items are compared with. The default is the first large one.
@@ -68,6 +69,7 @@ class Request:
     step_sign: str | None = None
     scheduler: Any = None
     scheme: MarkScheme | None = None
+    equated: bool = False
     scale: str | None = None
     method: str = "eap"
     reference: str | None = None
@@ -91,6 +93,8 @@ class Request:
         choose("format", self.format, FORMATS)
         if self.scale is not None:
             mean_and_sd(self.scale)
+        if self.equated and self.anchor is None:
+            raise InputError("Equated marks come from an earlier exam. Give its model with `anchor`.")
         if self.all_rules and not self.reads("group"):
             raise InputError("`all_rules` compares the groups' means. Name the groups with `group`.")
         if self.reference and not self.reads("group"):

@@ -12,7 +12,15 @@ import polars as pl
 from nedelsky import output, progress
 from nedelsky.errors import InputError
 from nedelsky.fitting.reporting_scale import mean_and_sd
-from nedelsky.fitting.result import Fit, load, reporting_scale, with_internals
+from nedelsky.fitting.result import (
+    Fit,
+    has_standard,
+    internals,
+    load,
+    reporting_scale,
+    standard_of,
+    with_internals,
+)
 from nedelsky.forks import fork_safe
 from nedelsky.inference.regression.predictors import Predictors
 from nedelsky.pipeline.folder import MODEL, REPORT, SUMMARY, check_destination, earlier_results, table_files
@@ -20,6 +28,7 @@ from nedelsky.pipeline.request import Request
 from nedelsky.pipeline.tables import Run, outputs_of
 from nedelsky.readers import text_encoding
 lazy from nedelsky.analysis.review import Review, review
+lazy from nedelsky.analysis.standard.equating import Equating, equate, why_not_equated
 lazy from nedelsky.data import Responses, read
 lazy from nedelsky.fitting.cluster import scan
 lazy from nedelsky.fitting.fit import fit
@@ -37,6 +46,7 @@ class Analysis:
         tables: "items", "options", "scores" and those that the request added, named as their files are.
         report: The HTML page, or None if it was not wanted.
         notes: What was assumed in reading, and what could not be estimated. They can name people.
+        equating: The anchor's pass mark and grades in this exam's points, if it has any.
     """
 
     request: Request
@@ -45,6 +55,7 @@ class Analysis:
     tables: Mapping[str, pl.DataFrame]
     report: Report | None
     notes: tuple[str, ...]
+    equating: Equating | None = None
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -53,6 +64,7 @@ class Analysis:
         return {
             **self.fit.summary,
             **{name: getattr(self.review.sitting, name) for name in names},
+            **(self.equating.figures if self.equating else {}),
             "verdict": self.review.verdict._asdict(),
             "notes": list(self.notes),
             "method": self.request.method,
@@ -102,9 +114,9 @@ def analyze(request: Request, *, reword: Callable[[str], str] = str) -> Analysis
     Raises:
         InputError: The input cannot be used, or could mean two things.
     """
-    fit = _fitted(request)
+    fit, equating, on_marks = _with_standard(_fitted(request), adopt=request.equated)
     reviewed = review(fit, request.reference)
-    run = Run(request, fit, reviewed, list(fit.notes))
+    run = Run(request, fit, reviewed, [*fit.notes, *on_marks], equating)
     tables = {
         "items": reviewed.items,
         "options": reviewed.options,
@@ -122,7 +134,23 @@ def analyze(request: Request, *, reword: Callable[[str], str] = str) -> Analysis
             by_rule=tables.get("groups_by_rule"),
             reword=reword,
         )
-    return Analysis(request, fit, reviewed, tables, page, tuple(map(reword, run.notes)))
+    return Analysis(request, fit, reviewed, tables, page, tuple(map(reword, run.notes)), equating)
+
+
+def _with_standard(fit: Fit, *, adopt: bool) -> tuple[Fit, Equating | None, tuple[str, ...]]:
+    """The fit that decides, the marks equated from any anchor, and the notes on those."""
+    anchor = internals(fit).anchor
+    if anchor is None or not (adopt or has_standard(anchor)):
+        return fit, None, ()
+    if not (adopt or standard_of(anchor)):
+        return fit, None, (why_not_equated(anchor),)
+    equating = equate(fit)
+    fit, notes = equating.adopted() if adopt else fit, equating.notes
+    if equating.figures and getattr(internals(fit).scheme, "pass_mark", None) is None:
+        notes += ("Nobody is passed or failed. To decide with the proposed marks, say `equated=True`.",)
+    elif adopt and not equating.figures:
+        notes += ("The anchor has grades and no pass mark, so only the grades are equated.",)
+    return fit, equating, notes
 
 
 def _fitted(request: Request) -> Fit:

@@ -27,6 +27,7 @@ lazy from nedelsky.analysis.precision.number_correct import number_correct
 lazy from nedelsky.analysis.precision.reliability import reliability
 lazy from nedelsky.analysis.precision.wright_map import wright_map
 lazy from nedelsky.analysis.review import Review
+lazy from nedelsky.analysis.standard.equating import Equating
 lazy from nedelsky.analysis.topics.subscores import subscores
 
 
@@ -38,6 +39,7 @@ class Run:
     fit: Fit
     review: Review
     notes: list[str]
+    equating: Equating | None = None
 
     @cached_property
     def regression(self) -> Regression:
@@ -114,6 +116,11 @@ OUTPUTS = (
         "anchors",
         lambda request: request.anchor is not None or request.fixed_items is not None,
         lambda run: run.fit.anchors,
+    ),
+    _one(
+        "equated_marks",
+        lambda request: request.anchor is not None,
+        lambda run: run.equating.table if run.equating else None,
     ),
     _one("regression", lambda request: request.reads("covariates"), lambda run: run.regression.table),
     _one("plausible_values", lambda request: request.n_draws > 0, lambda run: run.values.table),

@@ -7,9 +7,10 @@ import polars as pl
 
 from nedelsky.analysis.precision.expected import shares_within_categories
 from nedelsky.analysis.precision.subtest import Subtest
-from nedelsky.analysis.precision.totals import Addend, step_size, total_chances
+from nedelsky.analysis.precision.totals import Addend, total_chances
 from nedelsky.arrays import Floats, Ints
 from nedelsky.classical.boundaries import DECIMALS
+from nedelsky.classical.points import step_size
 from nedelsky.classical.weights import has_several_marks
 from nedelsky.data import Cell, Responses
 from nedelsky.data.administrations import members

@@ -1,9 +1,7 @@
 """The chance of each total score at each ability, by the Lord-Wingersky recursion."""
 
 from collections.abc import Sequence
-from fractions import Fraction
 from functools import reduce
-from math import gcd, lcm
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +10,6 @@ from nedelsky.arrays import Floats, Ints
 
 # The recursion runs over this many items at a time, so that its array stays in cache.
 RUN = 128
-# Totals are counted in at most this many steps.
-MOST_STEPS = 5000
 
 
 class Addend(NamedTuple):
@@ -35,11 +31,3 @@ def total_chances(addends: Sequence[Addend]) -> Floats:
             following[step : step + len(so_far)] += so_far * chance
         so_far = following
     return so_far
-
-
-def step_size(amounts: Sequence[Floats]) -> float:
-    """The largest step of which all that each item can add are multiples, or else a small one."""
-    fractions = [Fraction(amount).limit_denominator(1000) for amount in set(np.concatenate(amounts).tolist())]
-    scale = lcm(*(fraction.denominator for fraction in fractions))
-    exact = gcd(*(int(fraction * scale) for fraction in fractions)) / scale
-    return max(exact, float(sum(map(max, amounts))) / max(MOST_STEPS, 2 * len(amounts))) or 1.0

@@ -8,10 +8,11 @@ import polars as pl
 
 from nedelsky.analysis.precision.expected import shares_within_categories
 from nedelsky.analysis.precision.subtest import Subtest
-from nedelsky.analysis.precision.totals import Addend, step_size, total_chances
+from nedelsky.analysis.precision.totals import Addend, total_chances
 from nedelsky.analysis.standard.panel import Panel
 from nedelsky.arrays import Floats
 from nedelsky.classical.boundaries import DECIMALS
+from nedelsky.classical.points import step_size
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.inference.choices import choice_probabilities, elimination_probabilities
 

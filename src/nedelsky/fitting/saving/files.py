@@ -17,6 +17,7 @@ from nedelsky.data.items import Credited, Placement, Section, SelectAll
 from nedelsky.engine.grid import Axis, Grid
 from nedelsky.engine.layout import Parameters
 from nedelsky.errors import InputError
+from nedelsky.fitting.cuts import Cut
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.item_error import ItemError
 from nedelsky.fitting.outcome import Calibration, Outcome
@@ -92,6 +93,7 @@ def _encoded(outcome: Outcome, calibration: Calibration) -> schema.ModelFile:
         "after_omit": bool(settings.after_omit),
         "estimator": settings.estimator,
         "scheme": calibration.scheme,
+        "standard": calibration.standard,
         "anchors": _columns(outcome.anchors),
         "reporting_scale": calibration.reporting_scale or None,
         "topics": None if calibration.topics is None else _encoded_topics(calibration.topics),
@@ -154,6 +156,7 @@ def _decoded(file: schema.ModelFile) -> tuple[Outcome, Calibration]:
         file.caveats,
         scheme,
         _topics(file.topics),
+        standard=tuple(Cut(**fields(cut)) for cut in file.standard),
         reporting_scale=scale,
     )
 

@@ -36,6 +36,7 @@ def _from_2(record: Json) -> Json:
         "test": [{"topic": ""} | item for item in record["test"]],
         "codes": record["codes"] | {"credited": credited},
         "scheme": record["scheme"] and {"grades": None} | record["scheme"],
+        "standard": [],
         "topics": None,
         "reporting_scale": None,
     }

@@ -91,6 +91,16 @@ class MarkScheme(Record, frozen=True):
     grades: tuple[tuple[str, float | str], ...] | None
 
 
+class Cut(Record, frozen=True):
+    """The pass mark, whose `grade` is null, or a grade's boundary, as points and as abilities."""
+
+    grade: str | None
+    mark: float
+    theta: float
+    theta_se: NonNegative
+    edge: float
+
+
 class ReportingScale(Record, frozen=True):
     """Abilities are shown as `origin + unit * ability`. The file's own tables are not converted."""
 
@@ -149,6 +159,7 @@ class ModelFile(Record, frozen=True):
     after_omit: bool
     estimator: str
     scheme: MarkScheme | None
+    standard: tuple[Cut, ...]
     anchors: list[Column] | None
     topics: Topics | None
     reporting_scale: ReportingScale | None
