@@ -10,7 +10,15 @@ from nedelsky.cli import app
 
 ANALYZE = "analyze responses.csv --key key.csv --out results"
 SCORE = "score results/model.json responses.csv --out new.csv"
-RESULTS = {"items.csv", "options.csv", "scores.csv", "report.html", "model.json", "summary.json"}
+RESULTS = {
+    "items.csv",
+    "options.csv",
+    "scores.csv",
+    "statistics.csv",
+    "report.html",
+    "model.json",
+    "summary.json",
+}
 OF_GROUPS = {"groups.csv", "dif_items.csv", "dif_distractors.csv", "dif_omits.csv"}
 
 

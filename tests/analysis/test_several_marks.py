@@ -12,7 +12,7 @@ import nedelsky as nd
 from nedelsky.analysis.compare import sheet_logliks
 from nedelsky.analysis.dif.odds import mantel_haenszel
 from nedelsky.analysis.dif.ordinal import cumulative_log_odds, mantel
-from nedelsky.analysis.precision import of_points
+from nedelsky.classical.consistency import Parts
 from nedelsky.data.items import Credited
 from nedelsky.data.levels import nearest_levels, with_levels
 from nedelsky.fitting.result import model_of
@@ -60,7 +60,8 @@ def test_correlations_and_alpha_are_those_of_the_exact_points_without_pretest_it
     expected = [np.corrcoef(points[:, i], total - counted[:, i])[0, 1] for i in range(14)]
     assert_allclose(fit.items["item_rest"], expected, atol=1e-9)
     assert_allclose(
-        of_points.alpha(data, data.counts(), 12), 12 / 11 * (1 - counted.var(0).sum() / total.var())
+        Parts.of(data, data.counts(), nd.MarkScheme()).alpha(12),
+        12 / 11 * (1 - counted.var(0).sum() / total.var()),
     )
 
     information, table = nd.information(fit, 0.0), nd.number_correct(fit)

@@ -10,7 +10,15 @@ from polars.testing import assert_frame_equal
 import nedelsky as nd
 from nedelsky.fitting.result import with_internals
 
-RESULTS = ["items.csv", "options.csv", "scores.csv", "report.html", "model.json", "summary.json"]
+RESULTS = [
+    "items.csv",
+    "options.csv",
+    "scores.csv",
+    "statistics.csv",
+    "report.html",
+    "model.json",
+    "summary.json",
+]
 
 
 @pytest.fixture(autouse=True)

@@ -67,8 +67,8 @@ class Review:
 
     @cached_property
     def items(self) -> pl.DataFrame:
-        """`fit.items`, with every flag."""
-        return with_flags(self.fit.items, self.findings)
+        """`fit.items`, with every flag, `alpha_without` each item and its `upper_lower` index."""
+        return with_flags(self.fit.items, self.findings).hstack(self.sitting.item_statistics)
 
     @cached_property
     def options(self) -> pl.DataFrame:

@@ -7,10 +7,13 @@ import numpy as np
 import polars as pl
 from scipy.special import fdtri
 
+from nedelsky.analysis.borderline import borderline, dividing_marks
 from nedelsky.analysis.precision import of_points
 from nedelsky.analysis.precision.reliability import model_reliability
 from nedelsky.analysis.precision.subtest import Subtest
 from nedelsky.arrays import Floats, Ints
+from nedelsky.classical.boundaries import DECIMALS
+from nedelsky.classical.consistency import Parts, upper_lower
 from nedelsky.classical.figures import counted, counts_of_present, without_absentees
 from nedelsky.classical.points import MarkScheme
 from nedelsky.classical.weights import has_several_marks, is_pretest
@@ -37,10 +40,14 @@ class Sitting:
     def _distributed(self) -> Distributed | None:
         return internals(self.fit).distributed
 
+    @property
+    def _scheme(self) -> MarkScheme:
+        return internals(self.fit).scheme or MarkScheme()
+
     @cached_property
     def marks(self) -> pl.DataFrame:
-        """`MarkScheme.apply` for those who were present, their `flags`, and whether alpha `counted` them."""
-        mark = partial(_marks, internals(self.fit).scheme or MarkScheme(), model_of(self.fit).test)
+        """`MarkScheme.apply` for those present, their `id` and `flags`, and whether alpha `counted` them."""
+        mark = partial(_marks, self._scheme, model_of(self.fit).test)
         return self._distributed.rows(mark) if self._distributed else mark(sheets_of(self.fit))
 
     @cached_property
@@ -88,7 +95,9 @@ class Sitting:
     @cached_property
     def scores(self) -> Floats:
         """Points, or per cent if people had different items."""
-        points, most = (self.marks[name].to_numpy() for name in ("points", "max_points"))
+        return self._in_unit(self.marks["points"].to_numpy(), self.marks["max_points"].to_numpy())
+
+    def _in_unit(self, points: Floats, most: Floats) -> Floats:
         return np.asarray(points if self.out_of is not None else 100 * points / most.clip(1e-9))
 
     @cached_property
@@ -103,10 +112,19 @@ class Sitting:
         """The reliability of the points, by the method that `coefficient` names. None if they do not vary."""
         if self.out_of is None:
             return float(self.by_scoring["marginal"][-1])
-        figures = classical_of(self.fit)
         if self._has_several_marks:
-            return of_points.with_unequal_items(model_of(self.fit), figures.data, figures.totals)
-        return of_points.alpha(figures.data, figures.totals, self._n_items)
+            return of_points.with_unequal_items(model_of(self.fit), self._parts)
+        return self.alpha
+
+    @property
+    def alpha(self) -> float | None:
+        """Cronbach's alpha of the points. None unless everyone had the same items, and the points vary."""
+        return None if self.out_of is None else self._parts.alpha(self._parts.n_parts)
+
+    @cached_property
+    def _parts(self) -> Parts:
+        figures = classical_of(self.fit)
+        return Parts.of(figures.data, figures.totals, self._scheme)
 
     @property
     def coefficient(self) -> str:
@@ -122,19 +140,12 @@ class Sitting:
         return bool(has_several_marks(model_of(self.fit).test).any())
 
     @property
-    def _n_items(self) -> int:
-        """How many items are in the total."""
-        figures = classical_of(self.fit)
-        is_given = figures.totals[:, Cell.NOT_ADMINISTERED] < figures.data.n_persons
-        return int((is_given & ~is_pretest(figures.data.items)).sum())
-
-    @property
     def reliability_interval(self) -> tuple[float, float] | None:
         """Feldt's 95% interval, if everyone had the same items."""
         if self.out_of is None or self.reliability is None:
             return None
         df = int(self.marks["counted"].sum()) - 1
-        low, high = 1 - (1 - self.reliability) * fdtri(df, df * (self._n_items - 1), [0.975, 0.025])
+        low, high = 1 - (1 - self.reliability) * fdtri(df, df * (self._parts.n_parts - 1), [0.975, 0.025])
         return float(low), float(high)
 
     @property
@@ -145,17 +156,66 @@ class Sitting:
         return next(word for low, word in GRADES.items() if round(self.reliability, 2) >= low)
 
     @property
+    def sem(self) -> float | None:
+        """The standard error of measurement of the `scores`. None unless the reliability is 0 or more."""
+        scores = self.scores[self.marks["counted"].to_numpy()]
+        if self.reliability is None or self.reliability < 0 or len(scores) < 2:
+            return None
+        return float(scores.std(ddof=1) * np.sqrt(max(1 - self.reliability, 0.0)))
+
+    @property
     def margin(self) -> float | None:
         """A score is within this of the person's true one 19 times in 20."""
-        if self.reliability is None or self.reliability < 0:
+        return None if self.sem is None else 1.96 * self.sem
+
+    @property
+    def unit(self) -> str:
+        """That of the `scores`: "points" or "percent"."""
+        return "percent" if self.out_of is None else "points"
+
+    @cached_property
+    def statistics(self) -> pl.DataFrame:
+        """The board's figures: each `statistic`, its `value` and its `unit`."""
+        scores = pl.Series(self.scores)
+        rows = [
+            ("n_present", self.n_present, "people"),
+            ("n_absent", self.n_absent, "people"),
+            ("n_passed", self.n_passed, "people"),
+            ("max_points", self.out_of, "points"),
+            ("mean", scores.mean(), self.unit),
+            ("sd", scores.std(), self.unit),
+            ("median", scores.median(), self.unit),
+            ("alpha", self.alpha, None),
+            ("reliability", self.reliability, None),
+            ("sem", self.sem, self.unit),
+        ]
+        return pl.DataFrame(
+            rows, {"statistic": pl.String, "value": pl.Float64, "unit": pl.String}, orient="row"
+        )
+
+    @cached_property
+    def item_statistics(self) -> pl.DataFrame:
+        """For each item, `alpha_without` it and its `upper_lower` index."""
+        data = classical_of(self.fit).data
+        without = np.full(data.n_items, np.nan) if self.out_of is None else self._parts.alpha_without
+        index = upper_lower(data, self._in_unit(*self._scheme.totals(data)).round(DECIMALS))
+        return pl.DataFrame({"alpha_without": without, "upper_lower": index}, nan_to_null=True)
+
+    @cached_property
+    def borderline(self) -> pl.DataFrame | None:
+        """Those within one `sem` of the pass mark or a grade's boundary. None without those, or a `sem`."""
+        if not (boundaries := dividing_marks(self._scheme)) or (sem := self.sem) is None:
             return None
-        sd = self.scores[self.marks["counted"].to_numpy()].std()
-        return float(1.96 * sd * np.sqrt(max(1 - self.reliability, 0.0)))
+        most = self.marks["max_points"].to_numpy()
+        in_points = sem * most / 100 if self.out_of is None else np.full(len(most), sem)
+        return borderline(self.marks, boundaries, in_points)
 
 
 def _marks(scheme: MarkScheme, test: tuple[Item, ...], data: Responses) -> pl.DataFrame:
     flags = data.persons["flags"] if "flags" in data.persons.columns else pl.lit("")
-    marks = scheme.apply(data.as_test(test)).with_columns(counted=counted(data), flags=flags)
+    marks = scheme.apply(data.as_test(test)).with_columns(
+        id=data.persons["id"], counted=counted(data), flags=flags
+    )
     return marks.filter(data.present)
 
 

@@ -22,6 +22,7 @@ from nedelsky.classical.boundaries import (
     is_zero,
     number,
 )
+from nedelsky.classical.scaled_scores import range_of, scaled_scores
 from nedelsky.data import Item, Responses
 from nedelsky.data.matrix import KINDS, CellMatrix
 from nedelsky.errors import InputError
@@ -47,11 +48,14 @@ class MarkScheme:
         grades: Each grade's lowest points or percentage, from the highest grade down: a mapping, or text such
             as "A=70%,B=60%,C=24,F=0". A grade at 0 takes negative totals too. Without one, those below
             every boundary are "ungraded".
+        scaled_range: The scaled scores of no points, the pass mark and full marks. The default is
+            "100/150/200". With two numbers, or no pass mark, the scale is one straight line.
     """
 
     negative_marking: float | str = 0.0
     pass_mark: float | str | None = None
     grades: Grades | None = None
+    scaled_range: str | None = None
 
     def __post_init__(self) -> None:
         if not self._is_guessing and not 0 <= number(self.negative_marking) <= 1:
@@ -63,6 +67,7 @@ class MarkScheme:
             raise InputError(
                 f"`pass_mark` is {self.pass_mark}, but must be points, such as 24, or a share, such as 60%."
             )
+        range_of(self.scaled_range)
         # One form, so that equal schemes compare equal and can be saved.
         object.__setattr__(self, "grades", boundaries_of(self.grades) or None)
 
@@ -70,6 +75,11 @@ class MarkScheme:
     def boundaries(self) -> Boundaries:
         """Each grade and its mark, from the highest down. A mark is points, or text such as "60%"."""
         return boundaries_of(self.grades)
+
+    @property
+    def penalty_rule(self) -> float | str:
+        """`negative_marking` as a number or "guessing", however it was written."""
+        return GUESSING if self._is_guessing else number(self.negative_marking)
 
     def penalty(self, item: Item) -> float:
         """What a wrong answer costs.
@@ -98,6 +108,32 @@ class MarkScheme:
         """
         credit = np.array(item.credit)
         return np.where(credit > 0, item.points * (item.status != "pretest") * credit, -self.penalty(item))
+
+    def worth_of_cells(self, data: Responses) -> Floats:
+        """`worth` for a whole test.
+
+        Args:
+            data: The sheets.
+
+        Returns:
+            Items by kinds of cell, as in `Responses.counts`.
+        """
+        worth = np.zeros((data.n_items, KINDS))
+        for row, item in zip(worth, data.items, strict=True):
+            row[: len(item.options)] = self.worth(item)
+        return worth
+
+    def scaled(self, points: Floats, available: Floats) -> Floats:
+        """Put points on the `scaled_range`.
+
+        Args:
+            points, available: What each person earned, and could have earned.
+
+        Returns:
+            Their scaled scores, rounded down. NaN where no points were available.
+        """
+        needed = None if self.pass_mark is None else self.needed(available)
+        return scaled_scores(self.scaled_range, points, available, needed)
 
     def needed(self, available: float | Floats) -> Floats:
         """The pass mark in points.
@@ -166,9 +202,7 @@ class MarkScheme:
 
     def _on_items(self, data: Responses, topic: str | None) -> Floats:
         """The points that each person earned on `data.items`, and those that were available to them."""
-        worth = np.zeros((data.n_items, KINDS))
-        for row, item in zip(worth, data.items, strict=True):
-            row[: len(item.options)] = self.worth(item) * (topic in (None, item.topic))
+        worth = self.worth_of_cells(data) * [[topic in (None, item.topic)] for item in data.items]
         full = worth.max(1)
         available = full * [item.status == "counted" for item in data.items]
         is_all_or_nothing = ((worth == 0) | (data.credit == 1)).all()
@@ -192,7 +226,7 @@ class MarkScheme:
         """Stop where these sheets could be marked in two ways."""
         if self._is_guessing:
             _refuse_doubtful_options(list(filter(_can_lose, data.items)), data)
-        lacking = [item.name for item in data.items if item.name in data.lacking and item.status == "counted"]
+        lacking = lacking_items(data)
         if lacking and self.pass_mark is not None and not self.is_share:
             raise InputError(
                 f"The pass mark of {self.pass_mark} points is for the whole test, but the sheets lack item "
@@ -220,6 +254,11 @@ def step_size(amounts: Sequence[Floats]) -> float:
     scale = lcm(*(fraction.denominator for fraction in fractions))
     exact = gcd(*(int(fraction * scale) for fraction in fractions)) / scale
     return max(exact, float(sum(map(max, amounts))) / max(MOST_STEPS, 2 * len(amounts))) or 1.0
+
+
+def lacking_items(data: Responses) -> list[str]:
+    """The items that count, and that these sheets do not have."""
+    return [item.name for item in data.items if item.name in data.lacking and item.status == "counted"]
 
 
 def _can_lose(item: Item) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from nedelsky.arrays import Bools
 from nedelsky.classical.boundaries import Grades
 from nedelsky.classical.corrections import Corrections, corrected_test
 from nedelsky.classical.points import MarkScheme
@@ -24,6 +25,7 @@ def rescore(
     negative_marking: float | str = 0.0,
     pass_mark: float | str | None = None,
     grades: Grades | None = None,
+    scaled_range: str | None = None,
     reread: Callable[[KeySource], Responses] | None = None,
 ) -> pl.DataFrame:
     """Everyone's results before and after, in input order, and whether they `changed`.
@@ -36,6 +38,7 @@ def rescore(
         negative_marking: The share of an item's points that a wrong option loses, or "guessing".
         pass_mark: The fewest points that pass, or a percentage such as "60%".
         grades: Each grade's boundary, such as "A=70%,B=60%,F=0". See `MarkScheme`.
+        scaled_range: Such as "200/500/800", to add `scaled_score_before` and `scaled_score_after`.
         reread: Reads the same sheets under the key that it is given, as `lambda key: nd.read(path, key)`
             does. Only a changed select-all key needs it, because `data` holds such an item's scores alone.
 
@@ -50,12 +53,9 @@ def rescore(
         >>> rescore(data, {"i2": 2}, pass_mark=2)["decision"].to_list()
         ['now fails', 'now passes']
     """
-    scheme = MarkScheme(negative_marking, pass_mark, grades)
+    scheme = MarkScheme(negative_marking, pass_mark, grades, scaled_range)
     corrected = _under(corrected_test(data, corrections), data, reread)
-    before, after = (
-        scheme.apply(sheets, data.present).with_columns(n_correct=sheets.count_correct(data.present))
-        for sheets in (data, corrected)
-    )
+    before, after = (_marks(scheme, sheets, data.present) for sheets in (data, corrected))
     names = ["n_correct", *before.drop("n_correct").columns]
     table = data.persons.select("id").with_columns(
         side[name].alias(f"{name}_{when}")
@@ -63,13 +63,21 @@ def rescore(
         for when, side in (("before", before), ("after", after))
     )
     changed = before["points"] != after["points"]
-    if scheme.grades:
-        changed |= before["grade"].ne_missing(after["grade"])
+    for name in {"grade", "scaled_score"}.intersection(names):
+        changed |= before[name].ne_missing(after[name])
     if pass_mark is None:
         return table.with_columns(changed=changed)
     decisions = np.array(["now fails", "", "now passes"])
     moved = (after["passed"].cast(int) - before["passed"].cast(int)).fill_null(0)
     return table.with_columns(changed=changed | (moved != 0), decision=decisions[moved.to_numpy() + 1])
+
+
+def _marks(scheme: MarkScheme, sheets: Responses, present: Bools) -> pl.DataFrame:
+    marks = scheme.apply(sheets, present).with_columns(n_correct=sheets.count_correct(present))
+    if scheme.scaled_range is None:
+        return marks
+    scaled = scheme.scaled(marks["points"].to_numpy(), np.where(present, marks["max_points"], 0))
+    return marks.with_columns(scaled_score=pl.Series(scaled, nan_to_null=True))
 
 
 def _under(test: Test, data: Responses, reread: Callable[[KeySource], Responses] | None) -> Responses:

@@ -141,6 +141,7 @@ def analyze(
     summary.show_fit(analysis.fit)
     summary.show_findings(analysis.review.findings)
     summary.show_verdict(analysis.review.verdict)
+    summary.show_statistics(analysis.review.sitting)
     summary.show_passes(analysis.tables["scores"])
     if "groups" in analysis.tables:
         summary.show_groups(analysis.tables["groups"])

@@ -244,6 +244,14 @@ class Marking:
             rich_help_panel="Marking",
         ),
     ] = None
+    scaled_range: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LOW/PASS/HIGH",
+            help="The scaled scores of no points, the pass mark and full marks. The default is 100/150/200.",
+            rich_help_panel="Marking",
+        ),
+    ] = None
 
     def scheme(self, saved: nd.MarkScheme | None = None) -> nd.MarkScheme | None:
         """The saved scheme, with whatever these options say instead."""

@@ -45,6 +45,7 @@ def rescore(
             negative_marking=marking.negative_marking or 0,
             pass_mark=marking.pass_mark,
             grades=marking.grades,
+            scaled_range=marking.scaled_range,
             reread=partial(reading.read, responses),
         )
         if out:

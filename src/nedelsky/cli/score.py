@@ -9,6 +9,7 @@ import nedelsky as nd
 from nedelsky.cli import summary, terminal
 from nedelsky.cli.options import Marking, Method, Reading, ResponsesFile, ScoringMethod
 lazy from nedelsky import output
+lazy from nedelsky.classical.results import why_unranked
 lazy from nedelsky.fitting.result import internals, model_of, with_internals
 lazy from nedelsky.fitting.topics.model import topic_names
 
@@ -46,5 +47,6 @@ def score(
     )
     summary.show_passes(scores)
     summary.show_flags("Flagged people", scores, "id")
-    summary.show_notes(data.notes)
+    cause = why_unranked(internals(fit).scheme or nd.MarkScheme(), data, internals(fit).distribution)
+    summary.show_notes([*data.notes, *[f"There are no percentiles, because {cause}."] * bool(cause)])
     terminal.section("Wrote", *map(str, [out, *beside]))

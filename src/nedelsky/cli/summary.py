@@ -12,6 +12,7 @@ from nedelsky.cli import terminal
 from nedelsky.cli.flags import as_flags
 from nedelsky.text import counted
 lazy import nedelsky as nd
+lazy from nedelsky.analysis.sitting import Sitting
 lazy from nedelsky.analysis.verdict import Verdict
 lazy from nedelsky.arrays import Ints
 lazy from nedelsky.classical.figures import counts_of_present
@@ -86,6 +87,23 @@ def show_passes(scores: pl.DataFrame) -> None:
         passed = scores["passed"]
         absent = f"; {passed.null_count():,} absent" * passed.has_nulls()
         terminal.section("Passed", f"{passed.sum():,} of {passed.count():,}{absent}")
+    if "grade" in scores.columns:
+        counts = scores.drop_nulls("grade").group_by("grade").agg(pl.len(), pl.col("percent").mean())
+        ranked = counts.sort("percent", "grade", descending=True, nulls_last=True)
+        terminal.section("Grades", *(f"{grade}: {count:,}" for grade, count, _ in ranked.rows()))
+
+
+def show_statistics(sitting: Sitting) -> None:
+    unit = " points" if sitting.unit == "points" else "%"
+    lines = [
+        "Mean {mean:z.2f}" + unit + ", median {median:z.2f}" + unit + ".",
+        "SD {sd:.2f}" + unit + ".",
+        "Cronbach's alpha {alpha:z.2f}.",
+        "Standard error of measurement {sem:.2f}" + unit + ", from a reliability of {reliability:z.2f}.",
+    ]
+    if (near := sitting.borderline) is not None:
+        lines.append(f"Within that of a boundary: {counted(near['id'].n_unique(), 'candidate')}.")
+    show_figures("Statistics", lines, dict(sitting.statistics["statistic", "value"].rows()))
 
 
 def show_equated(table: pl.DataFrame) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from nedelsky.classical.points import MarkScheme
+from nedelsky.classical.results import Distribution
 from nedelsky.fitting.cuts import Cut
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.reporting_scale import ReportingScale
@@ -40,6 +41,7 @@ class Calibration:
         topics: The correlated abilities of the key's topics, if those were fitted.
         standard: The pass mark and the grades as abilities, once those are found. See `standard_of`.
         reporting_scale: How abilities are shown. Everything else here is on the model's own scale.
+        distribution: In a saved model, the original sitting's percentages, among which new sheets are ranked.
     """
 
     model: FittedModel
@@ -51,3 +53,4 @@ class Calibration:
     topics: Topics | None = None
     standard: tuple[Cut, ...] = field(default=(), kw_only=True)
     reporting_scale: ReportingScale = field(default=ReportingScale(), kw_only=True)
+    distribution: Distribution | None = field(default=None, kw_only=True)

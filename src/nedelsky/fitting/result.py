@@ -15,6 +15,7 @@ from nedelsky.classical.faults import faults
 from nedelsky.classical.figures import Classical
 from nedelsky.classical.findings import with_flags
 from nedelsky.classical.points import MarkScheme
+from nedelsky.classical.results import Distribution, percents_of, results
 from nedelsky.data import Codes, Item, Responses
 from nedelsky.errors import InputError
 from nedelsky.fitting import saving
@@ -158,16 +159,20 @@ class Fit(Outcome):
 
         Returns:
             A row for each person, in input order, with `id`, `n_correct`, `points`, `max_points`, `theta`,
-            `theta_se`, `loglik` and `flags`. A joint rule for blanks adds `theta_inferred`, and a pass mark
-            adds `passed`.
+            `theta_se`, `loglik`, `flags`, `n_wrong`, `n_blank`, `percent`, `scaled_score` and the
+            `percentile` in the fitted sitting. A joint rule for blanks adds `theta_inferred`, items with
+            several marks `n_partial`, a pass mark `passed`, and grades `grade`.
         """
         if data is None and (distributed := self._internals.distributed):
-            alone = with_internals(self, data=None, distributed=None, anchor=None)
+            alone = with_internals(
+                self, data=None, distributed=None, anchor=None, distribution=self._distribution
+            )
             return distributed.rows(partial(alone.scores, method=method))
-        model, scheme, sheets = model_of(self), self._internals.scheme, sheets_of(self, data)
+        model, scheme, sheets = model_of(self), self._internals.scheme or MarkScheme(), sheets_of(self, data)
         table = reporting_scale(self).table(scores(model, sheets, method))
-        points = (scheme or MarkScheme()).apply(sheets)
-        return pl.concat([table[:, :2], points, table[:, 2:]], how="horizontal")
+        table = pl.concat([table[:, :2], scheme.apply(sheets), table[:, 2:]], how="horizontal")
+        table = table.hstack(results(scheme, sheets, table, self._distribution))
+        return table.select(pl.exclude("grade"), "^grade$")
 
     @fork_safe
     def topic_scores(self, data: Responses | None = None) -> pl.DataFrame:
@@ -199,6 +204,7 @@ class Fit(Outcome):
         negative_marking: float | str = 0.0,
         pass_mark: float | str | None = None,
         grades: Grades | None = None,
+        scaled_range: str | None = None,
     ) -> Fit:
         """Give the fit a `MarkScheme`, which is saved with it.
 
@@ -206,12 +212,13 @@ class Fit(Outcome):
             negative_marking: The share of an item's points that a wrong option loses, or "guessing".
             pass_mark: The fewest points that pass, or a percentage such as "60%".
             grades: Where each grade begins, from the highest down, such as "A=70%,B=60%,C=24,F=0".
+            scaled_range: The scaled scores of no points, the pass mark and full marks, such as "200/500/800".
 
         Returns:
             The same fit, whose scores have these `points` and, if asked for, `passed` and `grade`.
         """
-        scheme = MarkScheme(negative_marking, pass_mark, grades)
-        is_same = scheme == (self._internals.scheme or MarkScheme())
+        scheme = MarkScheme(negative_marking, pass_mark, grades, scaled_range)
+        is_same = scheme == replace(self._internals.scheme or MarkScheme(), scaled_range=scaled_range)
         return with_internals(self, scheme=scheme, standard=self._internals.standard if is_same else ())
 
     def scaled(self, mean: float, sd: float) -> Fit:
@@ -275,7 +282,8 @@ class Fit(Outcome):
         """
         plain, inner = unscaled(self), self._internals
         standard = inner.standard if inner.data is None and inner.anchor is None else standard_of(self)
-        saving.write(path, plain, replace(inner, item_estimates=plain.items, standard=standard))
+        kept = replace(inner, item_estimates=plain.items, standard=standard, distribution=self._distribution)
+        saving.write(path, plain, kept)
 
     def _items_and_codes(self) -> tuple[tuple[Item, ...], Codes]:
         """What lets a fit stand in for the key in `nedelsky.read`."""
@@ -284,6 +292,17 @@ class Fit(Outcome):
     @cached_property
     def _classical(self) -> Classical:
         return Classical.of(sheets_of(self))
+
+    @cached_property
+    def _distribution(self) -> Distribution | None:
+        """The saved one, or else that of the fitted sheets under the present scheme."""
+        inner, scheme = self._internals, self._internals.scheme or MarkScheme()
+        if inner.distribution or (inner.data is None and inner.distributed is None):
+            return inner.distribution
+        work = partial(percents_of, scheme, model_of(self).test)
+        return Distribution.of(
+            inner.distributed.rows(work) if inner.distributed else work(sheets_of(self)), scheme
+        )
 
     def __repr__(self) -> str:
         return (

@@ -60,11 +60,14 @@ class Analysis:
     @property
     def summary(self) -> dict[str, Any]:
         """The content of `summary.json`, but for its list of files."""
+        sitting = self.review.sitting
         names = ("n_present", "n_absent", "n_passed", "reliability")
         return {
             **self.fit.summary,
-            **{name: getattr(self.review.sitting, name) for name in names},
+            **{name: getattr(sitting, name) for name in names},
             **(self.equating.figures if self.equating else {}),
+            "statistics": {name: value for name, value, unit in sitting.statistics.rows() if unit != "people"}
+            | {"unit": sitting.unit},
             "verdict": self.review.verdict._asdict(),
             "notes": list(self.notes),
             "method": self.request.method,

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from nedelsky.classical.points import MarkScheme
 from nedelsky.fitting.result import Fit, internals, model_of, sheets_of
 from nedelsky.fitting.topics.model import topic_names
 from nedelsky.pipeline.request import Request
@@ -14,6 +15,7 @@ lazy from nedelsky.analysis.blanks.bounds import knowledge_bounds
 lazy from nedelsky.analysis.blanks.diagnostics import blank_diagnostics
 lazy from nedelsky.analysis.blanks.knowledge import knowledge
 lazy from nedelsky.analysis.blanks.patterns import patterned_sheets
+lazy from nedelsky.analysis.borderline import dividing_marks
 lazy from nedelsky.analysis.checks.battery import check
 lazy from nedelsky.analysis.checks.mean_squares import mean_squares
 lazy from nedelsky.analysis.credit import partial_credit
@@ -99,7 +101,18 @@ def _rasch_figures(run: Run) -> dict[str, pl.DataFrame]:
     return {**squares, "wright_map": wright_map(run.fit)}
 
 
+def _for_the_board(run: Run) -> dict[str, pl.DataFrame | None]:
+    sitting = run.review.sitting
+    if sitting.borderline is None and dividing_marks(internals(run.fit).scheme or MarkScheme()):
+        run.notes.append(
+            "There is no list of borderline results: the reliability is unknown or negative, so any result "
+            "could have gone the other way."
+        )
+    return {"statistics": sitting.statistics, "borderline": sitting.borderline}
+
+
 OUTPUTS = (
+    Output(("statistics", "borderline"), lambda _: True, _for_the_board),
     Output(
         ("topics", "topic_profiles", "topic_scores", "topic_correlations", "topic_groups"),
         lambda _: True,

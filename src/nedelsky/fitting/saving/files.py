@@ -12,6 +12,7 @@ import polars as pl
 
 from nedelsky.arrays import Floats
 from nedelsky.classical.points import MarkScheme
+from nedelsky.classical.results import Distribution
 from nedelsky.data import Codes, Item
 from nedelsky.data.items import Credited, Placement, Section, SelectAll
 from nedelsky.engine.grid import Axis, Grid
@@ -94,6 +95,7 @@ def _encoded(outcome: Outcome, calibration: Calibration) -> schema.ModelFile:
         "estimator": settings.estimator,
         "scheme": calibration.scheme,
         "standard": calibration.standard,
+        "distribution": calibration.distribution,
         "anchors": _columns(outcome.anchors),
         "reporting_scale": calibration.reporting_scale or None,
         "topics": None if calibration.topics is None else _encoded_topics(calibration.topics),
@@ -158,6 +160,7 @@ def _decoded(file: schema.ModelFile) -> tuple[Outcome, Calibration]:
         _topics(file.topics),
         standard=tuple(Cut(**fields(cut)) for cut in file.standard),
         reporting_scale=scale,
+        distribution=None if file.distribution is None else Distribution(**fields(file.distribution)),
     )
 
 

@@ -31,12 +31,14 @@ def _from_1(record: Json) -> Json:
 
 def _from_2(record: Json) -> Json:
     """Format 2 had no topics. Its `parameters` lacked some of the joint model's, which are optional."""
+    if scheme := record.get("scheme"):
+        record = record | {"scheme": {"grades": None, "scaled_range": None} | scheme}
     credited = [[*item, ""] for item in record["codes"]["credited"]]
     return record | {
         "test": [{"topic": ""} | item for item in record["test"]],
         "codes": record["codes"] | {"credited": credited},
-        "scheme": record["scheme"] and {"grades": None} | record["scheme"],
         "standard": [],
+        "distribution": None,
         "topics": None,
         "reporting_scale": None,
     }

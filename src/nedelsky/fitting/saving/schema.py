@@ -89,6 +89,15 @@ class MarkScheme(Record, frozen=True):
     negative_marking: int | float | str
     pass_mark: int | float | str | None
     grades: tuple[tuple[str, float | str], ...] | None
+    scaled_range: str | None
+
+
+class Distribution(Record, frozen=True):
+    """How many of those who sat the exam had each percentage, under this negative marking."""
+
+    negative_marking: float | str
+    percents: tuple[float, ...]
+    counts: tuple[Count, ...]
 
 
 class Cut(Record, frozen=True):
@@ -160,6 +169,7 @@ class ModelFile(Record, frozen=True):
     estimator: str
     scheme: MarkScheme | None
     standard: tuple[Cut, ...]
+    distribution: Distribution | None
     anchors: list[Column] | None
     topics: Topics | None
     reporting_scale: ReportingScale | None

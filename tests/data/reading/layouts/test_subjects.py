@@ -75,11 +75,22 @@ def test_variables_labels_name_subjects(tmp_path):
     assert topics(nd.read(path)) == ["Mathematics", "Science", "Reading"]
 
 
+def test_a_derived_item_and_its_parts_do_not_both_count():
+    names = ["M011001A", "M011001B", "M011001Z", "M011002A", "M011002B"]
+    sheet = pl.DataFrame({name: [0, 1] for name in names})
+    key = pl.DataFrame({"item": names, "key": "scored"})
+    for data in (nd.Responses.from_frame(sheet), nd.Responses.from_frame(sheet, key)):
+        assert [item.name for item in data.items] == names[2:]
+        assert "left out: M011001A, M011001B" in " ".join(data.notes)
+        assert not data.unkeyed
+    assert nd.Responses.from_frame(sheet, Model(data.items, data.codes)).items == data.items
+    assert nd.Responses.from_frame(sheet, key.filter(pl.col("item") != "M011001Z")).n_items == 4
+
+
 def test_names_give_subjects_unless_the_key_has_topics():
-    sheet = pl.DataFrame({name: [0, 1] for name in ("CM033Q01S", "R31G08CZ", "R31G08CA")})
+    sheet = pl.DataFrame({name: [0, 1] for name in ("CM033Q01S", "R31G08CZ", "R31G09CA")})
     data = nd.Responses.from_frame(sheet)
     assert topics(data) == ["Mathematics", "Reading", "Reading"]
-    assert "R31G08CZ is derived" in " ".join(data.notes)
     assert topics(nd.Responses.from_frame(sheet.drop("CM033Q01S"))) == ["", ""]
     data = nd.Responses.from_frame(
         sheet, pl.DataFrame({"item": sheet.columns, "key": "scored", "topic": [*"xxy"]})

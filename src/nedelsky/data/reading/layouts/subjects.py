@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from nedelsky.data.reading.key import is_annulled
+from nedelsky.data.reading.labels import KeyEntry
 from nedelsky.data.reading.layouts.base import RawSheet
 from nedelsky.text import fold, listed
 
@@ -26,7 +27,7 @@ def with_subjects(sheet: RawSheet) -> RawSheet:
     """
     if sheet.key.saved:
         return sheet
-    sheet = _noting_derived(_noting_unread(sheet))
+    sheet = _without_parts(_noting_unread(sheet))
     entries = [entry for entry in sheet.key.entries if not is_annulled(entry)]
     subjects = {entry.name: _named(entry.name) for entry in entries}
     if len(set(subjects.values()) - {""}) < 2:
@@ -57,18 +58,33 @@ def _noting_unread(sheet: RawSheet) -> RawSheet:
     )
 
 
-def _noting_derived(sheet: RawSheet) -> RawSheet:
-    """TIMSS and PIRLS score some questions' parts together, in an item whose name ends in Z."""
-    names = [
-        entry.name.upper() for entry in sheet.key.entries if _named(entry.name) and not is_annulled(entry)
-    ]
-    stems = Counter(name[:-1] for name in names if name[-1].isalpha())
-    if not (derived := [name for name in names if name.endswith("Z") and stems[name[:-1]] > 1]):
+def _without_parts(sheet: RawSheet) -> RawSheet:
+    """TIMSS and PIRLS score some questions' parts together, in an item whose name ends in Z.
+
+    The whole is kept, as it is in their own scaling, because the file may not have all of its parts.
+    """
+    counted = [entry.name for entry in sheet.key.entries if _named(entry.name) and _counts(entry)]
+    wholes = {name[:-1].upper(): name for name in counted if name[-1] in "Zz"}
+    parts = {
+        name: whole
+        for name in counted
+        if name[-1].isalpha() and (whole := wholes.get(name[:-1].upper(), name)) != name
+    }
+    if not parts:
         return sheet
-    return sheet.noting(
-        f"By its name, {listed(derived)} is derived from parts that are items too, so those answers would "
-        "count twice. If so, leave out either the parts or the whole."
+    entries = tuple(
+        KeyEntry(entry.place, entry.name, ("annulled",), text="annulled") if entry.name in parts else entry
+        for entry in sheet.key.entries
     )
+    return replace(sheet, key=replace(sheet.key, entries=entries)).noting(
+        f"By its name, {listed(list(dict.fromkeys(parts.values())))} is derived from parts. So that no "
+        f"answer counts twice, those are left out: {listed(list(parts))}. To keep them instead, leave the "
+        "derived item out of the `key`."
+    )
+
+
+def _counts(entry: KeyEntry) -> bool:
+    return not is_annulled(entry) and entry.status != "pretest" and entry.points > 0
 
 
 def _named(name: str) -> str:
