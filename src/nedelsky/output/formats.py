@@ -12,17 +12,19 @@ import polars as pl
 lazy from xlsxwriter import Workbook
 lazy from xlsxwriter.exceptions import FileCreateError
 
-type Content = str | pl.DataFrame | Mapping[str, pl.DataFrame] | Callable[[Path], None]
-"""Text; a table, in the format of the file's suffix; a workbook's sheets; or a function that saves."""
+type Content = str | bytes | pl.DataFrame | Mapping[str, pl.DataFrame] | Callable[[Path], None]
+"""Text or bytes; a table, in the format of the file's suffix; a workbook's sheets; or a function that saves."""
 
 SHEET_ROWS = 2**20 - 1
 _FORMULA = r"^\s*[=+\-@]"
 _SIGNED_NUMBER = r"^[+-]([0-9]+\.?[0-9]*|\.[0-9]+)$"
 
 
-def dump(content: str | pl.DataFrame | Mapping[str, pl.DataFrame], suffix: str, file: IO[bytes]) -> None:
-    if isinstance(content, str):
-        file.write(content.encode())
+def dump(
+    content: str | bytes | pl.DataFrame | Mapping[str, pl.DataFrame], suffix: str, file: IO[bytes]
+) -> None:
+    if isinstance(content, str | bytes):
+        file.write(content.encode() if isinstance(content, str) else content)
     elif not isinstance(content, pl.DataFrame):
         _workbook(content, file)
     elif suffix == ".xlsx":
@@ -33,6 +35,16 @@ def dump(content: str | pl.DataFrame | Mapping[str, pl.DataFrame], suffix: str, 
         file.write(packed.getbuffer())
     else:
         _without_formulas(content).write_csv(file, include_bom=not _is_ascii(content))
+
+
+def csv_text(frame: pl.DataFrame) -> str:
+    """A table for another program to import, and so with no byte-order mark."""
+    return _without_formulas(frame).write_csv()
+
+
+def is_formula(text: pl.Expr) -> pl.Expr:
+    """Whether a spreadsheet would evaluate the text."""
+    return text.str.contains(_FORMULA) & ~text.str.contains(_SIGNED_NUMBER)
 
 
 def _is_ascii(frame: pl.DataFrame) -> bool:
@@ -48,8 +60,7 @@ def _without_formulas(frame: pl.DataFrame) -> pl.DataFrame:
 
     def inert(column: pl.Expr) -> pl.Expr:
         text = column.cast(pl.String)
-        is_formula = text.str.contains(_FORMULA) & ~text.str.contains(_SIGNED_NUMBER)
-        return pl.when(is_formula).then("'" + text).otherwise(text).name.keep()
+        return pl.when(is_formula(text)).then("'" + text).otherwise(text).name.keep()
 
     headers = pl.DataFrame({"header": frame.columns}).select(inert(pl.col("header"))).to_series()
     frame = frame.with_columns(inert(pl.col(pl.String, pl.Categorical, pl.Enum)))

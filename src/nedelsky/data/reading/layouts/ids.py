@@ -28,6 +28,15 @@ _MOSTLY = 0.8
 _SAMPLE = 1000
 
 
+def squeezed(header: str) -> str:
+    """A column's name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", fold(header).replace("#", "no").replace("°", "o"))
+
+
+def is_id_name(header: str) -> bool:
+    return bool(_ID_NAME.fullmatch(squeezed(header)))
+
+
 def identified(sheet: RawSheet) -> RawSheet:
     """The sheet with its column of ids as the option `id`, and in its codes, which a model keeps."""
     table, saved = sheet.table, sheet.codes.id_column
@@ -58,7 +67,7 @@ def id_column(sheet: RawSheet) -> int | None:
     keys = (*sheet.key.names, *sheet.embedded_key.names, *(each.question for each in sheet.codes.versions))
     items = set(map(fold, keys))
     names = {
-        column: re.sub(r"[\W_]", "", fold(table.header[column]).replace("#", "no").replace("°", "o"))
+        column: squeezed(table.header[column])
         for column in sheet.free_columns
         if fold(table.header[column]) not in items
     }
