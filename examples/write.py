@@ -39,6 +39,17 @@ def write_manual() -> None:
     pl.DataFrame(ratings, ["judge", "item", "eliminated"], orient="row").write_csv(HERE / "ratings.csv")
 
 
+def write_class_list() -> None:
+    """Canvas's gradebook for the manual's exam. It has a leading zero, and someone who has no sheet."""
+    first = ("Ada", "Björn", "Chen", "Dara", "Émile", "Farah", "Goran", "Hana", "Ines", "Jomo")
+    rows: list[Sequence[object]] = [("Student", "ID", "SIS User ID", "SIS Login ID", "Section")]
+    rows.append(("    Points Possible", "", "", "", ""))
+    for number in range(1, 502):
+        name = f"Example {number}, {first[number % len(first)]}"
+        rows.append((name, 9000 + number, "077" if number == 77 else number, f"user{number}", "Biology"))
+    save("../class_list.csv", rows)
+
+
 def bubbles(
     own: Sequence[str], key: Sequence[str], cells: Callable[[str, str], Sequence[object]]
 ) -> list[object]:
@@ -233,4 +244,5 @@ def write_layouts() -> None:
 if __name__ == "__main__":
     (HERE / "layouts").mkdir(exist_ok=True)
     write_manual()
+    write_class_list()
     write_layouts()

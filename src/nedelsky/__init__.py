@@ -33,6 +33,8 @@ lazy from nedelsky.analysis.precision.information import Information, informatio
 lazy from nedelsky.analysis.precision.number_correct import number_correct
 lazy from nedelsky.analysis.precision.reliability import reliability
 lazy from nedelsky.analysis.precision.wright_map import wright_map
+lazy from nedelsky.analysis.release.gradebook import Gradebook, gradebook
+lazy from nedelsky.analysis.release.matching import ClassMatch, match_class
 lazy from nedelsky.analysis.review import Review, review
 lazy from nedelsky.analysis.standard.equating import Equating, equate
 lazy from nedelsky.analysis.standard.setting import Standard, standard
@@ -48,6 +50,7 @@ lazy from nedelsky.fitting.result import Fit, load
 lazy from nedelsky.fitting.settings import Settings
 lazy from nedelsky.pipeline.request import Request
 lazy from nedelsky.pipeline.steps import Analysis, analyze
+lazy from nedelsky.reporting.feedback import Feedback, feedback
 lazy from nedelsky.reporting.page import Report, report
 lazy from nedelsky.simulation import Simulation, simulate
 
@@ -57,12 +60,15 @@ __all__ = [
     "BlankFit",
     "Cell",
     "Checks",
+    "ClassMatch",
     "Comparison",
     "Dif",
     "Equating",
     "ExpectedScores",
+    "Feedback",
     "Finding",
     "Fit",
+    "Gradebook",
     "Information",
     "InputError",
     "Item",
@@ -94,7 +100,9 @@ __all__ = [
     "dif",
     "equate",
     "expected_scores",
+    "feedback",
     "fit",
+    "gradebook",
     "groups_by_rule",
     "information",
     "item_dependence",
@@ -102,6 +110,7 @@ __all__ = [
     "knowledge",
     "knowledge_bounds",
     "load",
+    "match_class",
     "mean_squares",
     "number_correct",
     "option_ratios",

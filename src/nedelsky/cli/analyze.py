@@ -20,6 +20,7 @@ from nedelsky.cli.options import (
     ResponsesFile,
     ScoringMethod,
 )
+from nedelsky.cli.releasing import Releasing, show_unmatched
 lazy from nedelsky.pipeline.folder import check_destination
 
 # The further tables that are short enough for the screen, with their titles.
@@ -100,6 +101,7 @@ def analyze(
     fitting: Fitting,
     marking: Marking,
     extras: Extras,
+    releasing: Releasing,
     method: ScoringMethod = Method.EAP,
     scale: Annotated[
         str | None, typer.Option(metavar="MEAN/SD", help="Report abilities on a scale such as 500/100.")
@@ -131,6 +133,7 @@ def analyze(
         report_persons=report_persons,
         format=format.value,
         **vars(extras),
+        **vars(releasing),
     )
     check_destination(request, out)
     with terminal.progress_bar():
@@ -154,5 +157,6 @@ def analyze(
             )
     if analysis.equating:
         summary.show_equated(analysis.equating.table)
+    show_unmatched(analysis.tables.get("unmatched"))
     summary.show_notes(analysis.notes)
     summary.show_written(out, written)

@@ -13,7 +13,7 @@ lazy from xlsxwriter import Workbook
 lazy from xlsxwriter.exceptions import FileCreateError
 
 type Content = str | bytes | pl.DataFrame | Mapping[str, pl.DataFrame] | Callable[[Path], None]
-"""Text or bytes; a table, in the format of the file's suffix; a workbook's sheets; or a function that saves."""
+"""Text or bytes; a table, in the format of its suffix; a workbook's sheets; or a function that saves."""
 
 SHEET_ROWS = 2**20 - 1
 _FORMULA = r"^\s*[=+\-@]"

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from nedelsky import output
+from nedelsky.pipeline.release import NAMED_TABLES, release_names
 from nedelsky.pipeline.request import Request
 from nedelsky.pipeline.tables import outputs_of
 
@@ -16,8 +17,9 @@ MODEL, SUMMARY, WORKBOOK, REPORT = "model.json", "summary.json", "results.xlsx",
 def check_destination(request: Request, folder: Path) -> None:
     """Fail before any work if the results could not be written, or would overwrite an input."""
     tables = ["items", "options", "scores", *(name for each in outputs_of(request) for name in each.names)]
+    tables += NAMED_TABLES * (request.class_list is not None)
     names = [*table_files(dict.fromkeys(tables, pl.DataFrame()), request.format)]
-    names += [*[REPORT] * request.report, MODEL, SUMMARY]
+    names += [*release_names(request), *[REPORT] * request.report, MODEL, SUMMARY]
     output.check_writable((folder / name for name in names), inputs=request.inputs)
 
 

@@ -15,6 +15,7 @@ from nedelsky.fitting.reporting_scale import mean_and_sd
 from nedelsky.fitting.result import Fit
 from nedelsky.fitting.settings import Settings
 from nedelsky.missing.joint import Joint
+lazy from nedelsky.analysis.release.gradebook import check_gradebook
 
 FORMATS = ("csv", "parquet", "xlsx")
 # The plausible values that `by` and `levels` use, unless another number is given.
@@ -52,6 +53,11 @@ class Request:
         by: The columns whose categories those tables compare. They are read as covariates.
         levels: The scores at which proficiency levels begin, for those tables.
         seed: The same seed gives the same plausible values.
+        class_list, class_list_id: A list of the class, and its column of ids, as for `match_class`.
+        gradebook: Add the file that "moodle" or "canvas" imports.
+        feedback: Add a sheet of feedback for each candidate.
+        feedback_questions, feedback_key: The same, with each question; and with the answers and the key.
+        exam_name: What those call the exam. The default is the name of the file of answer sheets.
         report: Whether to make the HTML page.
         report_persons: Whether that page lists each person's results.
         format: How the tables are written: a "csv" or "parquet" file for each, or one "xlsx" workbook.
@@ -84,6 +90,13 @@ class Request:
     by: str | Sequence[str] | None = None
     levels: str | Sequence[float] | None = None
     seed: int = 0
+    class_list: TableSource | None = None
+    class_list_id: str | None = None
+    gradebook: str | None = None
+    feedback: bool = False
+    feedback_questions: bool = False
+    feedback_key: bool = False
+    exam_name: str | None = None
     report: bool = True
     report_persons: bool = False
     format: str = "csv"
@@ -105,6 +118,13 @@ class Request:
             )
         if self.option_weights is not None and not self.information:
             raise InputError("`option_weights` sets the expected scores that `information` writes. Add that.")
+        if self.class_list_id is not None and self.class_list is None:
+            raise InputError("`class_list_id` names a column of a class list. Give that with `class_list`.")
+        if self.gradebook is not None:
+            check_gradebook(self.gradebook, self.exam_name or "Exam")
+        releases = self.class_list is not None or self.gradebook or self.wants_feedback
+        if self.scheduler is not None and releases:
+            raise InputError("`class_list`, `gradebook` and `feedback` do not run with `scheduler`.")
         Statistics.of((), self.levels or ())
         if self.plausible_values == 1 and (self.by or self.levels):
             raise InputError("`by` and `levels` need two or more `plausible_values` for their errors.")
@@ -113,6 +133,11 @@ class Request:
             raise InputError(
                 "Of the further results, only `information` is written with `scheduler`. Leave out the rest."
             )
+
+    @property
+    def wants_feedback(self) -> bool:
+        """Whether feedback sheets are called for."""
+        return self.feedback or self.feedback_questions or self.feedback_key
 
     @property
     def n_draws(self) -> int:
@@ -142,7 +167,9 @@ class Request:
         """The arguments that can name a file, which no result may overwrite."""
         tables = (self.reading.get(name) for name in ("design", "elements", "crossed", "version_map"))
         sources = (self.responses, self.key, self.anchor, self.fixed_items, self.option_weights, *tables)
-        return [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
+        return [
+            Path(source) for source in (*sources, self.class_list) if isinstance(source, str | os.PathLike)
+        ]
 
     def reads(self, option: str) -> bool:
         """Whether a reading option was given.

@@ -24,14 +24,17 @@ from nedelsky.fitting.result import (
 from nedelsky.forks import fork_safe
 from nedelsky.inference.regression.predictors import Predictors
 from nedelsky.pipeline.folder import MODEL, REPORT, SUMMARY, check_destination, earlier_results, table_files
+from nedelsky.pipeline.release import Release, release_files
 from nedelsky.pipeline.request import Request
 from nedelsky.pipeline.tables import Run, outputs_of
 from nedelsky.readers import text_encoding
+lazy from nedelsky.analysis.release.gradebook import Gradebook
 lazy from nedelsky.analysis.review import Review, review
 lazy from nedelsky.analysis.standard.equating import Equating, equate, why_not_equated
 lazy from nedelsky.data import Responses, read
 lazy from nedelsky.fitting.cluster import scan
 lazy from nedelsky.fitting.fit import fit
+lazy from nedelsky.reporting.feedback import Feedback
 lazy from nedelsky.reporting.page import Report, report
 
 
@@ -47,6 +50,7 @@ class Analysis:
         report: The HTML page, or None if it was not wanted.
         notes: What was assumed in reading, and what could not be estimated. They can name people.
         equating: The anchor's pass mark and grades in this exam's points, if it has any.
+        gradebook, feedback: The file for a gradebook and the candidates' sheets, or None if not wanted.
     """
 
     request: Request
@@ -56,6 +60,8 @@ class Analysis:
     report: Report | None
     notes: tuple[str, ...]
     equating: Equating | None = None
+    gradebook: Gradebook | None = None
+    feedback: Feedback | None = None
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -91,6 +97,7 @@ class Analysis:
         folder = Path(folder)
         check_destination(self.request, folder)
         files = table_files(self.tables, self.request.format)
+        files |= release_files(self.gradebook, self.feedback)
         if self.report is not None:
             files[REPORT] = self.report.html
         files[MODEL] = self.fit.save
@@ -128,6 +135,9 @@ def analyze(request: Request, *, reword: Callable[[str], str] = str) -> Analysis
     with text_encoding(request.reading.get("encoding")):
         for each in outputs_of(request):
             tables |= {name: table for name, table in each.make(run).items() if table is not None}
+    release = Release.of(request, fit, tables["scores"])
+    tables |= release.tables
+    run.notes.extend(release.notes)
     page = None
     if request.report:
         page = report(
@@ -137,7 +147,10 @@ def analyze(request: Request, *, reword: Callable[[str], str] = str) -> Analysis
             by_rule=tables.get("groups_by_rule"),
             reword=reword,
         )
-    return Analysis(request, fit, reviewed, tables, page, tuple(map(reword, run.notes)), equating)
+    notes = tuple(map(reword, run.notes))
+    return Analysis(
+        request, fit, reviewed, tables, page, notes, equating, release.gradebook, release.feedback
+    )
 
 
 def _with_standard(fit: Fit, *, adopt: bool) -> tuple[Fit, Equating | None, tuple[str, ...]]:

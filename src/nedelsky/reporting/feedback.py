@@ -111,11 +111,15 @@ def feedback(
     rendered = {}
     for each in Candidates(fit, sheets, method, questions or key, key):
         progress.report("Feedback", each.row / len(ids))
-        text = template.render(each._asdict(), name=names[each.row], exam_name=exam_name, layout=_layout(each))
+        text = template.render(
+            each._asdict(), name=names[each.row], exam_name=exam_name, layout=_layout(each)
+        )
         rendered[files[each.row]] = Markup(text)
     notes = []
     if sheets.present.sum() < SMALLEST_CLASS:
-        notes.append(f"Fewer than {SMALLEST_CLASS} people sat the exam, so feedback says nothing of the class.")
+        notes.append(
+            f"Fewer than {SMALLEST_CLASS} people sat the exam, so feedback says nothing of the class."
+        )
     if ((ids.is_duplicated() | (ids == "")).to_numpy() & sheets.present).any():
         notes.append("Some feedback sheets have an empty or repeated id. Find whose they are before release.")
     return Feedback(exam_name, tuple(notes), _sheets=rendered)
@@ -144,7 +148,9 @@ def _layout(candidate: Candidate) -> Layout:
     questions, topics, slips = candidate.questions, candidate.topics, candidate.slips
     has_points = any(each.max_points != 1 or each.points not in (0, 1) for each in questions)
     width = max((_width(each, has_points) for each in questions), default=WIDTH)
-    above = HEAD + SECTION * sum(map(bool, (topics, slips, questions))) + TOPIC * len(topics) + SLIP * len(slips)
+    above = (
+        HEAD + SECTION * sum(map(bool, (topics, slips, questions))) + TOPIC * len(topics) + SLIP * len(slips)
+    )
     zoom = 1.0
     while True:
         columns = max(1, min(int(WIDTH / zoom / width), math.ceil(len(questions) / 5)))

@@ -59,7 +59,9 @@ class ClassMatch:
         """
         listing(self, scores["id"])
         rows = scores.drop("id").with_row_index()
-        return self.persons.drop("suggestion").with_row_index().join(rows, "index", "left").sort("index")[:, 1:]
+        return (
+            self.persons.drop("suggestion").with_row_index().join(rows, "index", "left").sort("index")[:, 1:]
+        )
 
 
 @fork_safe
@@ -134,15 +136,16 @@ def require_ids(sheets: Responses) -> None:
 def _id_column(people: ClassList, ids: set[str], named: str | None) -> str:
     columns = {name: each for name, each in people.identifiers.items() if fold(named or name) == fold(name)}
     found = {
-        name: {(each, row) for row, each in enumerate(cells) if each in ids} for name, cells in columns.items()
+        name: {(each, row) for row, each in enumerate(cells) if each in ids}
+        for name, cells in columns.items()
     }
     best = max(found, key=lambda name: len(found[name]))
     if not found[best]:
         near = near_misses(sorted(ids), (each for cells in columns.values() for each in cells))
         hints = (f" A sheet has {each} where the list has {to[0]}." for each, to in near.items() if to)
         raise InputError(
-            f"None of the sheets' ids is in {people.source}, column {listed(list(columns))}.{next(hints, '')} "
-            "Write the ids alike in both files, or name the list's column with `class_list_id`."
+            f"None of the sheets' ids is in {people.source}, column {listed(list(columns))}."
+            f"{next(hints, '')} Write the ids alike in both files, or name their column with `class_list_id`."
         )
     for other, pairs in found.items():
         if len(pairs) >= RIVAL * len(found[best]) and not pairs <= found[best]:
