@@ -196,13 +196,15 @@ def test_slips_are_the_chosen_distractors_chance_of_elimination():
         assert shares[person, at] == pytest.approx(posteriors[person] @ curve)
 
 
-def test_a_version_has_its_own_numbers_and_letters():
+@pytest.mark.parametrize("prefix", ["^$", r"^\D+0*"], ids=["items by name", "items by number"])
+def test_a_version_has_its_own_numbers_and_letters(prefix):
     folder = Path(__file__).parents[2] / "examples" / "layouts"
-    data = nd.read(folder / "versions.csv", folder / "key.csv", version_map=folder / "version_map.csv")
+    placed = pl.read_csv(folder / "version_map.csv").with_columns(pl.col("item").str.replace(prefix, ""))
+    data = nd.read(folder / "versions.csv", folder / "key.csv", version_map=placed)
     fit, printed = nd.fit(data, se=False), pl.read_csv(folder / "versions.csv", infer_schema=False)
     for each in Candidates(fit, sheets_of(fit), "eap", True, True):
         for question in each.questions:
-            assert question.answer == (printed[question.name][each.row] or "")
+            assert question.answer == (printed[each.row, int(question.name) - 1 - data.n_items] or "")
             assert (question.answer == question.key) == (question.outcome == "right")
 
 

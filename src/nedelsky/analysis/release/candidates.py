@@ -19,7 +19,7 @@ from nedelsky.data.matrix import KINDS
 from nedelsky.data.reading.labels import canonical
 from nedelsky.fitting.result import Fit, internals, model_of, reporting_scale
 from nedelsky.fitting.topics.model import topic_names
-from nedelsky.text import natural
+from nedelsky.text import NameFinder, natural
 
 # Nothing is said of a class, a topic or a question that fewer people sat.
 SMALLEST_CLASS = 10
@@ -189,7 +189,9 @@ class Candidates:
 
     @cached_property
     def _placements(self) -> dict[tuple[str, str], Placement]:
-        return {(each.version, each.item): each for each in self.data.codes.versions}
+        """A map may call an item by its number, or spell it otherwise than the key."""
+        items = NameFinder([item.name for item in (*self.data.items, *self.data.codes.credited)], {})
+        return {(each.version, items.find(each.item) or each.item): each for each in self.data.codes.versions}
 
     def _placement(self, row: int, name: str) -> Placement:
         has_versions = self._placements and "booklet" in self.data.persons.columns
