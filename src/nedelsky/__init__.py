@@ -21,6 +21,7 @@ lazy from nedelsky.analysis.checks.persons import person_fit
 lazy from nedelsky.analysis.checks.ratios import option_ratios
 lazy from nedelsky.analysis.checks.slopes import SlopeTests, slope_tests
 lazy from nedelsky.analysis.compare import Comparison, compare
+lazy from nedelsky.analysis.copying.screen import Copying, copying
 lazy from nedelsky.analysis.credit import PartialCredit, partial_credit
 lazy from nedelsky.analysis.dif import Dif, dif
 lazy from nedelsky.analysis.populations.plausible import PlausibleValues, plausible_values
@@ -62,6 +63,7 @@ __all__ = [
     "Checks",
     "ClassMatch",
     "Comparison",
+    "Copying",
     "Dif",
     "Equating",
     "ExpectedScores",
@@ -97,6 +99,7 @@ __all__ = [
     "blank_fit",
     "check",
     "compare",
+    "copying",
     "dif",
     "equate",
     "expected_scores",

@@ -80,6 +80,11 @@ class Extras:
     fit_tests: Annotated[
         bool, _output("Tests of fit for items, options, pairs of items and people.", "--fit-tests")
     ] = False
+    copying: Annotated[bool, _output("Screen pairs of sheets for copying.", "--copying")] = False
+    copying_pair: Annotated[
+        tuple[str, str] | None,
+        _output("With --copying: omega for these two ids.", metavar="COPIER SOURCE"),
+    ] = None
     plausible_values: Annotated[
         int, _output("This many plausible values for each person.", metavar="N", min=0)
     ] = 0
@@ -158,5 +163,6 @@ def analyze(
     if analysis.equating:
         summary.show_equated(analysis.equating.table)
     show_unmatched(analysis.tables.get("unmatched"))
+    summary.show_copying(analysis.tables)
     summary.show_notes(analysis.notes)
     summary.show_written(out, written)

@@ -75,6 +75,9 @@ class Reading:
         Path | None, _reading("FILE", "Each booklet's order: a table of booklet,block,position,item.")
     ] = None
     cluster: Annotated[str | None, _reading("COL", "The column of sampled clusters, such as schools.")] = None
+    room: Annotated[str | None, _reading("COL", "The column of rooms, within which to look for copying.")] = (
+        None
+    )
     covariate: Annotated[
         list[str] | None, _reading("COL", "A column on which to regress ability. May be repeated.")
     ] = None

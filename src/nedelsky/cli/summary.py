@@ -135,6 +135,17 @@ def show_groups(groups: pl.DataFrame) -> None:
     )
 
 
+def show_copying(tables: Mapping[str, pl.DataFrame]) -> None:
+    """The flagged pairs and the named one. The notes give the outcome in words."""
+    counts = ("id", "other_id", "by", "n_compared", "n_same", "expected_same", "n_same_wrong")
+    if "copying" in tables and (flagged := tables["copying"].filter("flagged")).height:
+        show_estimates("Pairs flagged for copying", flagged.select(counts), MAX_NAMES)
+    if "copying_pair" in tables:
+        named = tables["copying_pair"]
+        tails = pl.Series("p", [None if p is None else f"{p:.2g}" for p in named["p"]])
+        show_estimates("The named pair", named.select(*counts, "omega", tails))
+
+
 def show_verdict(verdict: Verdict) -> None:
     terminal.bullets("Verdict", [verdict.headline, verdict.summary])
     if verdict.checked:

@@ -22,8 +22,8 @@ class Sheets:
     Attributes:
         items: The scored items, in test order. Each has a key and at least one distractor.
         answers: The `cells`; or, with `shown`, only those of the items that each person was given.
-        persons: One row a person, in input order: `id` and, where given, `group`, `booklet`, `cluster` and
-            `weight`. A column `flags` has any doubts about a person's row, joined by `;`.
+        persons: One row a person, in input order: `id` and, where given, `group`, `booklet`, `cluster`,
+            `room` and `weight`. A column `flags` has any doubts about a person's row, joined by `;`.
         codes: The codes that were declared when reading.
         notes: What was left out or repaired when reading.
         covariates: One row a person, if any were named: numbers as Float64, and anything else as text.

@@ -46,6 +46,8 @@ class Request:
         abandoned_penalty: With `blanks`, the SDs of ability to subtract on abandoned items.
         eliminations: Add each person's chance of having ruled out each distractor.
         fit_tests: Add the tests of fit for items, options, pairs of items and people.
+        copying: Screen pairs of sheets for copying: all, or those in the same `room` of `reading`.
+        copying_pair: With `copying`, the ids of a suspected copier and their source.
         information: Add information, reliability, expected scores and the number-correct table.
         option_weights: With `information`, a file or frame of `item,option,weight`: what options are worth.
         plausible_values: The number of plausible values to add for each person. Two or more also add the
@@ -84,6 +86,8 @@ class Request:
     abandoned_penalty: float = 0.0
     eliminations: bool = False
     fit_tests: bool = False
+    copying: bool = False
+    copying_pair: Sequence[str] | None = None
     information: bool = False
     option_weights: TableSource | None = None
     plausible_values: int = 0
@@ -125,11 +129,13 @@ class Request:
         releases = self.class_list is not None or self.gradebook or self.wants_feedback
         if self.scheduler is not None and releases:
             raise InputError("`class_list`, `gradebook` and `feedback` do not run with `scheduler`.")
+        if not self.copying and (self.copying_pair or self.reads("room")):
+            raise InputError("`room` and `copying_pair` belong to the screen for copying. Add `copying`.")
         Statistics.of((), self.levels or ())
         if self.plausible_values == 1 and (self.by or self.levels):
             raise InputError("`by` and `levels` need two or more `plausible_values` for their errors.")
         needs_sheets = (self.all_rules, self.blanks, self.eliminations, self.fit_tests, self.n_draws)
-        if self.scheduler is not None and any(needs_sheets):
+        if self.scheduler is not None and (any(needs_sheets) or self.copying):
             raise InputError(
                 "Of the further results, only `information` is written with `scheduler`. Leave out the rest."
             )

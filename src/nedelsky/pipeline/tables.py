@@ -18,6 +18,7 @@ lazy from nedelsky.analysis.blanks.patterns import patterned_sheets
 lazy from nedelsky.analysis.borderline import dividing_marks
 lazy from nedelsky.analysis.checks.battery import check
 lazy from nedelsky.analysis.checks.mean_squares import mean_squares
+lazy from nedelsky.analysis.copying.screen import CAUTION, copying
 lazy from nedelsky.analysis.credit import partial_credit
 lazy from nedelsky.analysis.populations.plausible import PlausibleValues, plausible_values
 lazy from nedelsky.analysis.populations.regression import Regression, regress
@@ -81,6 +82,12 @@ def _tests_of_fit(run: Run) -> dict[str, pl.DataFrame]:
     if checks.blank_fit:
         run.notes.append(checks.blank_fit.sentence)
     return checks.tables()
+
+
+def _copying(run: Run) -> dict[str, pl.DataFrame]:
+    found = copying(run.fit, pair=run.request.copying_pair)
+    run.notes.extend([found.sentence, CAUTION])
+    return found.tables()
 
 
 def _topics(run: Run) -> dict[str, pl.DataFrame | None]:
@@ -177,6 +184,7 @@ OUTPUTS = (
         ),
         _rasch_figures,
     ),
+    Output(("copying", "copying_shared", "copying_pair"), lambda request: request.copying, _copying),
     _one("eliminations", lambda request: request.eliminations, lambda run: run.fit.eliminations()),
     Output(
         ("blank_counts", "blank_neighbours", "blank_pooled", "blank_finishers", "blank_not_reached"),

@@ -21,7 +21,7 @@ from nedelsky.readers import Table, is_frame, read_frame, text_encoding
 from nedelsky.readers.frames import row_labels
 from nedelsky.text import fold
 
-_ONE_COLUMN = ("id", "group", "weight", "booklet", "cluster", "zone", "zone_half", "answers")
+_ONE_COLUMN = ("id", "group", "weight", "booklet", "cluster", "room", "zone", "zone_half", "answers")
 _COLUMNS = ("covariates", "replicates", "ignore")
 _CODES = ("omitted", "not_reached", "multiple", "not_administered")
 

@@ -21,6 +21,7 @@ class ReadingOptions(TypedDict, total=False):
         blank: What an empty cell is, "unanswered" or "not-administered". Left out, it is unanswered, but
             blanks in a booklet pattern are refused.
         id, group, weight, booklet, cluster: The names of those columns. One called `id` needs no naming.
+        room: The column that says where each person sat. `copying` compares only people in the same room.
         covariates: The names of the columns that describe each person.
         missing_codes: For a covariate or the weight, the codes that stand for a missing value, in place of
             those that would be inferred: `{"books": [8, 9], "age": []}`, or `["books=8/9", "age=none"]`.
@@ -50,6 +51,7 @@ class ReadingOptions(TypedDict, total=False):
     weight: str | None
     booklet: str | None
     cluster: str | None
+    room: str | None
     covariates: str | Sequence[str] | None
     missing_codes: MissingCodes
     replicates: str | Sequence[str] | None

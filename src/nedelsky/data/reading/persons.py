@@ -59,7 +59,7 @@ def read_people(
             f"{table.place(gaps[0] + 1)}: empty rows, the first just above this one, "
             "were not counted as people. To keep a wholly blank sheet, add an id column."
         )
-    for role in ("group", "booklet", "cluster"):
+    for role in ("group", "booklet", "cluster", "room"):
         if (column := single.get(role)) is None:
             continue
         if role != "booklet":

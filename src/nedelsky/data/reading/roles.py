@@ -37,7 +37,7 @@ def find_roles(table: Table, options: ReadingOptions) -> Roles:
     """The columns that the options name. One called `id` is the identifier unless another is named."""
     single = {
         role: _column(table, role, name)
-        for role in ("id", "group", "booklet", "cluster", "weight", "zone", "zone_half")
+        for role in ("id", "group", "booklet", "cluster", "room", "weight", "zone", "zone_half")
         if (name := options.get(role)) is not None
     }
     if "id" not in single and (column := table.find("id")) is not None:
