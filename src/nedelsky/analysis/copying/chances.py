@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import svd
-from scipy.special import chdtri
+from scipy.special import ndtri
 
 from nedelsky.analysis.copying.printed import Printing
 from nedelsky.arrays import Bools, Floats, Ints
@@ -21,7 +21,7 @@ from nedelsky.threads import runs
 # Steps of iterative proportional fitting.
 _STEPS = 4
 # The share of people without a favourite letter who are taken to have one.
-_LETTER_LEVEL = 0.01
+_LETTER_LEVEL = 0.02
 # Shared tendencies are learnt from at most this many people, and there are at most this many.
 _SAMPLE, _MOST_TENDENCIES = 20_000, 20
 # A tendency must not rest on this many people or fewer.
@@ -41,8 +41,9 @@ def honest_choices(
     choices = Choices(answers, _model_chances(model, data, answers, printing.letters.shape[2]))
     chunks = runs(len(answers), choices.chances[0].size)
     _match_option_counts(choices, chunks)
+    is_distractor = (data.credit[:, : choices.chances.shape[2]] < 1) & is_lettered[:, None]
     for run in chunks:
-        _favour_letters(choices, run, is_lettered, printing)
+        _favour_letters(choices, run, is_distractor, printing)
     directions, scales = _tendencies(choices)
     for run in chunks if len(directions) else ():
         chances = choices.chances[run]
@@ -83,25 +84,27 @@ def _match_option_counts(choices: Choices, chunks: list[slice]) -> None:
             choices.chances[run] = _normalised(choices.chances[run] * ratios)
 
 
-def _favour_letters(choices: Choices, run: slice, is_lettered: Bools, printing: Printing) -> None:
-    """Give those who favour a letter, as by marking C whenever unsure, their own share of each letter."""
-    letters = printing.letters[printing.versions[run]]
-    n_letters = letters.shape[2]
+def _favour_letters(choices: Choices, run: slice, is_distractor: Bools, printing: Printing) -> None:
+    """For those who mark one letter whenever unsure, move a share of each wrong answer's chance to it."""
+    letters, chances = printing.letters[printing.versions[run]], choices.chances[run]
+    n_persons, _, n_letters = letters.shape
+    places = (np.arange(n_persons)[:, None, None] * n_letters + letters).ravel()
 
-    def by_letter(values: Floats, letters: Ints) -> Floats:
-        places = np.arange(len(values))[:, None, None] * n_letters + letters
-        sums = np.bincount(places.ravel(), (values * is_lettered[:, None]).ravel(), len(values) * n_letters)
-        return sums.reshape(-1, n_letters) + 0.5
+    def by_letter(values: Floats) -> Floats:
+        return np.bincount(places, values.ravel(), n_persons * n_letters).reshape(-1, n_letters)
 
-    chances = choices.chances[run]
-    counts = by_letter(choices.indicators(run), letters)
-    squares = (counts - by_letter(chances, letters)) ** 2 / by_letter(chances * (1 - chances), letters)
-    has_favourite = squares.max(1) > chdtri(1, _LETTER_LEVEL / n_letters)
-    own, counts, letters = chances[has_favourite], counts[has_favourite], letters[has_favourite]
-    for _ in range(2 * _STEPS):
-        ratios = (counts / by_letter(own, letters))[np.arange(len(own))[:, None, None], letters]
-        own = _normalised(own * np.where(is_lettered[:, None], ratios, 1.0))
-    chances[has_favourite] = own
+    chosen, wrong = choices.indicators(run) * is_distractor, chances * is_distractor
+    given_wrong = _normalised(wrong) * chosen.sum(2, keepdims=True)
+    excess = by_letter(chosen - given_wrong)
+    z = excess / np.sqrt(by_letter(given_wrong * (1 - given_wrong)) + 1e-6)
+    # The most that the excess could have been: every wrong answer on that letter, unless it was the key.
+    most = by_letter((given_wrong > 0) - given_wrong)
+    people = np.flatnonzero(z.max(1) > -ndtri(_LETTER_LEVEL / n_letters))
+    favourites = z[people].argmax(1)
+    shares = (excess[people, favourites] / (most[people, favourites] + 1))[:, None, None]
+    is_favourite = (letters[people] == favourites[:, None, None]) & (chances[people] > 0)
+    moved = shares * wrong[people] * is_favourite.any(2, keepdims=True)
+    chances[people] += is_favourite * moved.sum(2, keepdims=True) - moved
 
 
 def _tendencies(choices: Choices) -> tuple[Floats, Floats]:

@@ -109,7 +109,7 @@ class _View(NamedTuple):
         is_same = is_compared & (own == other)
         items = self.items(copier), self.items(source)
         wrong = self.is_wrong[copier, items[0]], self.is_wrong[source, items[1]]
-        # By place, a letter that is right on the source's version and wrong on the copier's is the mark of it.
+        # By place, a copied letter is often right on one version and wrong on the other.
         places = np.flatnonzero(is_same & (wrong[0] | wrong[1]))
         rows, mean = (copier + 1, source + 1), float(chances.sum())
         shared = [
