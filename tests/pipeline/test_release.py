@@ -139,7 +139,7 @@ def test_moodle_gets_only_known_people_and_full_identifiers(fit, tmp_path):
 
 
 def test_the_questions_add_up_to_the_result(fit, exam):
-    candidates = list(Candidates(fit, sheets_of(fit), "eap", True, True))
+    candidates = list(Candidates(fit, sheets_of(fit), True, True))
     assert [each.row for each in candidates] == [row for row in range(N) if row != ABSENT]
     for each in candidates:
         assert sum(question.points for question in each.questions) == pytest.approx(each.result["points"])
@@ -168,6 +168,16 @@ def test_a_sheet_names_nobody_else_and_its_file_is_safe(fit, roster):
     assert all(re.fullmatch(r"feedback-[\w@-]*(\.sheet\d+)?\.html", name) for name in pages)
     assert re.findall(r"Person\d+x|s1\d\d", pages["feedback-s110.html"]) == ["Person9x", "s110"]
     assert not re.search("<script|<b>Genes", "".join(pages.values()))
+
+
+def test_a_sheet_shows_the_persons_row_of_scores(fit):
+    graded = fit.marked(pass_mark="50%", grades="Top=60%,Low=0", scaled_range="200/500/800")
+    own, page = graded.scores().row(10, named=True), nd.feedback(graded).pages["feedback-s110.html"]
+    shown = dict(re.findall(r"<dt>(.*?)</dt><dd>([^<]*)", page))
+    assert shown["Grade"] == own["grade"]
+    assert (float(shown["Points"]), float(shown["Scaled score"])) == (own["points"], own["scaled_score"])
+    assert abs(float(shown["Percentile"]) - own["percentile"]) <= 1
+    assert f"{own['n_wrong']} wrong · {own['n_blank']} blank" in page
 
 
 def test_in_a_tiny_class_a_sheet_does_not_depend_on_the_others(fit):
@@ -202,7 +212,7 @@ def test_a_version_has_its_own_numbers_and_letters(prefix):
     placed = pl.read_csv(folder / "version_map.csv").with_columns(pl.col("item").str.replace(prefix, ""))
     data = nd.read(folder / "versions.csv", folder / "key.csv", version_map=placed)
     fit, printed = nd.fit(data, se=False), pl.read_csv(folder / "versions.csv", infer_schema=False)
-    for each in Candidates(fit, sheets_of(fit), "eap", True, True):
+    for each in Candidates(fit, sheets_of(fit), True, True):
         for question in each.questions:
             assert question.answer == (printed[each.row, int(question.name) - 1 - data.n_items] or "")
             assert (question.answer == question.key) == (question.outcome == "right")

@@ -8,6 +8,7 @@ from nedelsky.cli import terminal
 from nedelsky.cli.analyze import Extras, analyze
 from nedelsky.cli.flags import command_line
 from nedelsky.cli.options import Fitting, Marking, OutFolder, Reading
+from nedelsky.cli.releasing import Releasing
 from nedelsky.cli.simulate import write_exam
 lazy from nedelsky.pipeline.folder import REPORT
 
@@ -35,6 +36,7 @@ def demo(out: OutFolder = Path("demo")) -> None:
         reading=Reading(),
         fitting=Fitting(),
         marking=Marking(pass_mark=PASS_MARK),
+        releasing=Releasing(),
         extras=Extras(),
     )
     arguments = [responses, "--key", key, "--pass-mark", PASS_MARK, "--out", out]

@@ -37,7 +37,7 @@ class Release:
             book = gradebook(fit, request.gradebook, match, exam_name=name)
         if request.wants_feedback:
             questions, key = request.feedback_questions, request.feedback_key
-            sheets = feedback(fit, match, questions=questions, key=key, exam_name=name, method=request.method)
+            sheets = feedback(fit, match, questions=questions, key=key, exam_name=name)
         notes = tuple(note for each in (match, book, sheets) if each for note in each.notes)
         return cls(tables, book, sheets, notes)
 

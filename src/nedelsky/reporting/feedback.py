@@ -86,7 +86,6 @@ def feedback(
     questions: bool = False,
     key: bool = False,
     exam_name: str = "Exam",
-    method: str = "eap",
 ) -> Feedback:
     """Make a one-page sheet for each person who answered anything.
 
@@ -97,7 +96,6 @@ def feedback(
         questions: List what each question earned.
         key: List the questions with the candidate's answers and the key. Otherwise no option is named.
         exam_name: The heading.
-        method: How to estimate ability, which is shown if the fit has a reporting scale.
 
     Returns:
         The sheets, together and singly.
@@ -109,7 +107,7 @@ def feedback(
     names = [None] * len(ids) if match is None else match.persons["name"].to_list()
     files, template = _file_names(ids.to_list()), _environment().get_template("sheet.html")
     rendered = {}
-    for each in Candidates(fit, sheets, method, questions or key, key):
+    for each in Candidates(fit, sheets, questions or key, key):
         progress.report("Feedback", each.row / len(ids))
         text = template.render(
             each._asdict(), name=names[each.row], exam_name=exam_name, layout=_layout(each)

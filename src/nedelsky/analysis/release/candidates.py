@@ -17,7 +17,7 @@ from nedelsky.data import Cell, Item, Responses
 from nedelsky.data.items import Placement
 from nedelsky.data.matrix import KINDS
 from nedelsky.data.reading.labels import canonical
-from nedelsky.fitting.result import Fit, internals, model_of, reporting_scale
+from nedelsky.fitting.result import Fit, internals, model_of
 from nedelsky.fitting.topics.model import topic_names
 from nedelsky.text import NameFinder, natural
 
@@ -88,15 +88,14 @@ class Candidates:
 
     fit: Fit
     data: Responses
-    method: str
     shows_questions: bool
     shows_key: bool
 
     def __iter__(self) -> Iterator[Candidate]:
-        scores = self.fit.scores(self._new_sheets, self.method)
+        scores = self.fit.scores(self._new_sheets)
         mean = self._mean(scores["points"].to_numpy(), scores["max_points"].to_numpy())
-        shown = ["id", "points", "max_points", "grade", "passed", "n_correct", "n_wrong", "n_blank"]
-        shown += ["percentile"] * (mean is not None) + ["theta"] * bool(reporting_scale(self.fit))
+        shown = ["id", "points", "max_points", "grade", "passed", "scaled_score"]
+        shown += ["n_correct", "n_partial", "n_wrong", "n_blank"] + ["percentile"] * (mean is not None)
         for row, result in enumerate(scores.iter_rows(named=True)):
             if self.data.present[row]:
                 questions = self._questions(row) if self.shows_questions else []
@@ -190,7 +189,8 @@ class Candidates:
     @cached_property
     def _placements(self) -> dict[tuple[str, str], Placement]:
         """A map may call an item by its number, or spell it otherwise than the key."""
-        items = NameFinder([item.name for item in (*self.data.items, *self.data.codes.credited)], {})
+        names = [item.name for item in self.data.items] + [each.name for each in self.data.codes.credited]
+        items = NameFinder(names, {})
         return {(each.version, items.find(each.item) or each.item): each for each in self.data.codes.versions}
 
     def _placement(self, row: int, name: str) -> Placement:

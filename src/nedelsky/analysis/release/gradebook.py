@@ -112,6 +112,7 @@ def gradebook(
             f"The gradebook has {counted(n_beyond, 'total')} below 0 or above the maximum. "
             "Check that its grade item allows that."
         )
+    columns: dict[str, Sequence[str]]
     if system == "moodle":
         who = _for_moodle(identifiers, column)
         results = {exam_name: _numbers(points)} if is_even else {}
