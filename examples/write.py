@@ -31,12 +31,25 @@ def write_manual() -> None:
     slip = exam.responses.items[6]
     keys = exam.key["key"].clone().scatter(6, slip.options[slip.distractors[0]])
     exam.key.with_columns(keys).write_csv(HERE / "key.csv")
-    ratings = [
-        (judge, name, "".join(label for label in LABELS if label != key and rng.random() < 0.5))
-        for judge in range(1, 7)
-        for name, key in zip(exam.key["item"], keys, strict=True)
-    ]
-    pl.DataFrame(ratings, ["judge", "item", "eliminated"], orient="row").write_csv(HERE / "ratings.csv")
+    write_judges(exam, keys.to_list(), rng)
+
+
+def write_judges(exam: nd.Simulation, keys: Sequence[str], rng: np.random.Generator) -> None:
+    """Eight simulated judges, who differ in severity and see roughly what a weak candidate would rule out."""
+    options = exam.options.filter(~pl.col("is_key")).join(exam.items.select("item", "slope"), on="item")
+    key_of, rows = dict(zip(exam.key["item"], keys, strict=True)), []
+    for judge, theta in enumerate(rng.normal(-0.2, 0.25, 8), 1):
+        for name, key in key_of.items():
+            own = options.filter(item=name)
+            logits = (own["slope"] * theta - own["zeta"]).to_numpy()
+            ruled_out = own["option"].filter(logits + rng.normal(0, 0.7, len(own)) > 0)
+            chance = np.clip(1 / (4 - (1 / (1 + np.exp(-logits))).sum()) + rng.normal(0.05, 0.08), 0.25, 0.95)
+            rows.append(
+                (judge, name, "".join(x for x in ruled_out if x != key), f"{5 * round(20 * chance)}%")
+            )
+    ratings = pl.DataFrame(rows, ["judge", "item", "eliminated", "rating"], orient="row")
+    ratings.drop("rating").write_csv(HERE / "ratings.csv")
+    ratings.drop("eliminated").write_csv(HERE / "angoff.csv")
 
 
 def write_class_list() -> None:

@@ -38,7 +38,8 @@ lazy from nedelsky.analysis.release.gradebook import Gradebook, gradebook
 lazy from nedelsky.analysis.release.matching import ClassMatch, match_class
 lazy from nedelsky.analysis.review import Review, review
 lazy from nedelsky.analysis.standard.equating import Equating, equate
-lazy from nedelsky.analysis.standard.setting import Standard, standard
+lazy from nedelsky.analysis.standard.methods import Standard
+lazy from nedelsky.analysis.standard.setting import standard
 lazy from nedelsky.analysis.topics.subscores import Subscores, subscores
 lazy from nedelsky.classical.findings import Finding
 lazy from nedelsky.classical.points import MarkScheme

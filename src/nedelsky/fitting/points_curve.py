@@ -84,14 +84,9 @@ class PointsCurve:
 
     def moments(self, theta: Floats) -> tuple[Floats, Floats]:
         """The model's mean and variance of the total, for people of these abilities who leave no blank."""
-        answers = self.model.answers_only()
-        stakes = [
-            (item.points * (item.status != "pretest"), -self.scheme.penalty(item)) for item in answers.test
-        ]
-        gain, loss = np.array(stakes).T[..., None]
         worth, chances = (
-            np.where(answers.credit > 0, gain * answers.credit, loss),
-            answers.probabilities(theta),
+            category_worth(self.model, self.scheme),
+            self.model.answers_only().probabilities(theta),
         )
         mean, square = (np.einsum("ic,icq->iq", worth**power, chances) for power in (1, 2))
         return self.given @ mean + self.for_all, self.given @ (square - mean**2).clip(0)
@@ -137,9 +132,16 @@ class PointsCurve:
         return float(np.sqrt(variance / self.n_persons)) * self.leverage(theta)
 
 
+def category_worth(model: FittedModel, scheme: MarkScheme) -> Floats:
+    """Items by the categories of `model.answers_only()`: the points that each adds."""
+    stakes = [(item.points * (item.status != "pretest"), -scheme.penalty(item)) for item in model.test]
+    (gain, loss), credit = np.array(stakes).T[..., None], model.answers_only().credit
+    return np.where(credit > 0, gain * credit, loss)
+
+
 def _regression(model: FittedModel, data: Responses, earned: Floats, expected: Floats) -> Polynomial:
     """The quadratic in the points `expected` at each node that best gives those `earned`."""
-    centre, spread = earned.mean(), max(earned.std(), 1e-6)
+    centre, spread = float(earned.mean()), max(float(earned.std()), 1e-6)
     powers = ((expected - centre) / spread) ** np.arange(5)[:, None]
     runs = model.posteriors(data, lambda run: run.probabilities @ powers.T, by_group=True)
     moments = np.vstack(list(runs))

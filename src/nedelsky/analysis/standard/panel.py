@@ -1,4 +1,4 @@
-"""The judges' pass mark, and how well they agree."""
+"""The judges' pass mark."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from nedelsky.analysis.standard.rated import Rated
 from nedelsky.analysis.standard.ratings import Ratings
 from nedelsky.arrays import Bools, Floats
 from nedelsky.classical.points import MarkScheme
@@ -16,30 +17,11 @@ from nedelsky.inference.sampling import ratio
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """A borderline candidate guesses evenly among the options that they cannot rule out."""
+    """`values` is judges by items: the share of the marks that a borderline candidate earns, or NaN."""
 
-    ratings: Ratings
+    ratings: Rated
     scheme: MarkScheme
-
-    @cached_property
-    def exists(self) -> Bools:
-        """Items by options."""
-        return np.arange(MAX_OPTIONS) < np.array([[len(item.options)] for item in self.ratings.items])
-
-    @cached_property
-    def is_key(self) -> Bools:
-        return np.asarray(credit_table(self.ratings.items)[:, :MAX_OPTIONS] == 1)
-
-    @cached_property
-    def chances(self) -> Floats:
-        """Judges by items by options: the chance of choosing it. NaN where the judge gave no rating."""
-        left = self.exists & ~self.ratings.eliminated
-        return ratio(left * 1.0, left.sum(2, keepdims=True) * self.ratings.rated[..., None])
-
-    @cached_property
-    def values(self) -> Floats:
-        """Judges by items: the chance of being right."""
-        return np.asarray((self.chances * self.is_key).sum(2))
+    values: Floats
 
     @cached_property
     def stakes(self) -> Floats:
@@ -76,16 +58,6 @@ class Panel:
         return float(np.sqrt(n / (n - 1) * (influences**2).sum())) if n > 1 else np.nan
 
     @property
-    def agreement(self) -> dict[str, float]:
-        """How often two judges say the same of a distractor, and Fleiss's kappa for that."""
-        is_distractor = self.exists & ~self.is_key
-        yes = self.ratings.eliminated.sum(0)[is_distractor]
-        n = np.broadcast_to(self.ratings.rated.sum(0)[:, None], is_distractor.shape)[is_distractor]
-        agreement = ratio((yes * (yes - 1) + (n - yes) * (n - yes - 1)).sum(), (n * (n - 1)).sum())
-        by_chance = (yes.sum() / n.sum()) ** 2 + (1 - yes.sum() / n.sum()) ** 2
-        return {"agreement": float(agreement), "kappa": float(ratio(agreement - by_chance, 1 - by_chance))}
-
-    @property
     def judges(self) -> pl.DataFrame:
         rated, values = self.ratings.rated, self.values
         others = ratio(np.nansum(values, 0) - values, rated.sum(0) - 1)
@@ -97,7 +69,6 @@ class Panel:
             "judge": self.ratings.judges,
             "n_items": rated.sum(1),
             "pass_mark": self.mark + self._departures.sum(1),
-            "eliminated": self.ratings.eliminated.sum((1, 2)) / rated.sum(1),
             "correlation": pl.concat(pair.select(pl.corr("judge", "rest")) for pair in pairs).to_series(),
         }
         return pl.DataFrame(columns).fill_nan(None)
@@ -110,6 +81,49 @@ class Panel:
         return pl.DataFrame(
             {"item": names, "n_judges": n, "p_judges": mean, "p_judges_se": error}, nan_to_null=True
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Guessing:
+    """In Nedelsky's method, a borderline candidate guesses evenly among the options that are left."""
+
+    ratings: Ratings
+
+    @cached_property
+    def exists(self) -> Bools:
+        """Items by options."""
+        return np.arange(MAX_OPTIONS) < np.array([[len(item.options)] for item in self.ratings.items])
+
+    @cached_property
+    def is_key(self) -> Bools:
+        return np.asarray(credit_table(self.ratings.items)[:, :MAX_OPTIONS] == 1)
+
+    @cached_property
+    def chances(self) -> Floats:
+        """Judges by items by options: the chance of choosing it. NaN where the judge gave no rating."""
+        left = self.exists & ~self.ratings.eliminated
+        return ratio(left * 1.0, left.sum(2, keepdims=True) * self.ratings.rated[..., None])
+
+    @cached_property
+    def values(self) -> Floats:
+        """Judges by items: the chance of being right."""
+        return np.asarray((self.chances * self.is_key).sum(2))
+
+    @property
+    def votes(self) -> Floats:
+        """Judges by distractors: 1 if ruled out, 0 if not, and NaN without a rating."""
+        votes = np.where(self.ratings.rated[..., None], self.ratings.eliminated, np.nan)
+        return votes[:, self.exists & ~self.is_key]
+
+    @property
+    def agreement(self) -> dict[str, float]:
+        """How often two judges say the same of a distractor, and Fleiss's kappa for that."""
+        is_distractor = self.exists & ~self.is_key
+        yes = self.ratings.eliminated.sum(0)[is_distractor]
+        n = np.broadcast_to(self.ratings.rated.sum(0)[:, None], is_distractor.shape)[is_distractor]
+        agreement = ratio((yes * (yes - 1) + (n - yes) * (n - yes - 1)).sum(), (n * (n - 1)).sum())
+        by_chance = (yes.sum() / n.sum()) ** 2 + (1 - yes.sum() / n.sum()) ** 2
+        return {"agreement": float(agreement), "kappa": float(ratio(agreement - by_chance, 1 - by_chance))}
 
     @property
     def options(self) -> pl.DataFrame:

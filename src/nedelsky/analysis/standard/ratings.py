@@ -1,17 +1,16 @@
-"""Reads what the judges said."""
+"""Reads the options that the judges ruled out."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
+from nedelsky.analysis.standard.rated import Rated, Rating, ToRate, placed, wide_ratings
 from nedelsky.arrays import Bools
 from nedelsky.data import Item
 from nedelsky.data.items import MAX_OPTIONS, Credited
-from nedelsky.data.reading.key import is_annulled
-from nedelsky.data.reading.key_forms import KeySource, read_key
+from nedelsky.data.reading.key_forms import KeySource
 from nedelsky.data.reading.labels import canonical, settle_items, span
 from nedelsky.data.reading.listing import labels_listed, options_listed
 from nedelsky.data.reading.options import TableSource
@@ -26,54 +25,28 @@ TWO_WAY = ("T", "TRUE", "Y", "YES")
 YES, NO = ("1", "X", "Y", "YES", "TRUE"), ("0", "N", "NO", "FALSE", *NONE)
 
 
-class Rating(NamedTuple):
-    """`text` lists options. With `is_part`, the judge's other rows for the item add to it."""
-
-    place: str
-    judge: str
-    item: str
-    text: str
-    is_part: bool = False
-
-
 @dataclass(frozen=True, eq=False)
-class Ratings:
-    """`rated` is judges by items, and `eliminated` those by options."""
+class Ratings(Rated):
+    """`eliminated` is judges by items by options."""
 
-    judges: list[str]
-    items: tuple[Item, ...]
-    rated: Bools
     eliminated: Bools
-    notes: tuple[str, ...]
-    credited: tuple[Credited, ...] = ()
 
 
 def read_ratings(
     source: TableSource, test: tuple[Item, ...] | KeySource, credited: tuple[Credited, ...] = ()
 ) -> Ratings:
-    """Items that everyone earns, be they the key's or `credited`, need no rating."""
-    key = read_key(test)
-    if not key.named:
-        raise InputError(
-            "The ratings need a key that names the items, with the columns item,key, or a fitted model."
-        )
-    table = read_table(source, "the ratings", ["judge", "item", "eliminated", *key.names])
-    unrated = {fold(entry.name) for entry in key.entries if is_annulled(entry) or entry.credited} | {
-        fold(item.name) for item in credited
-    }
-    entries = [entry for entry in key.entries if fold(entry.name) not in unrated]
-    credited = credited or tuple(
-        Credited(entry.name, entry.points, entry.status == "bonus")
-        for entry in key.entries
-        if entry.credited and entry.status != "pretest"
+    key = ToRate.of(test, credited)
+    table, entries = (
+        read_table(source, "the ratings", ["judge", "item", "eliminated", *key.names]),
+        key.entries,
     )
-    ratings = [rating for rating in _ratings(table, key.names) if fold(rating.item) not in unrated]
+    ratings = [rating for rating in _ratings(table, key.names) if fold(rating.item) not in key.unrated]
 
     if marked := [entry.name for entry in entries if entry.scored or entry.select_all]:
         raise InputError(
             f"{listed(marked)} came scored or as select-all, and so have no options to rule out. Set "
-            "the choices' part of the pass mark with a key of those alone, and add the marks that a "
-            "borderline candidate earns here."
+            "the choices' part of the pass mark with a key of those alone, or rate every item with "
+            '`method="angoff"`.'
         )
 
     used: dict[str, set[str]] = defaultdict(set)
@@ -90,7 +63,11 @@ def read_ratings(
             f"The pass mark depends on how many options each item has, and the key does not say for "
             f"{listed(unknown)}. Give the key a column n_options."
         )
-    return replace(_gathered(table, ratings, items, (*table.notes, *key.notes)), credited=credited)
+    judges, rated, cells = placed(table, ratings, items)
+    eliminated = np.zeros((*rated.shape, MAX_OPTIONS), bool)
+    for rating, at in zip(ratings, cells, strict=True):
+        eliminated[*at, _ruled_out(rating, items[at[1]])] = True
+    return Ratings(judges, items, key.credited, rated, (*table.notes, *key.notes), eliminated)
 
 
 def refuse_phantom_options(ratings: Ratings, chosen: Set[tuple[str, str]], stated: Set[str]) -> None:
@@ -118,19 +95,14 @@ def refuse_phantom_options(ratings: Ratings, chosen: Set[tuple[str, str]], state
 def _ratings(table: Table, names: Sequence[str]) -> Iterator[Rating]:
     """A row for each judge; for each judge and item; or for each judge, item and option."""
     if table.find("item") is None:
-        if table.find("judge") is None:
-            raise InputError(
-                f"{table.source} needs the columns judge, item and eliminated, or judge and one for each "
-                f"item, but has {listed(table.header)}."
-            )
-        judges = filled_columns(table, ["judge"], ["judge"])["judge"]
-        for name, column in ((name, at) for name in names if (at := table.find(name)) is not None):
-            for row, text in enumerate(table.text(column)):
-                yield Rating(table.place(row, column), judges[row], name, text)
+        yield from wide_ratings(table, names, "eliminated")
         return
     named = filled_columns(table, ["judge", "item", "option"], ["judge", "item"])
     if (eliminated := table.find("eliminated")) is None:
-        raise InputError(f"{table.source} needs a column eliminated, for the options that are ruled out.")
+        raise InputError(
+            f"{table.source} needs a column eliminated, for the options that are ruled out. For other "
+            "ratings, name their `method`."
+        )
     for row, text in enumerate(table.text(eliminated)):
         place = table.place(row, eliminated)
         if "option" in named:
@@ -140,35 +112,17 @@ def _ratings(table: Table, names: Sequence[str]) -> Iterator[Rating]:
         yield Rating(place, named["judge"][row], named["item"][row], text, "option" in named)
 
 
-def _gathered(
-    table: Table, ratings: Sequence[Rating], items: tuple[Item, ...], notes: tuple[str, ...]
-) -> Ratings:
-    judges = {fold(rating.judge): rating.judge for rating in ratings}
-    rows, columns = (
-        {name: at for at, name in enumerate(each)} for each in (judges, (fold(i.name) for i in items))
-    )
-    rated = np.zeros((len(judges), len(items)), bool)
-    eliminated = np.zeros((*rated.shape, MAX_OPTIONS), bool)
-    for place, judge, name, text, is_part in ratings:
-        if fold(name) not in columns:
-            raise InputError(f"{place}: the key has no item {name}. Correct the name, or delete the row.")
-        at, item = (rows[fold(judge)], columns[fold(name)]), items[columns[fold(name)]]
-        if rated[at] and not is_part:
-            raise InputError(
-                f"{place}: judge {judge} has already rated item {name}. Keep one round of ratings."
-            )
-        options = options_listed(item, text) or (() if canonical(text) in NONE else None)
-        if options is None:
-            raise InputError(
-                f"{place}: {text[:30]} is not a list of item {name}'s options, {span(item.options)}. "
-                "Write those ruled out like AC or 1;3, or leave the cell empty."
-            )
-        if any(item.credit[option] == 1 for option in options):
-            raise InputError(
-                f"{place}: judge {judge} rules out the key of item {name}. List the wrong options that a "
-                "borderline candidate would rule out, not those that are left."
-            )
-        rated[at], eliminated[*at, list(options)] = True, True
-    if unrated := [item.name for item, seen in zip(items, rated.T, strict=True) if not seen.any()]:
-        raise InputError(f"{table.source}: nobody rated {listed(unrated)}. The pass mark needs every item.")
-    return Ratings(list(judges.values()), items, rated, eliminated, notes)
+def _ruled_out(rating: Rating, item: Item) -> list[int]:
+    place, judge, name, text, _ = rating
+    options = options_listed(item, text) or (() if canonical(text) in NONE else None)
+    if options is None:
+        raise InputError(
+            f"{place}: {text[:30]} is not a list of item {name}'s options, {span(item.options)}. "
+            "Write those ruled out like AC or 1;3, or leave the cell empty."
+        )
+    if any(item.credit[option] == 1 for option in options):
+        raise InputError(
+            f"{place}: judge {judge} rules out the key of item {name}. List the wrong options that a "
+            "borderline candidate would rule out, not those that are left."
+        )
+    return list(options)
