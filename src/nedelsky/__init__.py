@@ -46,6 +46,7 @@ lazy from nedelsky.classical.points import MarkScheme
 lazy from nedelsky.classical.rescoring import rescore
 lazy from nedelsky.data import Cell, Item, Responses, read
 lazy from nedelsky.errors import InputError
+lazy from nedelsky.fitting.bank import Bank, add_to_bank, load_bank
 lazy from nedelsky.fitting.cluster import Partitions, scan
 lazy from nedelsky.fitting.fit import fit
 lazy from nedelsky.fitting.result import Fit, load
@@ -58,6 +59,7 @@ lazy from nedelsky.simulation import Simulation, simulate
 
 __all__ = [
     "Analysis",
+    "Bank",
     "BlankDiagnostics",
     "BlankFit",
     "Cell",
@@ -95,6 +97,7 @@ __all__ = [
     "Standard",
     "Subscores",
     "SurveyResults",
+    "add_to_bank",
     "analyze",
     "blank_diagnostics",
     "blank_fit",
@@ -114,6 +117,7 @@ __all__ = [
     "knowledge",
     "knowledge_bounds",
     "load",
+    "load_bank",
     "match_class",
     "mean_squares",
     "number_correct",

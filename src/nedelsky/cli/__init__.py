@@ -11,6 +11,7 @@ lazy from importlib.metadata import version
 
 import typer
 
+from nedelsky.cli import bank
 from nedelsky.cli.analyze import analyze
 from nedelsky.cli.command import as_command
 from nedelsky.cli.compare import compare
@@ -28,6 +29,7 @@ app = typer.Typer(
 )
 for function in (demo, analyze, score, rescore, standard, compare, simulate):
     app.command()(as_command(function))
+app.add_typer(bank.app, name="bank")
 
 
 def _show_version(wanted: bool) -> None:

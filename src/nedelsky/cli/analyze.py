@@ -124,7 +124,7 @@ def analyze(
         key,
         reading=reading.options,
         settings=fitting.settings,
-        anchor=fitting.anchor,
+        anchor=fitting.anchor or None,
         anchor_items=fitting.anchor_item,
         fixed_items=fitting.fixed_items,
         scaling_constant=fitting.scaling_constant,

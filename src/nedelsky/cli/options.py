@@ -181,9 +181,10 @@ class Fitting:
         str, _fitting("NAME", "direct, or the paper's own for its plain model: em or em-laplace.")
     ] = "direct"
 
-    anchor: Annotated[Path | None, _fitting("FILE", "An earlier exam's model.json, whose scale to use.")] = (
-        None
-    )
+    anchor: Annotated[
+        list[Path] | None,
+        _fitting("FILE", "An earlier model.json or a bank, whose scale to use. May be repeated."),
+    ] = None
     anchor_item: Annotated[
         list[str] | None, _fitting("ITEM", "An item that both exams have. The default is all of one name.")
     ] = None

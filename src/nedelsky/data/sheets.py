@@ -37,6 +37,7 @@ class Sheets:
         credited: Persons by `codes.credited`: whether they were given the item. None if everyone was.
         unkeyed: The columns of the sheet that look like items, and that the key lacks.
         has_zones: Whether the `replicates` were built from jackknife zones, one for each.
+        is_ordered: Whether the key stated each item's position.
         lacking: Under another copy of the test, its items for which the sheets have no column.
     """
 
@@ -55,6 +56,7 @@ class Sheets:
     credited: Bools | None = None
     unkeyed: tuple[str, ...] = ()
     has_zones: bool = False
+    is_ordered: bool = False
     lacking: tuple[str, ...] = ()
 
     @property

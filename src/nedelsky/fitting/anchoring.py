@@ -19,10 +19,11 @@ from nedelsky.data import Item
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.engine.layout import Parameters
 from nedelsky.errors import InputError
+from nedelsky.fitting.earlier import Earlier
 from nedelsky.fitting.estimate import Estimate
+from nedelsky.fitting.lineage import Provenance
 from nedelsky.fitting.marginal import MarginalModel
-from nedelsky.fitting.result import Fit, model_of
-from nedelsky.fitting.settings import Settings
+from nedelsky.fitting.problem import Problem
 from nedelsky.models import default_scored_model
 from nedelsky.models.base import SCALE
 from nedelsky.significance import LEVEL, holm
@@ -44,33 +45,31 @@ class Stable(tuple[str, ...]):
 class Anchors:
     """The `names` that both exams use, and where each has the items whose options and key are the same."""
 
-    earlier: Fit
+    earlier: Earlier
     names: list[str]
     old: Ints
     new: Ints
     are_stable: bool
 
     @classmethod
-    def of(
-        cls, earlier: Fit, settings: Settings, items: Sequence[Item], names: Iterable[str] | None
-    ) -> Anchors:
-        if settings.model != earlier.model:
-            raise InputError(f'The anchor was fitted as {earlier.model}, so say `model="{earlier.model}"`.')
-        of_earlier, default = model_of(earlier).scored_model, default_scored_model(earlier.model)
-        are_comparable = all(any(item.scores for item in test) for test in (model_of(earlier).test, items))
-        if are_comparable and (settings.scored_model or default) != (name := of_earlier or default):
+    def of(cls, earlier: Earlier, problem: Problem, names: Iterable[str] | None) -> Anchors:
+        before, settings, items = earlier.model, problem.settings, problem.items
+        if settings.model != before.model:
+            raise InputError(f'The anchor was fitted as {before.model}, so say `model="{before.model}"`.')
+        default = default_scored_model(before.model)
+        are_comparable = all(any(item.scores for item in test) for test in (before.test, items))
+        if are_comparable and (settings.scored_model or default) != (name := before.scored_model or default):
             raise InputError(f'The anchor was fitted with {name}, so say `scored_model="{name}"`.')
-        old, new = (
-            {fold(item.name): at for at, item in enumerate(test)} for test in (model_of(earlier).test, items)
-        )
+        old, new = ({fold(item.name): at for at, item in enumerate(test)} for test in (before.test, items))
         wanted = [names] if isinstance(names, str) else list(names or ())
         if absent := [name for name in wanted if fold(name) not in old.keys() & new.keys()]:
             raise InputError(f"`anchor_items` {listed(absent)} is not an item of both exams.")
         shared = [name for name in new if name in old and (not wanted or name in map(fold, wanted))]
+        # An item that nobody on the scale answered was not really in that exam.
+        origins = earlier.lineage.items
+        shared = [name for name in shared if origins[old[name]].answers and problem.answers[new[name]]]
         same = [
-            name
-            for name in shared
-            if _content(model_of(earlier).test[old[name]]) == _content(items[new[name]])
+            name for name in shared if _content(earlier.model.test[old[name]]) == _content(items[new[name]])
         ]
         earlier_places, places = (np.array([each[name] for name in same], int) for each in (old, new))
         anchors = cls(
@@ -83,9 +82,14 @@ class Anchors:
         anchors.require(len(same), "have the same options and key")
         return anchors
 
+    @property
+    def origins(self) -> dict[int, Provenance]:
+        """Where the earlier parameters come from, by the items' places in the new exam."""
+        return {int(at): self.earlier.lineage.items[old] for at, old in zip(self.new, self.old, strict=True)}
+
     def pooled_alike(self, items: Sequence[Item]) -> tuple[Item, ...]:
         """The new exam's items, with the anchors' rare scores pooled as they were in the earlier one."""
-        test, old = model_of(self.earlier).test, dict(zip(self.new.tolist(), self.old.tolist(), strict=True))
+        test, old = self.earlier.model.test, dict(zip(self.new.tolist(), self.old.tolist(), strict=True))
         return tuple(
             replace(item, modelled_as=test[old[at]].modelled_as) if at in old else item
             for at, item in enumerate(items)
@@ -118,15 +122,15 @@ class Link:
     @cached_property
     def _earlier(self) -> tuple[Floats, Floats, Floats]:
         """Abilities, the anchors' curves at them, and how many of the earlier people answered there."""
-        fit = self.anchors.earlier
-        pooled = population.pooled(model_of(fit).parameters, model_of(fit).group_shares)
+        model, origins = self.anchors.earlier.model, self.anchors.earlier.lineage.items
+        pooled = population.pooled(model.parameters, model.group_shares)
         z = np.linspace(-4, 4, 33)
         theta = pooled[population.MEAN][0, 0] + np.exp(pooled[population.LOG_SD][0, 0]) * z
-        answers = fit.options.group_by("item", maintain_order=True).agg(pl.sum("count"))["count"].to_numpy()
+        answers = np.array([origin.answers for origin in origins])
         people = answers[self.anchors.old, None] * _density(z) * (z[1] - z[0])
         return (
             theta,
-            model_of(fit).measurement.chances(model_of(fit).parameters, theta)[self.anchors.old],
+            model.measurement.chances(model.parameters, theta)[self.anchors.old],
             people,
         )
 
@@ -134,7 +138,7 @@ class Link:
         """The shift and the stretch. Where all items share one slope, that settles the stretch."""
         if SCALE in self.parameters:
             return free[0], float(
-                np.exp(model_of(self.anchors.earlier).parameters[SCALE] - self.parameters[SCALE])
+                np.exp(self.anchors.earlier.model.parameters[SCALE] - self.parameters[SCALE])
             )
         return free[0], np.exp(free[1])
 
@@ -159,9 +163,7 @@ class Link:
         slopes = np.asarray(found.jac)
         pulls = (slopes * found.fun[:, None]).reshape(used.sum(), -1, len(start)).sum(1)
         shifts = (pulls @ np.linalg.pinv(slopes.T @ slopes))[:, 0] / self.frame(found.x)[1]
-        return found.x, float(np.sqrt(len(shifts) * shifts.var(ddof=1))) * model_of(
-            self.anchors.earlier
-        ).scale
+        return found.x, float(np.sqrt(len(shifts) * shifts.var(ddof=1))) * self.anchors.earlier.model.scale
 
     def drift(self, free: Floats) -> dict[str, Floats | Bools]:
         """Pearson's test of each anchor. Each ability counts by the people that both exams have there."""
@@ -184,7 +186,7 @@ class Link:
         shares = both / both.sum(1, keepdims=True).clip(1e-9)
         rmsd = np.sqrt(np.einsum("icq,iq->ic", gaps**2, shares).max(1))
         p = holm(chdtrc(df[self.anchors.new], chi_square))
-        credit = model_of(self.anchors.earlier).credit[self.anchors.old, : gaps.shape[1]]
+        credit = self.anchors.earlier.model.credit[self.anchors.old, : gaps.shape[1]]
         easier = np.einsum("ic,icq,iq->i", credit, gaps, shares)
         return {
             "easier_by": easier,
@@ -195,7 +197,7 @@ class Link:
 
 
 def anchored(anchors: Anchors, free: Estimate, counts: Ints) -> tuple[MarginalModel, pl.DataFrame, float]:
-    """The model to fit with the stable anchors held, the table of anchors, and the error of the link."""
+    """The model to fit with the stable anchors held, the table of anchors, and the error that they show."""
     link, used = Link(anchors, free, counts), np.ones(len(anchors.new), bool)
     while True:
         frame, error = link.solve(used)
@@ -225,7 +227,7 @@ def anchored(anchors: Anchors, free: Estimate, counts: Ints) -> tuple[MarginalMo
 
 def _hold(parameters: Parameters, anchors: Anchors, used: Bools, marginal: MarginalModel) -> dict[str, Bools]:
     """Give the anchors their earlier values, in place, and return the masks of those."""
-    earlier, held = model_of(anchors.earlier).parameters, {SCALE: np.array(True)}
+    earlier, held = anchors.earlier.model.parameters, {SCALE: np.array(True)}
     for name in set(marginal.measurement.owned) & earlier.keys():
         ours, theirs = (each[name].reshape(len(each[name]), -1) for each in (parameters, earlier))
         width = min(ours.shape[1], theirs.shape[1])

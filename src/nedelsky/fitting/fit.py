@@ -8,20 +8,20 @@ from nedelsky.data import Responses
 from nedelsky.data.reading.options import TableSource
 from nedelsky.errors import InputError, choose
 from nedelsky.fitting.anchoring import Stable
+from nedelsky.fitting.bank import Bank, as_anchor, earlier_of
 from nedelsky.fitting.cluster import Distributed, Partitions
-from nedelsky.fitting.fixed_items import FixedItems, with_models_of
+from nedelsky.fitting.fixed_items import FixedItems
 from nedelsky.fitting.local import Local
 from nedelsky.fitting.problem import Problem
 from nedelsky.fitting.published import Published
 from nedelsky.fitting.replication import scheme_of
-from nedelsky.fitting.result import Fit, internals, model_of, reporting_scale, unscaled, with_scale
+from nedelsky.fitting.result import Fit, internals, reporting_scale, unscaled, with_internals, with_scale
 from nedelsky.fitting.settings import Settings
 from nedelsky.fitting.solution import Solution
 from nedelsky.fitting.topics.model import topic_names
 from nedelsky.forks import fork_safe
 from nedelsky.missing import DEFAULT_RULE
 from nedelsky.models import DEFAULT_MODEL
-from nedelsky.models.pooling import with_levels_of
 from nedelsky.threads import serial_blas
 lazy from nedelsky.fitting.topics.attaching import with_topics
 
@@ -39,7 +39,7 @@ def fit(
     replication: str | None = None,
     after_omit: bool = True,
     estimator: str = "direct",
-    anchor: Fit | None = None,
+    anchor: Fit | Bank | Iterable[Fit | Bank] | None = None,
     anchor_items: Iterable[str] | None = None,
     fixed_items: TableSource | None = None,
     scaling_constant: float | None = None,
@@ -84,8 +84,8 @@ def fit(
         after_omit: In the joint model, let an omit change the chances of omitting and abandoning next.
         estimator: "direct" maximises the likelihood by L-BFGS. "em" and "em-laplace" are the paper's EM, with
             quadrature or Laplace's integrals, for `fit(data, "nedelsky", "ignore", priors=False)`.
-        anchor: An earlier fit of the same model, on whose scale this one is to be. Its reporting scale
-            is taken over too.
+        anchor: An earlier fit of the same model or a `Bank`, on whose scale this one is to be; or several
+            that share a scale. Its reporting scale is taken over too.
         anchor_items: The items that the two share. The default is all that have the same name.
         fixed_items: A file or frame of published parameters, with a row for each `item` that is to keep them:
             `slope`, `difficulty` or `intercept`, `guessing`, and `step1`, `step2`... or `threshold1`...
@@ -109,8 +109,10 @@ def fit(
     """
     replication = scheme_of(data, replication) if isinstance(data, Responses) else replication
     settings = Settings(model, missing, priors, se, replication, after_omit, estimator, scored_model)
-    if anchor is not None and isinstance(data, Responses):
-        data = data.as_test(with_models_of(anchor.anchors, with_levels_of(model_of(anchor).test, data.items)))
+    anchor = None if anchor is None else as_anchor(anchor)
+    earlier = None if anchor is None else earlier_of(anchor)
+    if earlier is not None and isinstance(data, Responses):
+        data = data.as_test(earlier.alike(data.items))
     source = _source(data, scheduler, settings)
     if fixed_items is not None:
         if anchor is not None or anchor_items:
@@ -118,17 +120,19 @@ def fit(
         solution = _holding(source, settings, Published.read(fixed_items, scaling_constant, step_sign))
     elif scaling_constant is not None or step_sign is not None:
         raise InputError("`scaling_constant` and `step_sign` describe a table. Give it with `fixed_items`.")
-    elif anchor is not None:
+    elif earlier is not None:
         choose("estimator", estimator, ["direct"])
-        solution = Solution.anchored(Problem.of(source, settings), anchor, anchor_items)
+        solution = Solution.anchored(Problem.of(source, settings), earlier, anchor_items)
     elif anchor_items:
         raise InputError("`anchor_items` names items of an earlier exam. Give its model with `anchor`.")
     else:
         solution = Solution.of(Problem.of(source, settings))
     overall = solution.reported()
+    if isinstance(anchor, Bank):
+        overall = with_internals(overall, bank=anchor)
     if topics and topic_names(solution.problem.items):
         overall = with_topics(overall, solution, refit)
-    return with_scale(overall, reporting_scale(anchor)) if isinstance(anchor, Fit) else overall
+    return with_scale(overall, reporting_scale(earlier.standard)) if earlier else overall
 
 
 @fork_safe
@@ -144,7 +148,7 @@ def refit(data: Responses, settings: Settings, anchored_as: Fit | None = None) -
         return _holding(Local(data), settings, table).reported()
     # Another blank rule moves the curves of items that have not changed, which would look like drift.
     names = Stable(anchored_as.anchors.filter(status="anchor")["item"])
-    anchor = internals(anchored_as).anchor
+    anchor = internals(anchored_as).bank or internals(anchored_as).anchor
     return unscaled(fit(data, **asdict(settings), anchor=anchor, anchor_items=names, topics=False))
 
 

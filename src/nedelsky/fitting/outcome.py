@@ -8,6 +8,7 @@ from nedelsky.classical.points import MarkScheme
 from nedelsky.classical.results import Distribution
 from nedelsky.fitting.cuts import Cut
 from nedelsky.fitting.fitted import FittedModel
+from nedelsky.fitting.lineage import Lineage
 from nedelsky.fitting.reporting_scale import ReportingScale
 from nedelsky.fitting.settings import Settings
 from nedelsky.fitting.topics.model import Topics
@@ -40,6 +41,7 @@ class Calibration:
         scheme: How `Fit.scores` gives points.
         topics: The correlated abilities of the key's topics, if those were fitted.
         standard: The pass mark and the grades as abilities, once those are found. See `standard_of`.
+        lineage: Where the items' parameters come from. A model from an earlier release has none.
         reporting_scale: How abilities are shown. Everything else here is on the model's own scale.
         distribution: In a saved model, the original sitting's percentages, among which new sheets are ranked.
     """
@@ -52,5 +54,6 @@ class Calibration:
     scheme: MarkScheme | None = None
     topics: Topics | None = None
     standard: tuple[Cut, ...] = field(default=(), kw_only=True)
+    lineage: Lineage | None = field(default=None, kw_only=True)
     reporting_scale: ReportingScale = field(default=ReportingScale(), kw_only=True)
     distribution: Distribution | None = field(default=None, kw_only=True)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from html import escape
 from typing import Any
@@ -31,6 +31,7 @@ from nedelsky.fitting.scores import scores
 from nedelsky.fitting.topics.model import topic_names
 from nedelsky.forks import fork_safe
 from nedelsky.models import default_scored_model
+lazy from nedelsky.fitting.bank import Bank
 lazy from nedelsky.fitting.topics.scores import topic_scores
 
 
@@ -41,6 +42,8 @@ class Internals(Calibration):
     Attributes:
         data, distributed, anchor: The fitted sheets, here or on a cluster, and the fit that set the scale.
             None of these is saved.
+        bank: The bank that set the scale, if one did. `anchor` is then its latest sitting with a standard.
+        shifted_items: The common items of groups or booklets that had them at different positions.
         learnt: The covariances that the priors learnt, by pool. Nor are these saved.
         fixed_items: The table of parameters that set the scale, which is not saved either.
         unscaled: Under a reporting scale, the tables of the fit as they were without it.
@@ -49,6 +52,8 @@ class Internals(Calibration):
     data: Responses | None = None
     distributed: Distributed | None = None
     anchor: Fit | None = None
+    bank: Bank | None = None
+    shifted_items: pl.DataFrame | None = None
     learnt: Mapping[str | None, Floats | None] = field(default_factory=dict)
     fixed_items: Published | None = None
     unscaled: dict[str, Any] = field(default_factory=dict)
@@ -280,10 +285,7 @@ class Fit(Outcome):
         Args:
             path: The file, by custom `model.json`. It is replaced whole or not at all.
         """
-        plain, inner = unscaled(self), self._internals
-        standard = inner.standard if inner.data is None and inner.anchor is None else standard_of(self)
-        kept = replace(inner, item_estimates=plain.items, standard=standard, distribution=self._distribution)
-        saving.write(path, plain, kept)
+        saving.write(path, *saved_parts(self))
 
     def _items_and_codes(self) -> tuple[tuple[Item, ...], Codes]:
         """What lets a fit stand in for the key in `nedelsky.read`."""
@@ -334,7 +336,25 @@ def load(path: str | os.PathLike[str]) -> Fit:
     Raises:
         InputError: If the file is damaged, or comes from a later release.
     """
-    outcome, calibration = saving.read(path)
+    return assembled(*saving.read(path))
+
+
+def saved_parts(fit: Fit) -> tuple[Outcome, Calibration]:
+    """All that is saved of a fit, on the model's own scale."""
+    plain, inner = unscaled(fit), fit._internals
+    standard = inner.standard if inner.data is None and inner.anchor is None else standard_of(fit)
+    outcome = {each.name: getattr(plain, each.name) for each in fields(Outcome)}
+    calibration = {each.name: getattr(inner, each.name) for each in fields(Calibration)}
+    return Outcome(**outcome), replace(
+        Calibration(**calibration),
+        item_estimates=plain.items,
+        standard=standard,
+        distribution=fit._distribution,
+    )
+
+
+def assembled(outcome: Outcome, calibration: Calibration) -> Fit:
+    """The fit that has these `saved_parts`."""
     fit = Fit(**vars(outcome), _internals=Internals(**vars(calibration)))
     return with_scale(fit, calibration.reporting_scale)
 
@@ -413,8 +433,16 @@ def standard_of(fit: Fit) -> tuple[Cut, ...]:
     )
     if curve is None:
         return ()
-    earlier, link_error = standard_of(inner.anchor) if inner.anchor else (), inner.figures.get("link_error")
-    return merged(own_cuts(curve), tuple(cut.carried(curve, link_error or 0.0) for cut in earlier))
+    earlier = standard_of(inner.anchor) if inner.anchor else ()
+    return merged(own_cuts(curve), tuple(cut.carried(curve, error_from_anchor(fit)) for cut in earlier))
+
+
+def error_from_anchor(fit: Fit) -> float:
+    """The part of `link_error` that lies between the fit and its anchor, whose standard has the rest."""
+    inner = fit._internals
+    if inner.lineage and inner.anchor and (earlier := inner.anchor._internals.lineage):
+        return inner.lineage.error_from(earlier)
+    return inner.figures.get("link_error") or 0.0
 
 
 def classical_of(fit: Fit) -> Classical:

@@ -18,9 +18,11 @@ from nedelsky.fitting.cluster import Distributed
 from nedelsky.fitting.estimate import Estimate
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.item_error import ItemError
+from nedelsky.fitting.lineage import Lineage, digest
 from nedelsky.fitting.linking import Linking
 from nedelsky.fitting.local import Local
 from nedelsky.fitting.notes import caveats, substitutions
+from nedelsky.fitting.positions import Positions, compared
 from nedelsky.fitting.problem import Problem
 from nedelsky.fitting.result import Fit, Internals
 from nedelsky.fitting.stages import estimate
@@ -28,6 +30,7 @@ from nedelsky.fitting.uncertainty import standard_errors, with_link_error
 from nedelsky.missing.sections import HAZARD, timed_sections
 from nedelsky.models.shrinkage import Means
 lazy from nedelsky.fitting.anchoring import Anchors, anchored
+lazy from nedelsky.fitting.earlier import Earlier
 lazy from nedelsky.fitting.expected_counts import expected_counts
 lazy from nedelsky.fitting.fixed_items import FixedItems
 lazy from nedelsky.fitting.paper_estimate import by_paper_em
@@ -38,17 +41,17 @@ class Solution:
     """The estimates, and the scale that they are on.
 
     Attributes:
-        anchor, anchors, link_error: For an anchored fit, the earlier fit, the table of the items that the two
-            share, and the error in the scale's origin.
+        common, anchors, scatter: For an anchored fit, the items that it shares with the earlier ones, their
+            table, and the error in the scale's origin that their disagreement shows.
         fixed: The items that are held at published parameters, if any are. They are then the `anchors`.
     """
 
     problem: Problem
     found: Estimate
     linking: Linking
-    anchor: Fit | None = None
+    common: Anchors | None = None
     anchors: pl.DataFrame | None = None
-    link_error: float | None = None
+    scatter: float = 0.0
     fixed: FixedItems | None = None
 
     @classmethod
@@ -63,17 +66,17 @@ class Solution:
         return cls(problem, found, linking)
 
     @classmethod
-    def anchored(cls, problem: Problem, anchor: Fit, names: Iterable[str] | None) -> Solution:
-        """On the scale of an earlier fit, through the items with these names or else all that they share."""
+    def anchored(cls, problem: Problem, earlier: Earlier, names: Iterable[str] | None) -> Solution:
+        """On the scale of earlier items, through those with these names or else all that it shares."""
         items = problem.items
-        common = Anchors.of(anchor, problem.settings, items, names)
+        common = Anchors.of(earlier, problem, names)
         free = cls.of(problem, common.pooled_alike(items)).found
-        marginal, anchors, link_error = anchored(common, free.exact(), problem.counts)
+        marginal, anchors, scatter = anchored(common, free.exact(), problem.counts)
         is_anchor = np.isin([item.name for item in items], anchors.filter(status="anchor")["item"])
         linking = problem.linking(is_anchor)
         marginal = replace(marginal, references=linking.references, means=problem.means)
         found = estimate(marginal, free.patterns, problem.typical_answers, problem.settings)
-        return cls(problem, found, linking, anchor, anchors, link_error)
+        return cls(problem, found, linking, common, anchors, scatter)
 
     @classmethod
     def holding(cls, problem: Problem, fixed: FixedItems) -> Solution:
@@ -101,11 +104,14 @@ class Solution:
         counts = problem.counts - source.total(_uncounted)
         tallies = tables.Tallies(counts, problem.answers > 0, source.total(_credit_corrections))
         items, options, elements = tables.item_tables(measurement, tallies, layout, x, covariance)
-        link = {}
-        if self.link_error is not None:
-            covariance = with_link_error(covariance, layout, x, self.link_error)
-            link = {"link_error": self.link_error}
-        model, groups = self._fitted_model(), None
+        model, groups, positions = self._fitted_model(), None, Positions.of(problem)
+        own = self._own_lineage(model, positions)
+        lineage, anchors, on_positions, link = self._linked(own, model), self.anchors, list[str](), {}
+        if self.common is not None and anchors is not None:
+            covariance = with_link_error(covariance, layout, x, errors := lineage.link_errors())
+            link = {"link_error": errors[0], "link_unit_error": errors[1]}
+            pairs = {model.test[at].name: (was, own.items[at]) for at, was in self.common.origins.items()}
+            anchors, on_positions = compared(anchors, pairs)
         if survey.labels:
             groups = tables.group_table(survey, self.linking.unlinked, layout, x, covariance)
             if marginal.rule.is_joint:
@@ -118,6 +124,8 @@ class Solution:
             *self._caveats(items, options, converged=exact.converged),
             *self.linking.notes(survey.labels, problem.answers_by_group, anchored=self.anchors is not None),
             *marginal.notes,
+            *on_positions,
+            *positions.notes(),
         )
         return Fit(
             loglik=self._loglik(exact),
@@ -127,7 +135,7 @@ class Solution:
             options=options,
             groups=groups,
             elements=elements,
-            anchors=self.anchors,
+            anchors=anchors,
             _internals=Internals(
                 model=model,
                 settings=replace(problem.settings, se=se_method or False),
@@ -136,11 +144,33 @@ class Solution:
                 caveats=notes,
                 data=source.outline if isinstance(source, Local) else None,
                 distributed=source if isinstance(source, Distributed) else None,
-                anchor=self.anchor,
+                anchor=self.common.earlier.standard if self.common else None,
+                lineage=lineage,
+                shifted_items=positions.table([item.name for item in model.test]),
                 learnt={prior.pool: prior.learnt for prior in self.found.priors},
                 fixed_items=self.fixed.table if self.fixed else None,
             ),
         )
+
+    def _own_lineage(self, model: FittedModel, positions: Positions) -> Lineage:
+        """As if this sitting had estimated every item."""
+        survey = self.problem.survey
+        weights = survey.weights[survey.present]
+        answers = self.problem.answers_by_group[~self.linking.unlinked].sum(0)
+        lineage = Lineage.of(model, answers, efficiency=float(weights.mean() ** 2 / (weights**2).mean()))
+        return lineage.placed(positions.overall, are_stated=positions.are_stated)
+
+    def _linked(self, own: Lineage, model: FittedModel) -> Lineage:
+        """With the items that were held traced to where they came from."""
+        if self.fixed is not None:
+            rows = [(name, *row[2:]) for name, row in sorted(self.fixed.table.rows.items())]
+            return own.published(model, digest(rows), list(self.fixed.rows))
+        if self.common is None or self.anchors is None:
+            return own
+        earlier, names = self.common.earlier, set(self.anchors.filter(status="anchor")["item"])
+        held = {at: origin for at, origin in self.common.origins.items() if model.test[at].name in names}
+        distance = model.prior[0] - earlier.model.prior[0]
+        return own.linked(model, earlier.lineage, held, scatter=self.scatter, distance=distance)
 
     def _caveats(self, items: pl.DataFrame, options: pl.DataFrame, *, converged: bool) -> Iterator[str]:
         """What could not be estimated. Fixed items need no estimates."""

@@ -24,7 +24,7 @@ from nedelsky.fitting.refits import refitted
 from nedelsky.fitting.survey import OBSERVED, OUTER_PRODUCT, Survey
 from nedelsky.models.base import SCALE
 from nedelsky.models.shrinkage import Means
-from nedelsky.population import MEAN, NAMES
+from nedelsky.population import LOG_SD, MEAN, NAMES
 
 # Beyond this many parameters the whole information matrix costs more than it is worth.
 DENSE_LIMIT = 3000
@@ -110,13 +110,14 @@ def _on_reported_scale(covariance: Covariance, estimate: Estimate) -> Covariance
 
 
 def with_link_error(
-    covariance: Covariance | None, layout: Layout, x: Floats, error: float
+    covariance: Covariance | None, layout: Layout, x: Floats, errors: tuple[float, float]
 ) -> Covariance | None:
-    """With an error in the origin of the reported scale, which moves every group's mean alike."""
+    """With errors in the reported scale's origin and log unit, which move all means, and all SDs, alike."""
     if covariance is None:
         return None
-    departures = np.zeros((1, len(x)))
-    departures[0, layout.positions[MEAN][:, 0]] = error / np.exp(layout.named(x).get(SCALE, 0.0))
+    departures = np.zeros((2, len(x)))
+    departures[0, layout.positions[MEAN][:, 0]] = errors[0] / np.exp(layout.named(x).get(SCALE, 0.0))
+    departures[1, layout.positions[LOG_SD][:, 0]] = errors[1]
     return Widened(covariance, departures)
 
 

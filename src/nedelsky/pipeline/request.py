@@ -11,8 +11,8 @@ from nedelsky.classical.points import MarkScheme
 from nedelsky.data.reading.key_forms import KeySource
 from nedelsky.data.reading.options import ReadingOptions, TableSource, check_names
 from nedelsky.errors import InputError, choose
+from nedelsky.fitting.bank import AnchorSource
 from nedelsky.fitting.reporting_scale import mean_and_sd
-from nedelsky.fitting.result import Fit
 from nedelsky.fitting.settings import Settings
 from nedelsky.missing.joint import Joint
 lazy from nedelsky.analysis.release.gradebook import check_gradebook
@@ -32,7 +32,7 @@ class Request:
         key: The key, in any form that `read` takes.
         reading: The options of `read`, such as `{"omitted": 9, "group": "school"}`.
         settings: The item model, the blank rule and the other choices of `fit`.
-        anchor: An earlier fit, or its `model.json`, on whose scale this one is to be.
+        anchor: An earlier fit or a bank, or its file, on whose scale this one is to be; or several.
         anchor_items: The items that the two share. The default is all that have the same name.
         fixed_items, scaling_constant, step_sign: Published item parameters to hold, as for `fit`.
         scheduler: A Dask client, or the address of a scheduler, to fit on a cluster.
@@ -70,7 +70,7 @@ class Request:
     _: KW_ONLY
     reading: ReadingOptions = field(default_factory=lambda: ReadingOptions())
     settings: Settings = field(default_factory=Settings)
-    anchor: Fit | str | os.PathLike[str] | None = None
+    anchor: AnchorSource | Sequence[AnchorSource] | None = None
     anchor_items: Sequence[str] | None = None
     fixed_items: TableSource | None = None
     scaling_constant: float | None = None
@@ -172,7 +172,8 @@ class Request:
     def inputs(self) -> list[Path]:
         """The arguments that can name a file, which no result may overwrite."""
         tables = (self.reading.get(name) for name in ("design", "elements", "crossed", "version_map"))
-        sources = (self.responses, self.key, self.anchor, self.fixed_items, self.option_weights, *tables)
+        anchors = self.anchor if isinstance(self.anchor, list | tuple) else [self.anchor]
+        sources = (self.responses, self.key, *anchors, self.fixed_items, self.option_weights, *tables)
         return [
             Path(source) for source in (*sources, self.class_list) if isinstance(source, str | os.PathLike)
         ]

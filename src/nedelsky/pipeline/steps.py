@@ -11,12 +11,12 @@ import polars as pl
 
 from nedelsky import output, progress
 from nedelsky.errors import InputError
+from nedelsky.fitting.bank import as_anchor, earlier_of
 from nedelsky.fitting.reporting_scale import mean_and_sd
 from nedelsky.fitting.result import (
     Fit,
     has_standard,
     internals,
-    load,
     reporting_scale,
     standard_of,
     with_internals,
@@ -182,10 +182,10 @@ def _fitted(request: Request) -> Fit:
         raise InputError(str(error).replace("`covariates`", named)) from None
     if isinstance(data, Responses) and data.covariates is not None:
         Predictors.of(data)  # Refuses a covariate of too many categories now, rather than after the fit.
-    anchor = load(request.anchor) if isinstance(request.anchor, str | os.PathLike) else request.anchor
+    anchor = None if request.anchor is None else as_anchor(request.anchor)
     scale = None if request.scale is None else mean_and_sd(request.scale)
-    if scale and isinstance(anchor, Fit):
-        reporting_scale(anchor).require_same(*scale)  # Now, rather than after the fit.
+    if scale and anchor is not None:
+        reporting_scale(earlier_of(anchor).standard).require_same(*scale)  # Now, rather than after the fit.
     fitted = fit(
         data,
         **vars(request.settings),

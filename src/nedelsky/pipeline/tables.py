@@ -134,8 +134,10 @@ OUTPUTS = (
     ),
     _one(
         "anchors",
-        lambda request: request.anchor is not None or request.fixed_items is not None,
-        lambda run: run.fit.anchors,
+        lambda request: (
+            request.anchor is not None or request.fixed_items is not None or request.reads("design")
+        ),
+        lambda run: internals(run.fit).shifted_items if run.fit.anchors is None else run.fit.anchors,
     ),
     _one(
         "equated_marks",

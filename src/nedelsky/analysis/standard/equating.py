@@ -16,6 +16,7 @@ from nedelsky.fitting.cuts import Cut, merged, own_cuts, rounded_up
 from nedelsky.fitting.points_curve import PointsCurve
 from nedelsky.fitting.result import (
     Fit,
+    error_from_anchor,
     has_standard,
     internals,
     model_of,
@@ -93,7 +94,7 @@ def equate(fit: Fit) -> Equating:
         raise InputError(why_not_equated(anchor))
     scheme, data = internals(fit).scheme or MarkScheme(), sitters_of(fit)
     curve = PointsCurve.of(model_of(fit), scheme, data)
-    carried = tuple(cut.carried(curve, internals(fit).figures.get("link_error") or 0.0) for cut in earlier)
+    carried = tuple(cut.carried(curve, error_from_anchor(fit)) for cut in earlier)
     dividing = [(old, new) for old, new in zip(earlier, carried, strict=True) if not old.is_lowest_grade]
     totals = scheme.totals(data)
     table = pl.DataFrame([_row(old, new, curve, totals) for old, new in dividing], _COLUMNS, orient="row")

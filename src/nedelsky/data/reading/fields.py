@@ -27,3 +27,4 @@ class ResponseFields(NamedTuple):
     credited: Bools | None = None
     unkeyed: tuple[str, ...] = ()
     has_zones: bool = False
+    is_ordered: bool = False

@@ -111,6 +111,7 @@ def interpret(table: Table, key: Key, options: ReadingOptions) -> ResponseFields
         who_was_given(list(credited.values()), codes, in_booklet, len(table)),
         unkeyed_items(table, spare, keyed, items, item_codes(codes)),
         "zone" in roles.single,
+        is_ordered=key.is_ordered,
     )
     return fields._replace(
         notes=(*fields.notes, *(note for check in sheet.checks for note in check(table, fields)))

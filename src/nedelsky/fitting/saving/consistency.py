@@ -11,6 +11,7 @@ from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.data.reading.set_rules import RULES as SET_RULES
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.item_error import ABILITIES
+from nedelsky.fitting.lineage import Lineage
 from nedelsky.fitting.outcome import Calibration, Outcome
 from nedelsky.fitting.topics.model import TopicModel, item_parameters, topic_names
 from nedelsky.lanes import WIDTH
@@ -40,8 +41,16 @@ def check(outcome: Outcome, calibration: Calibration) -> None:
             error.inflation.shape == error.distortion.shape == ABILITIES.shape, "`item_error` is cut short"
         )
     _check_parameters(model)
+    if calibration.lineage:
+        check_lineage(calibration.lineage, model)
     if calibration.topics:
         _check_topics(calibration.topics.model, model)
+
+
+def check_lineage(lineage: Lineage, model: FittedModel) -> None:
+    _require(len(lineage.items) == len(model.test), "`lineage` is of other items")
+    linked = {lineage.sitting, *(item.sitting for item in lineage.items)} - {lineage.scale}
+    _require(linked <= lineage.links.keys(), "`lineage` lacks a sitting's link")
 
 
 def _credits(item: Item) -> list[tuple[str, float]]:

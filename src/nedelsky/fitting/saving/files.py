@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +23,7 @@ from nedelsky.errors import InputError
 from nedelsky.fitting.cuts import Cut
 from nedelsky.fitting.fitted import FittedModel
 from nedelsky.fitting.item_error import ItemError
+from nedelsky.fitting.lineage import Lineage, Provenance
 from nedelsky.fitting.outcome import Calibration, Outcome
 from nedelsky.fitting.reporting_scale import ReportingScale
 from nedelsky.fitting.saving import consistency, schema
@@ -35,7 +38,7 @@ _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, p
 
 def write(path: str | os.PathLike[str], outcome: Outcome, calibration: Calibration) -> None:
     """Write the file, with a line for each field."""
-    record = msgspec.to_builtins(_encoded(outcome, calibration))
+    record = msgspec.to_builtins(encoded(outcome, calibration))
     lines = (f"  {json.dumps(name)}: {json.dumps(value, allow_nan=False)}" for name, value in record.items())
     write_file(path, "{\n" + ",\n".join(lines) + "\n}\n")
 
@@ -43,27 +46,41 @@ def write(path: str | os.PathLike[str], outcome: Outcome, calibration: Calibrati
 def read(path: str | os.PathLike[str]) -> tuple[Outcome, Calibration]:
     """Read a file of this format or an earlier one. Any damage raises one `InputError`."""
     content = Path(path).read_bytes()
-    try:
+    with refusing_damage(path, "a saved model", "Use the model.json that `nedelsky analyze` wrote."):
         record = msgspec.json.decode(content.decode("utf-8-sig"), type=dict[str, Any])
         if (version := record["format_version"]) <= schema.FORMAT_VERSION:
-            parts = _decoded(msgspec.convert(migrated(record), schema.ModelFile))
-            consistency.check(*parts)
-            return parts
-    except (msgspec.MsgspecError, *_DAMAGE) as error:
-        cause = (
-            f"{error} is missing" if isinstance(error, KeyError) else str(error).splitlines()[0].rstrip(".")
-        )
-        raise InputError(
-            f"{path} is not a saved model, or is damaged: {cause}. "
-            "Use the model.json that `nedelsky analyze` wrote."
-        ) from error
+            return decoded(record)
     raise InputError(
         f"{path} has format version {version}, but this nedelsky reads up to {schema.FORMAT_VERSION}. "
         "Upgrade it."
     )
 
 
-def _encoded(outcome: Outcome, calibration: Calibration) -> schema.ModelFile:
+@contextmanager
+def refusing_damage(path: str | os.PathLike[str], kind: str, advice: str) -> Iterator[None]:
+    """Turn whatever a damaged file raises into one `InputError`."""
+    try:
+        yield
+    except (msgspec.MsgspecError, *_DAMAGE) as error:
+        cause = (
+            f"{error} is missing" if isinstance(error, KeyError) else str(error).splitlines()[0].rstrip(".")
+        )
+        raise InputError(f"{path} is not {kind}, or is damaged: {cause}. {advice}") from error
+
+
+def decoded(record: dict[str, Any]) -> tuple[Outcome, Calibration]:
+    """Migrate and check a file's JSON."""
+    parts = _decoded(msgspec.convert(migrated(record), schema.ModelFile))
+    consistency.check(*parts)
+    return parts
+
+
+def decoded_lineage(record: schema.Lineage) -> Lineage:
+    items = tuple(Provenance(**msgspec.structs.asdict(item)) for item in record.items)
+    return Lineage(record.scale, record.sitting, items, record.links)
+
+
+def encoded(outcome: Outcome, calibration: Calibration) -> schema.ModelFile:
     model, settings, error = calibration.model, calibration.settings, calibration.model.item_error
     fields = {
         "format_version": schema.FORMAT_VERSION,
@@ -95,6 +112,7 @@ def _encoded(outcome: Outcome, calibration: Calibration) -> schema.ModelFile:
         "estimator": settings.estimator,
         "scheme": calibration.scheme,
         "standard": calibration.standard,
+        "lineage": calibration.lineage,
         "distribution": calibration.distribution,
         "anchors": _columns(outcome.anchors),
         "reporting_scale": calibration.reporting_scale or None,
@@ -159,6 +177,7 @@ def _decoded(file: schema.ModelFile) -> tuple[Outcome, Calibration]:
         scheme,
         _topics(file.topics),
         standard=tuple(Cut(**fields(cut)) for cut in file.standard),
+        lineage=None if file.lineage is None else decoded_lineage(file.lineage),
         reporting_scale=scale,
         distribution=None if file.distribution is None else Distribution(**fields(file.distribution)),
     )

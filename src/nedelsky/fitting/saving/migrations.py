@@ -38,6 +38,7 @@ def _from_2(record: Json) -> Json:
         "test": [{"topic": ""} | item for item in record["test"]],
         "codes": record["codes"] | {"credited": credited},
         "standard": [],
+        "lineage": None,
         "distribution": None,
         "topics": None,
         "reporting_scale": None,

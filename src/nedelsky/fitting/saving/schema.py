@@ -137,6 +137,25 @@ class Topics(Record, frozen=True):
     groups: list[Column]
 
 
+class Provenance(Record, frozen=True):
+    """The sitting that estimated an item, its errors in the origin and the log unit, and its position."""
+
+    sitting: str
+    answers: Count
+    errors: tuple[NonNegative, NonNegative]
+    position: Annotated[float, Meta(ge=0, le=1)] | None
+    is_position_stated: bool
+
+
+class Lineage(Record, frozen=True):
+    """Ids of the scale and of sittings. `links` has, by sitting, the errors that each source adds."""
+
+    scale: str
+    sitting: str
+    items: tuple[Provenance, ...]
+    links: dict[str, dict[str, tuple[NonNegative, NonNegative]]]
+
+
 class ModelFile(Record, frozen=True):
     """The whole file. Each of `sections` is a booklet, a block and the positions of its items."""
 
@@ -171,5 +190,6 @@ class ModelFile(Record, frozen=True):
     standard: tuple[Cut, ...]
     distribution: Distribution | None
     anchors: list[Column] | None
+    lineage: Lineage | None
     topics: Topics | None
     reporting_scale: ReportingScale | None
