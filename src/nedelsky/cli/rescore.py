@@ -57,8 +57,8 @@ def rescore(
     moved = []
     if marking.pass_mark is not None:
         moved.append(table["decision"] != "")
-        passes = table.filter(moved[-1])["passed_after"].sum()
-        lines.append(f"{passes:,} now pass, and {moved[-1].sum() - passes:,} now fail.")
+        passes, fails = ((table["decision"] == word).sum() for word in ("now passes", "now fails"))
+        lines.append(f"{passes:,} now pass, and {fails:,} now fail.")
     if marking.grades is not None:
         moved.append(table["grade_before"].ne_missing(table["grade_after"]))
         lines.append(f"{moved[-1].sum():,} change grade.")
