@@ -116,6 +116,8 @@ def test_blanks_writes_the_files_that_it_declares():
     run(f"{ANALYZE} --group group --blanks --abandoned-penalty 0.5")
     request = nd.Request("responses.csv", reading={"group": "group"}, blanks=True)
     declared = {f"{name}.csv" for output in outputs_of(request) for name in output.names}
+    # This exam has no topics and no pass mark.
+    declared = {name for name in declared if not name.startswith(("topic", "borderline"))}
     assert set(contents("results")) == RESULTS | declared
     expected = nd.knowledge(nd.fit(nd.read("responses.csv", "key.csv", group="group")), penalty=0.5).items
     assert_frame_equal(pl.read_csv("results/knowledge_items.csv"), expected)

@@ -48,7 +48,7 @@ class Parts:
 
     def alpha(self, n_parts: float) -> float | None:
         """Cronbach's alpha for this many items. None if the totals do not vary."""
-        alpha = float(_alpha(n_parts, self.variances.sum(), self.covariances.sum()))
+        alpha = float(_alpha(n_parts, float(self.variances.sum()), float(self.covariances.sum())))
         return None if np.isnan(alpha) else alpha
 
     @property

@@ -91,7 +91,7 @@ def _counts(data: Responses, n_correct: Ints) -> dict[str, Ints]:
     given, blank = np.hstack(list(data.matrix.each_chunk(count))).astype(int)
     credited, partial = data.given_credited.sum(1), np.zeros(data.n_persons, int)
     blank += credited * ~data.present
-    several = np.flatnonzero(has_several_marks(data.items) * counts_for)
+    several = np.flatnonzero(has_several_marks(data.items) * counts_for).tolist()
     for at in several:
         credit = data.credit[at, data.matrix.column(at)]
         has_marks = data.scores_on(at) > 0 if at in data.exact_scores else credit > 0
