@@ -46,7 +46,9 @@ def exam():
 
 @pytest.fixture(scope="module")
 def fit(exam):
-    return nd.fit(nd.Responses.from_frame(*exam), se=False).marked(negative_marking=0.25, pass_mark="50%")
+    return nd.fit(nd.Responses.from_frame(*exam), se=False, topics=False).marked(
+        negative_marking=0.25, pass_mark="50%"
+    )
 
 
 @pytest.fixture(scope="module")
@@ -154,7 +156,11 @@ def test_without_the_key_the_options_labels_change_nothing(fit, exam):
     sheet, key = exam
     turned = dict(zip("ABCD", "BCDA", strict=True))
     sheet = sheet.with_columns(pl.col(key["item"][:12].to_list()).replace(turned))
-    other = nd.fit(nd.Responses.from_frame(sheet, key.with_columns(pl.col("key").replace(turned))), se=False)
+    other = nd.fit(
+        nd.Responses.from_frame(sheet, key.with_columns(pl.col("key").replace(turned))),
+        se=False,
+        topics=False,
+    )
     other = other.marked(negative_marking=0.25, pass_mark="50%")
     page = nd.feedback(fit, questions=True).html
     assert "Worth another look" in page
@@ -220,9 +226,11 @@ def test_a_version_has_its_own_numbers_and_letters(prefix):
 
 def test_the_command_keeps_names_where_needed_and_a_rerun_removes_them(exam, roster, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, frame in zip(("responses", "key", "list"), (*exam, roster), strict=True):
+    for name, frame in zip(
+        ("responses", "key", "list"), (exam[0], exam[1].drop("topic"), roster), strict=True
+    ):
         frame.write_csv(f"{name}.csv")
-    line = "analyze responses.csv --key key.csv --out results --se none"
+    line = "analyze responses.csv --key key.csv --out results --se none --model rasch --missing wrong"
     shown = run(f"{line} --class-list list.csv --gradebook moodle --feedback").output
     assert "s999" in shown
     assert "Zoë" not in shown
