@@ -81,7 +81,7 @@ def similar_pairs(
             new = new.take(np.flatnonzero(new.p <= limit))
             if len(new.p):
                 new = new._replace(p=np.maximum(new.p, choices.tails(new.first, new.second)))
-                found = Pairs(*map(np.concatenate, zip(found, new, strict=True)))
+                found = Pairs._make(map(np.concatenate, zip(found, new, strict=True)))
                 order = np.argsort(found.p, kind="stable")
                 found = found.take(order[: max(least, int((found.p <= level).sum()))])
                 if 0 < least <= len(found.p):
