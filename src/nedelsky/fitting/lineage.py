@@ -22,7 +22,8 @@ from nedelsky.text import fold
 
 type Pair = tuple[float, float]
 type Sources = dict[str, Pair]
-"""The SD that each independent source adds to an error. A source is a sitting, or `sitting/item`."""
+"""The SD that each independent source adds to an error. A source is a sitting, `sitting/item`, or
+the `optimism` that all small sittings share."""
 
 _Z = np.linspace(-4, 4, 17)
 _NO_INFORMATION = 1e-9
@@ -38,6 +39,7 @@ class Provenance:
         errors: Its own errors, as moves of the scale that would mimic them.
         position: How far through the test it came there, from 0 to 1.
         is_position_stated: Whether a design or the key said so. Otherwise it is only the key's order.
+        optimism: How much abler it made that sitting's people look than it would others. See `optimism`.
     """
 
     sitting: str
@@ -45,6 +47,7 @@ class Provenance:
     errors: Pair
     position: float | None = None
     is_position_stated: bool = False
+    optimism: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,11 @@ class Lineage:
             Provenance(sitting, int(n), _pair(pair)) for n, pair in zip(answers, errors, strict=True)
         )
         return cls(sitting, sitting, items, {})
+
+    def overfitted(self, optimism: Floats) -> Lineage:
+        """With each item's `Provenance.optimism`."""
+        pairs = zip(self.items, optimism.tolist(), strict=True)
+        return replace(self, items=tuple(replace(item, optimism=shift) for item, shift in pairs))
 
     def placed(self, positions: Floats, *, are_stated: bool) -> Lineage:
         """With the items' positions, which are NaN for those that nobody was given."""
@@ -106,6 +114,7 @@ class Lineage:
         sources = defaultdict[str, Floats](lambda: np.zeros(2))
         for (at, item), weight in zip(anchors.items(), weights, strict=True):
             sources[f"{item.sitting}/{fold(model.test[at].name)}"] += weight * item.errors
+            sources["optimism"] += weight * (item.optimism, 0.0)
             for source, errors in earlier.links.get(item.sitting, {}).items():
                 sources[source] += weight * errors
         sampling = noise + np.square(weights * [item.errors for item in anchors.values()]).sum(0)
@@ -121,7 +130,7 @@ class Lineage:
 
     def published(self, model: FittedModel, scale: str, fixed: Sequence[int]) -> Lineage:
         """The same sitting, on the `scale` of a table whose items, at the places `fixed`, count as exact."""
-        exact = {at: replace(self.items[at], sitting=scale, errors=(0.0, 0.0)) for at in fixed}
+        exact = {at: replace(self.items[at], sitting=scale, errors=(0.0, 0.0), optimism=0.0) for at in fixed}
         return self.linked(model, Lineage(scale, scale, (), {}), exact)
 
     def link_errors(self, sitting: str | None = None) -> Pair:

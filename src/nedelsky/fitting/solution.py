@@ -22,6 +22,7 @@ from nedelsky.fitting.lineage import Lineage, digest
 from nedelsky.fitting.linking import Linking
 from nedelsky.fitting.local import Local
 from nedelsky.fitting.notes import caveats, substitutions
+from nedelsky.fitting.optimism import optimism
 from nedelsky.fitting.positions import Positions, compared
 from nedelsky.fitting.problem import Problem
 from nedelsky.fitting.result import Fit, Internals
@@ -158,6 +159,8 @@ class Solution:
         weights = survey.weights[survey.present]
         answers = self.problem.answers_by_group[~self.linking.unlinked].sum(0)
         lineage = Lineage.of(model, answers, efficiency=float(weights.mean() ** 2 / (weights**2).mean()))
+        if self.problem.means is Means.MARGINAL:
+            lineage = lineage.overfitted(model.scale * optimism(self.found))
         return lineage.placed(positions.overall, are_stated=positions.are_stated)
 
     def _linked(self, own: Lineage, model: FittedModel) -> Lineage:

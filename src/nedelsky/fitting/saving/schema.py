@@ -145,6 +145,7 @@ class Provenance(Record, frozen=True):
     errors: tuple[NonNegative, NonNegative]
     position: Annotated[float, Meta(ge=0, le=1)] | None
     is_position_stated: bool
+    optimism: float
 
 
 class Lineage(Record, frozen=True):
@@ -153,7 +154,7 @@ class Lineage(Record, frozen=True):
     scale: str
     sitting: str
     items: tuple[Provenance, ...]
-    links: dict[str, dict[str, tuple[NonNegative, NonNegative]]]
+    links: dict[str, dict[str, tuple[float, NonNegative]]]
 
 
 class ModelFile(Record, frozen=True):
