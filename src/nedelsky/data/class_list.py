@@ -13,10 +13,10 @@ from nedelsky.text import listed
 
 CANVAS_IDS = ("ID", "SIS User ID", "SIS Login ID")
 _FULL_NAMES = ("Full name", "Student name", "Candidate name", "Name", "Student", "Candidate")
-_FIRST_NAMES = ("First name", "Given name", "Given names", "Forename", "Forenames", "First")
-_FIRST_NAMES += ("Vorname", "Prénom", "Nombre", "Nome", "Voornaam")
-_LAST_NAMES = ("Last name", "Surname", "Family name", "Last", "Nachname", "Nom", "Nom de famille")
-_LAST_NAMES += ("Apellidos", "Apellido(s)", "Cognome", "Sobrenome", "Achternaam")
+_FIRST_NAMES = ["First name", "Given name", "Given names", "Forename", "Forenames", "First"]
+_FIRST_NAMES += ["Vorname", "Prénom", "Nombre", "Nome", "Voornaam"]
+_LAST_NAMES = ["Last name", "Surname", "Family name", "Last", "Nachname", "Nom", "Nom de famille"]
+_LAST_NAMES += ["Apellidos", "Apellido(s)", "Cognome", "Sobrenome", "Achternaam"]
 _EMAILS = ("Email address", "Email", "E-Mail-Adresse", "Adresse de courriel")
 _LOGINS = ("Username", "Login", "Login ID", "Anmeldename")
 _IDS = (*CANVAS_IDS, "ID number", "SIS ID", "Integration ID", "ID-Nummer", "Numéro d'identification")
