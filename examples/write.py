@@ -31,7 +31,22 @@ def write_manual() -> None:
     slip = exam.responses.items[6]
     keys = exam.key["key"].clone().scatter(6, slip.options[slip.distractors[0]])
     exam.key.with_columns(keys).write_csv(HERE / "key.csv")
+    exam.key.write_csv(HERE / "corrected_key.csv")
     write_judges(exam, keys.to_list(), rng)
+    write_next_year(exam, rng)
+
+
+def write_next_year(exam: nd.Simulation, rng: np.random.Generator) -> None:
+    """A class that leaves no blanks, on a paper that keeps half of the items and has harder new ones."""
+    theta, sheet = rng.normal(0.2, 1, (400, 1)), {}
+    for at, (name, slope) in enumerate(exam.items["item", "slope"].rows()):
+        options, is_new = exam.options.filter(item=name), at >= 10
+        logits = slope * theta - options["zeta"].fill_null(0).to_numpy() - 1.5 * is_new
+        is_left = options["is_key"].to_numpy() | (rng.logistic(size=logits.shape) > logits)
+        chosen = (rng.random(logits.shape) * is_left).argmax(1)
+        sheet[f"q{at + 11}" if is_new else name] = options["option"].gather(chosen)
+    pl.DataFrame(sheet).with_row_index("id", 1001).write_csv(HERE / "next_year.csv")
+    exam.key.with_columns(item=pl.Series(list(sheet))).write_csv(HERE / "next_key.csv")
 
 
 def write_judges(exam: nd.Simulation, keys: Sequence[str], rng: np.random.Generator) -> None:
