@@ -136,7 +136,7 @@ def category_worth(model: FittedModel, scheme: MarkScheme) -> Floats:
     """Items by the categories of `model.answers_only()`: the points that each adds."""
     stakes = [(item.points * (item.status != "pretest"), -scheme.penalty(item)) for item in model.test]
     (gain, loss), credit = np.array(stakes).T[..., None], model.answers_only().credit
-    return np.where(credit > 0, gain * credit, loss)
+    return np.asarray(np.where(credit > 0, gain * credit, loss))
 
 
 def _regression(model: FittedModel, data: Responses, earned: Floats, expected: Floats) -> Polynomial:

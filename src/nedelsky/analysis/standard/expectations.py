@@ -101,9 +101,9 @@ def _shares(ratings: Sequence[Rating], items: Sequence[Item]) -> Floats:
     is_marks = (most != 1) & [not is_percentage(each.text) for each in ratings]
     shares = np.array([number(each.text) for each in ratings]) / most
     shares[~is_marks] = read_shares(
-        [(ratings[at].place, ratings[at].text) for at in np.flatnonzero(~is_marks)]
+        [(ratings[at].place, ratings[at].text) for at in np.flatnonzero(~is_marks).tolist()]
     )
-    for at in np.flatnonzero(~((shares >= 0) & (shares <= 1))):
+    for at in np.flatnonzero(~((shares >= 0) & (shares <= 1))).tolist():
         raise InputError(
             f"{ratings[at].place}: {ratings[at].text[:30]} is not a mark from 0 to {most[at]:g} for item "
             f"{items[at].name}. For a share of its marks, add %."
