@@ -1,10 +1,29 @@
-"""The one error that users are meant to see."""
+"""The errors that users are meant to see."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
 
 
 class InputError(ValueError):
     """The input cannot be used. The message names the place, the cause and, where known, the fix."""
+
+
+class Answer(NamedTuple):
+    """One way to go on: what it means, in plain words, and the options of `read` that say so."""
+
+    label: str
+    reading: Mapping[str, Any]
+
+
+class AmbiguityError(InputError):
+    """The input could mean several things. The message names arguments, and the `question` does not."""
+
+    def __init__(self, message: str, question: str, answers: tuple[Answer, ...]) -> None:
+        super().__init__(message, question, answers)
+        self.question, self.answers = question, answers
+
+    def __str__(self) -> str:
+        return str(self.args[0])
 
 
 def choose(kind: str, name: str, known: Collection[str]) -> str:
