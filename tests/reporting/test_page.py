@@ -1,14 +1,11 @@
 """The page, in a real browser."""
 
-import os
 import re
-import shutil
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
-from playwright.sync_api import sync_playwright
 from support import mixed_exam
 
 import nedelsky as nd
@@ -34,18 +31,6 @@ def fit():
 @pytest.fixture(scope="module")
 def html(fit):
     return nd.report(fit, title=HOSTILE).html
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = os.environ.get("CHROMIUM") or next(
-        filter(None, map(shutil.which, ["chromium", "google-chrome"])), None
-    )
-    if not path:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("No Chromium on the PATH, or in $CHROMIUM.")
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-        yield playwright.chromium.launch(executable_path=path, args=quiet)
 
 
 @pytest.fixture
