@@ -10,8 +10,9 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.installed
 	$(BIN)/nedelsky demo --out demo
 
+# A file's tests share their fits, so each file goes to one process. BLAS's idle threads would slow the others.
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest --numprocesses auto $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist loadfile $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

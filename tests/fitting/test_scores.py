@@ -25,12 +25,13 @@ def fitted(model):
     return nd.fit(mixed_exam(model, 600, seed=1), model, "ignore", se=False)
 
 
-def information_and_skew(fit, cells):
-    sums = np.zeros((2, len(LINE)))
+def information_and_skew(fit):
+    """Each of the two by items by `LINE`."""
+    sums = np.zeros((2, len(model_of(fit).test), len(LINE)))
     for family in model_of(fit).measurement.families:
-        prob = family.chances(family.gather(model_of(fit).parameters), LINE)[cells[family.items] >= 0]
+        prob = family.chances(family.gather(model_of(fit).parameters), LINE)
         first = np.gradient(prob, LINE, axis=2)
-        sums += (np.stack([first, np.gradient(first, LINE, axis=2)]) * first / prob).sum((1, 2))
+        sums[:, family.items] = (np.stack([first, np.gradient(first, LINE, axis=2)]) * first / prob).sum(2)
     return sums
 
 
@@ -39,11 +40,12 @@ def test_every_method_matches_brute_force(model):
     fit = fitted(model)
     data = internals(fit).data.take(range(40))
     found = {method: fit.scores(data, method) for method in METHODS}
+    of_items, chances = information_and_skew(fit), model_of(fit).probabilities(model_of(fit).scale * LINE)
     for person, cells in enumerate(categories_of(fit, data)):
-        loglik = log_likelihoods(fit, cells, LINE)
+        loglik = np.log(chances[cells >= 0, cells[cells >= 0]]).sum(0)
         posterior = softmax(loglik - LINE**2 / 2)
         mean = posterior @ LINE
-        information, skew = information_and_skew(fit, cells)
+        information, skew = of_items[:, cells >= 0].sum(1)
         warm = cumulative_trapezoid(skew / (2 * information), LINE, initial=0)
         expected = {"eap": (mean, np.sqrt(posterior @ (LINE - mean) ** 2))}
         for method, curve in {"map": loglik - LINE**2 / 2, "ml": loglik, "wle": loglik + warm}.items():
