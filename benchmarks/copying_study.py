@@ -17,6 +17,7 @@ from nedelsky.arrays import Ints
 TRUTHS = ("plain", "topics", "classes", "small class", "patterns", "blanks")
 SHARES = (0.2, 0.4, 0.6, 0.8, 1.0)
 N_OPTIONS = 4
+RING = 8
 
 
 def honest_exam(truth: str, n_persons: int, n_items: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
@@ -46,8 +47,9 @@ def honest_exam(truth: str, n_persons: int, n_items: int, rng: np.random.Generat
     return choices, key
 
 
-def fitted(choices: Ints, key: Ints, model: str) -> nd.Fit:
-    return nd.fit(nd.Responses.from_array(choices, key, N_OPTIONS), model=model, missing="ignore", se=False)
+def fitted(choices: Ints, key: Ints, model: str, room: Ints | None = None) -> nd.Fit:
+    data = nd.Responses.from_array(choices, key, N_OPTIONS, room=room)
+    return nd.fit(data, model=model, missing="ignore", se=False)
 
 
 def size(n_persons: int, n_items: int, model: str, exams: int, seed: int) -> None:
@@ -77,8 +79,30 @@ def power(n_persons: int, n_items: int, model: str, exams: int, seed: int) -> No
     print("; ".join(f"{share:.0%} copied: {n / exams:.0%}" for share, n in zip(SHARES, found, strict=True)))
 
 
-def cost(n_persons: int, n_items: int, model: str, exams: int, seed: int) -> None:
-    fit = fitted(*honest_exam("plain", n_persons, n_items, np.random.default_rng(seed)), model)
+def leaked_exam(share: float, n_persons: int, n_items: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """The first `RING` people learnt a leaked key to this share of the items. It is wrong on 30% of them."""
+    choices, key = honest_exam("plain", n_persons, n_items, rng)
+    leak = (key + (rng.random(n_items) < 0.3) * rng.integers(1, N_OPTIONS, n_items)) % N_OPTIONS
+    leaked = rng.permutation(n_items)[: round(share * n_items)]
+    choices[:RING, leaked] = leak[leaked]
+    return choices, key
+
+
+def ring(n_persons: int, n_items: int, model: str, exams: int, seed: int) -> None:
+    """The share of a ring's people who are flagged with another of them."""
+    rng = np.random.default_rng(seed)
+    for share in (0.6, 0.8):
+        found = 0
+        for _ in range(exams):
+            pairs = nd.copying(fitted(*leaked_exam(share, n_persons, n_items, rng), model)).pairs
+            rows = pairs.filter("flagged")["row", "other_row"].to_numpy()
+            found += len(np.unique(rows[(rows <= RING).all(1)]))
+        print(f"{share:.0%} leaked: {found / exams / RING:.0%}", end="; ", flush=True)
+    print()
+
+
+def cost(n_persons: int, n_items: int, model: str, exams: int, seed: int, room: Ints | None = None) -> None:
+    fit = fitted(*honest_exam("plain", n_persons, n_items, np.random.default_rng(seed)), model, room)
     for _ in range(exams):
         start = time.process_time()
         sentence = nd.copying(fit).sentence
@@ -86,8 +110,13 @@ def cost(n_persons: int, n_items: int, model: str, exams: int, seed: int) -> Non
         print(f"{time.process_time() - start:.2f} s of CPU, peak {peak:.2f} GiB. {sentence}")
 
 
+def rooms(n_persons: int, n_items: int, model: str, exams: int, seed: int) -> None:
+    """The cost in rooms of 200."""
+    cost(n_persons, n_items, model, exams, seed, np.arange(n_persons) // 200)
+
+
 def main() -> None:
-    studies = {study.__name__: study for study in (size, power, cost)}
+    studies = {study.__name__: study for study in (size, power, ring, cost, rooms)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=studies)
     parser.add_argument("shapes", nargs="+", help="People by items, such as 500x60.")

@@ -146,6 +146,12 @@ def test_omega_is_about_standard_for_honest_pairs():
         nd.copying(fit, pair=(1, "nobody"))
 
 
+def test_an_array_takes_rooms():
+    choices, key = exam(60)
+    choices[[1, 40]] = choices[0]
+    assert flagged(screen(choices, key, room=np.arange(60) // 30)) == {(1, 2)}
+
+
 def test_rooms_of_one_give_no_all_clear():
     sheet, key = frames(*exam(20))
     found = nd.copying(fitted(nd.Responses.from_frame(sheet, key, room="id")))

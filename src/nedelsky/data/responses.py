@@ -58,6 +58,7 @@ class Responses(Sheets):
         weight: ArrayLike | None = None,
         booklet: ArrayLike | None = None,
         cluster: ArrayLike | None = None,
+        room: ArrayLike | None = None,
         ids: ArrayLike | None = None,
         covariates: Any = None,
         missing_codes: MissingCodes = None,
@@ -83,8 +84,8 @@ class Responses(Sheets):
                 number that its question offered, or None; beside raw items, one number is theirs alone.
             max_score: The highest score, and so the points, of all scored items or of each. The default is 1.
             topics: Each item's topic.
-            group, weight, booklet, cluster, ids: One value a person, or the name of a frame's column. The
-                default `ids` are its column `id`, or its index.
+            group, weight, booklet, cluster, room, ids: One value a person, or the name of a frame's column.
+                The default `ids` are its column `id`, or its index.
             covariates: A frame, or a mapping from each name to one value a person.
             missing_codes: As for `read`.
             replicates: Persons by replicate weights.
@@ -100,7 +101,7 @@ class Responses(Sheets):
         about = {"id": ids, "group": group, "booklet": booklet, "cluster": cluster, "weight": weight}
         fields = interpret_matrix(
             choices,
-            about | {"zone": zone, "zone_half": zone_half},
+            about | {"room": room, "zone": zone, "zone_half": zone_half},
             key=key,
             n_options=n_options,
             max_score=max_score,

@@ -38,10 +38,12 @@ def honest_choices(
     model: FittedModel, data: Responses, answers: Ints, is_lettered: Bools, printing: Printing
 ) -> Choices:
     """The `answers` that count as evidence, with their chances."""
-    choices = Choices(answers, _model_chances(model, data, answers, printing.letters.shape[2]))
+    n_options = printing.letters.shape[2]
+    keys = np.tile(data.credit[:, :n_options].argmax(1).astype(np.int8), (len(answers), 1))
+    choices = Choices(answers, _model_chances(model, data, answers, n_options), keys)
     chunks = runs(len(answers), choices.chances[0].size)
     _match_option_counts(choices, chunks)
-    is_distractor = (data.credit[:, : choices.chances.shape[2]] < 1) & is_lettered[:, None]
+    is_distractor = (data.credit[:, :n_options] < 1) & is_lettered[:, None]
     for run in chunks:
         _favour_letters(choices, run, is_distractor, printing)
     directions, scales = _tendencies(choices)
@@ -111,7 +113,8 @@ def _tendencies(choices: Choices) -> tuple[Floats, Floats]:
     """The principal components of the residuals that stand out from noise, and the options' scales.
 
     Topics, and classes that were taught the same mistakes, show as such components. So would a ring of
-    copiers, which is why near twins are left out.
+    copiers, which is why near twins are left out. Each component's squared length is its reliability, so
+    that projecting on it shrinks a person's score as a best linear predictor would.
     """
     people = np.flatnonzero((choices.answers >= 0).any(1))
     people = people[:: len(people) // _SAMPLE + 1]
@@ -126,9 +129,12 @@ def _tendencies(choices: Choices) -> tuple[Floats, Floats]:
     directions = directions[:_MOST_TENDENCIES]
     # The Marchenko-Pastur edge: the largest eigenvalue that independent residuals would give.
     freedom = max(((expected > 0).sum(1) - 1).clip(0).sum(), 1)
-    edge = np.square(residuals).sum() / freedom * (1 + np.sqrt(freedom / len(people))) ** 2
+    noise = np.square(residuals).sum() / freedom
+    edge = noise * (1 + np.sqrt(freedom / len(people))) ** 2
     squares = np.sort(np.square(residuals @ directions.T), axis=0)
-    return directions[np.minimum(squares, squares[-_FEW - 1]).sum(0) > edge], scales
+    stands_out = np.minimum(squares, squares[-_FEW - 1]).sum(0) > edge
+    reliabilities = 1 - noise / squares.sum(0)[stands_out]
+    return directions[stands_out] * np.sqrt(reliabilities)[:, None], scales
 
 
 def _twins(choices: Choices, people: Ints) -> Ints:

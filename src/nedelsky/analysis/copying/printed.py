@@ -73,14 +73,15 @@ class Printing:
         answers = np.where(is_lettered, choices.answers, np.int8(-1))
         marks = np.empty((len(answers), self.items.shape[1]), np.int8)
         chances = np.empty((*marks.shape, choices.chances.shape[2]), np.float32)
-        options = self.letters.argsort(2)
+        keys, options = np.empty_like(marks), self.letters.argsort(2)
         for run in runs(len(answers), chances[0].size):
             versions = self.versions[run, None]
             items, marks[run] = self.items[self.versions[run]], self.marks(answers, run)
             persons = np.arange(run.start, run.stop)[:, None, None]
             moved = choices.chances[persons, items[..., None], options[versions, items]]
             chances[run] = moved * (marks[run, :, None] >= 0)
-        return Choices(marks, chances)
+            keys[run] = self.marks(choices.keys, run).clip(0)
+        return Choices(marks, chances, keys)
 
     def patterned(self, answers: Ints, is_wrong: Bools) -> Bools:
         """Persons by items: whether the answer is in a run such as CCCCC or ABCDABCD, with many wrong.

@@ -112,7 +112,7 @@ class _View(NamedTuple):
         # By place, a copied letter is often right on one version and wrong on the other.
         places = np.flatnonzero(is_same & (wrong[0] | wrong[1]))
         rows, mean = (copier + 1, source + 1), float(chances.sum())
-        shared = [
+        shared: list[tuple[object, ...]] = [
             (*rows, *self._answer(copier, items[0][at]), *self._answer(source, items[1][at]), chances[at])
             for at in places
         ]
