@@ -1,11 +1,15 @@
 """The errors that users are meant to see."""
 
 from collections.abc import Collection, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 
 class InputError(ValueError):
     """The input cannot be used. The message names the place, the cause and, where known, the fix."""
+
+    def reworded(self, message: str) -> Self:
+        """The same error, and any question that it asks, with another message."""
+        return type(self)(message, *self.args[1:])
 
 
 class Answer(NamedTuple):

@@ -74,6 +74,8 @@ class Item:
         modelled_as: In a fitted model, the option that stands for each of the `scores`, where rare ones are
             pooled with a neighbour. It changes nobody's points.
         topic: Its content area, or empty if the key names none.
+        wording: The question as people read it, or empty if that is unknown.
+        option_wording: Pairs of an option's label, in capitals, and its text, where the key lists those.
     """
 
     name: str
@@ -92,6 +94,12 @@ class Item:
     has_marker: bool = False
     modelled_as: tuple[int, ...] = field(default=(), compare=False)
     topic: str = ""
+    wording: str = field(default="", compare=False)
+    option_wording: tuple[tuple[str, str], ...] = field(default=(), compare=False)
+
+    def wording_of(self, option: str) -> str:
+        """The text of the option with this label, or empty if that is unknown."""
+        return dict(self.option_wording).get(option.upper(), "")
 
     @property
     def levels(self) -> tuple[float, ...]:

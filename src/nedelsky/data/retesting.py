@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import is_
 
 import numpy as np
 
@@ -19,7 +20,8 @@ PART_OF_TEST = "part_of_test"
 
 def as_test[Some: Sheets](data: Some, test: tuple[Item, ...], credited: tuple[Credited, ...]) -> Some:
     if test == data.items and credited == data.codes.credited:
-        return data
+        items = _worded(data.items, test, data.items)
+        return data if all(map(is_, items, data.items, strict=True)) else replace(data, items=items)
     if names := unread(data, test):
         raise InputError(
             f"The sheets were read under another key for item {listed(names)}, and no longer hold what "
@@ -32,7 +34,7 @@ def as_test[Some: Sheets](data: Some, test: tuple[Item, ...], credited: tuple[Cr
     matrix, exact_scores = match.rescored(match.matrix(data.matrix), data.scores_on, data.exact_scores)
     return replace(
         data,
-        items=test,
+        items=_worded(test, test, data.items),
         **matrix._asdict(),
         exact_scores=exact_scores,
         codes=replace(data.codes, credited=credited),
@@ -41,6 +43,19 @@ def as_test[Some: Sheets](data: Some, test: tuple[Item, ...], credited: tuple[Cr
         marks=match.marks(data.marks),
         crossed=None if data.crossed is None else match.crossed(data.crossed),
     )
+
+
+def _worded(items: tuple[Item, ...], test: tuple[Item, ...], own: tuple[Item, ...]) -> tuple[Item, ...]:
+    """The `items` with the wording of the `test`, or else with the sheets' `own`."""
+    known = {item.name: item for item in own if item.wording or item.option_wording}
+
+    def worded(item: Item, new: Item) -> Item:
+        old = known.get(item.name, new)
+        wording, options = new.wording or old.wording, new.option_wording or old.option_wording
+        is_same = (wording, options) == (item.wording, item.option_wording)
+        return item if is_same else replace(item, wording=wording, option_wording=options)
+
+    return tuple(map(worded, items, test, strict=True))
 
 
 def unread(data: Sheets, test: Sequence[Item]) -> list[str]:

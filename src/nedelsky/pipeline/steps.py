@@ -179,7 +179,7 @@ def _fitted(request: Request) -> Fit:
             raise
         # The reader knows the columns of `by` only as covariates.
         named = "`by` or `covariates`" if request.reads("covariates") else "`by`"
-        raise InputError(str(error).replace("`covariates`", named)) from None
+        raise error.reworded(str(error).replace("`covariates`", named)) from None
     if isinstance(data, Responses) and data.covariates is not None:
         Predictors.of(data)  # Refuses a covariate of too many categories now, rather than after the fit.
     anchor = None if request.anchor is None else as_anchor(request.anchor)

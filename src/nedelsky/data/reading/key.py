@@ -8,6 +8,7 @@ import numpy as np
 from nedelsky.data.items import Codes
 from nedelsky.data.reading.codes import EMPTY_TEXTS
 from nedelsky.data.reading.entries import is_annulled, read_entry
+from nedelsky.data.reading.key_wording import read_wording
 from nedelsky.data.reading.labels import KeyEntry
 from nedelsky.data.reading.numbers import read_numbers
 from nedelsky.data.reading.sources import require_rows
@@ -88,8 +89,15 @@ def key_of_table(table: Table) -> Key:
         )
         for row in range(len(table))
     ]
+    wording = read_wording(table)
+    entries = [
+        replace(entry, wording=question, option_wording=options) if question or options else entry
+        for entry, question, options in zip(entries, wording.questions, wording.options, strict=True)
+    ]
     notes = (*table.notes, *topic_notes)
-    others = (name for column, name in enumerate(table.header) if column != topic_column)
+    others = (
+        name for column, name in enumerate(table.header) if column not in (topic_column, *wording.columns)
+    )
     if unknown := [name for name in others if name and fold(name) not in COLUMNS]:
         notes += (f"{table.source}: ignored column {listed(unknown)}.",)
     if 0 < len(bare := [entry for entry in entries if not entry.version]) < len(entries):

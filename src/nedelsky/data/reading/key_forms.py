@@ -85,6 +85,8 @@ def _of_item(item: Item) -> KeyEntry:
         status=item.status,
         options_known=item.options_known,
         topic=item.topic,
+        wording=item.wording,
+        option_wording=item.option_wording,
     )
     if sets := item.select_all:
         return replace(entry, keys=sets.keys, options=sets.options, select_all=sets.rule)

@@ -40,7 +40,7 @@ class KeyEntry:
         select_all: If people mark every option that applies, the name of the rule that scores their sets.
             The `keys` are then the options that apply.
         credited: Whether everyone who was given the item earns its points, whatever its `keys`.
-        model, status, topic: As in `Item`.
+        model, status, topic, wording, option_wording: As in `Item`.
         is_undecided: Whether the key has several labels, and does not say if one is enough, as with `AC`.
         options_known: A fitted model's `Item.options_known`, which later sheets do not change.
     """
@@ -64,6 +64,8 @@ class KeyEntry:
     is_undecided: bool = False
     options_known: bool | None = None
     topic: str = ""
+    wording: str = ""
+    option_wording: tuple[tuple[str, str], ...] = ()
 
     @property
     def has_complete_options(self) -> bool:
@@ -273,4 +275,6 @@ def item_of(entry: KeyEntry, options: Scale) -> Item:
         options_known=entry.options_known is not False,
         has_marker=entry.max_score is not None,
         topic=entry.topic,
+        wording=entry.wording,
+        option_wording=entry.option_wording,
     )

@@ -1,10 +1,12 @@
 """The reading options, declared once."""
 
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 
-from nedelsky.errors import choose
+from nedelsky.errors import Answer, InputError, choose
+from nedelsky.text import fold
 
 type Code = str | int | Sequence[str | int] | None
 type MissingCodes = Mapping[str, Code | float | Sequence[float]] | str | Sequence[str] | None
@@ -67,6 +69,54 @@ class ReadingOptions(TypedDict, total=False):
     answers: str | None
     id_width: int | None
     attempts: str | None
+
+
+def answered(reading: Mapping[str, Any], answer: Answer) -> dict[str, Any]:
+    """Add the answer to an `AmbiguityError` to the options with which reading stopped.
+
+    Args:
+        reading: The options so far. They are not changed.
+        answer: The one that was chosen.
+
+    Returns:
+        The options with which to read again. Codes and lists of columns join the earlier ones.
+    """
+    merged = dict(reading)
+    for name, value in answer.reading.items():
+        if name == "missing_codes":
+            merged[name] = codes_by_column(reading.get(name))
+            for column, codes in codes_by_column(value).items():
+                merged[name][column] = _joined(merged[name].get(column), codes)
+        else:
+            merged[name] = _joined(reading.get(name), value) if isinstance(value, list | tuple) else value
+    return merged
+
+
+def codes_by_column(given: MissingCodes) -> dict[str, list[str]]:
+    """The option `missing_codes`, in whichever form it was given."""
+    if isinstance(given, Mapping):
+        return {name: [str(code).strip() for code in _several(codes)] for name, codes in given.items()}
+    stated: dict[str, list[str]] = {}
+    for setting in _several(given):
+        name, _, text = str(setting).rpartition("=")
+        if not name:
+            raise InputError(
+                f"`missing_codes` is {setting}, but must name a column and its codes, "
+                "as in books=9, books=8/9 or age=none."
+            )
+        codes = [] if fold(text) == "none" else re.split("[/,;]", text)
+        stated.setdefault(name, []).extend(map(str.strip, codes))
+    return stated
+
+
+def _several(given: object) -> list[object]:
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return list(given)
+    return [] if given is None else [given]
+
+
+def _joined(earlier: object, more: object) -> list[object]:
+    return list(dict.fromkeys([*_several(earlier), *_several(more)]))
 
 
 def check_names(options: Mapping[str, object]) -> None:

@@ -1,10 +1,10 @@
 """Which columns of a sheet describe the person, rather than hold answers."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from nedelsky.data.reading.options import MissingCodes, ReadingOptions
+from nedelsky.data.reading.options import MissingCodes, ReadingOptions, codes_by_column
 from nedelsky.errors import InputError
 from nedelsky.readers import Table
 from nedelsky.text import fold, listed
@@ -56,29 +56,10 @@ def find_roles(table: Table, options: ReadingOptions) -> Roles:
 
 def stated_codes(table: Table, given: MissingCodes) -> dict[int, list[str]]:
     """For each column that the option `missing_codes` names, its codes for a missing value."""
-    if isinstance(given, Mapping):
-        pairs = list(given.items())
-    else:
-        pairs = []
-        for setting in _several(given):
-            name, _, text = str(setting).rpartition("=")
-            if not name:
-                raise InputError(
-                    f"`missing_codes` is {setting}, but must name a column and its codes, "
-                    "as in books=9, books=8/9 or age=none."
-                )
-            pairs.append((name, [] if fold(text) == "none" else re.split("[/,;]", text)))
     stated: dict[int, list[str]] = {}
-    for name, codes in pairs:
-        texts = [str(code).strip() for code in _several(codes)]
-        stated.setdefault(_column(table, "missing_codes", name), []).extend(texts)
+    for name, codes in codes_by_column(given).items():
+        stated.setdefault(_column(table, "missing_codes", name), []).extend(codes)
     return stated
-
-
-def _several(given: object) -> list[object]:
-    if isinstance(given, Iterable) and not isinstance(given, str):
-        return list(given)
-    return [] if given is None else [given]
 
 
 def _names(given: str | Sequence[str] | None) -> list[str]:

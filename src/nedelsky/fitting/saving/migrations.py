@@ -30,12 +30,12 @@ def _from_1(record: Json) -> Json:
 
 
 def _from_2(record: Json) -> Json:
-    """Format 2 had no topics. Its `parameters` lacked some of the joint model's, which are optional."""
+    """Format 2 had no topics or wording. Its `parameters` lacked some optional ones of the joint model."""
     if scheme := record.get("scheme"):
         record = record | {"scheme": {"grades": None, "scaled_range": None} | scheme}
     credited = [[*item, ""] for item in record["codes"]["credited"]]
     return record | {
-        "test": [{"topic": ""} | item for item in record["test"]],
+        "test": [{"topic": "", "wording": "", "option_wording": []} | item for item in record["test"]],
         "codes": record["codes"] | {"credited": credited},
         "standard": [],
         "lineage": None,

@@ -40,6 +40,8 @@ class Item(Record, frozen=True):
     has_marker: bool
     modelled_as: tuple[Count, ...]
     topic: str
+    wording: str
+    option_wording: tuple[tuple[str, str], ...]
 
 
 class Codes(Record, frozen=True):

@@ -51,6 +51,7 @@ def _question(table: Table, column: int) -> Question:
         as_numbers(points),
         worth=float(worth[0].replace(",", ".")) if worth else None,
         aliases=(heading, heading.partition(":")[0]),
+        wording=heading.partition(":")[2],
     )
 
 

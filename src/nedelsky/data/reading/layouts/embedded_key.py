@@ -27,6 +27,9 @@ def reconciled(sheet: RawSheet) -> RawSheet:
         _filled_in(entry, embedded[entry.name]) if entry.name in embedded and not key.saved else entry
         for entry in entries
     ]
+    entries = [
+        replace(entry, wording=entry.wording or embedded.get(entry.name, entry).wording) for entry in entries
+    ]
     differing = [
         entry.name
         for entry in entries

@@ -84,9 +84,20 @@ def answered_questions(
                     worth=float(weight) if has_points else None,
                     scored=_is_select_all(answers.filter(asked), right),
                     aliases=(str(slot.number), table.header[slot.answer]) * (name == f"Q{slot.number}"),
+                    wording=_wording(table.text(slot.stem).filter(asked), right),
                 )
             )
     return questions, advice
+
+
+def _wording(stems: pl.Series, right: Sequence[str]) -> str:
+    """Without the options, which Moodle appends after a colon."""
+    stem = next((text for text in stems if text != "-"), "")
+    if "\n: " in stem:
+        return stem.rpartition("\n: ")[0]
+    question, _, options = stem.rpartition(": ")
+    parts = [set(map(str.strip, text.split(";"))) for text in (options, *right)]
+    return question if question and len(parts) > 1 and parts[1] < parts[0] else stem
 
 
 def _answers_and_rights(table: Table, slot: Slot) -> tuple[pl.Series, pl.Series]:

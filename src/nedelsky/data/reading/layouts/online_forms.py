@@ -95,7 +95,9 @@ def _attempts(sheet: RawSheet, columns: range, when: int | None) -> RawSheet:
 
 def _question(table: Table, column: int) -> Question:
     stem = table.header[column]
-    return Question(shortened(" ".join(stem.split())), EncodedColumn.of(table.text(column)), aliases=(stem,))
+    return Question(
+        shortened(" ".join(stem.split())), EncodedColumn.of(table.text(column)), aliases=(stem,), wording=stem
+    )
 
 
 def _with_scored(

@@ -10,6 +10,7 @@ import polars as pl
 from nedelsky.arrays import Bools, Floats
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.data.reading.codes import EMPTY_TEXTS
+from nedelsky.data.reading.key_wording import as_plain_text
 from nedelsky.data.reading.labels import KeyEntry, canonical, marks_in, padded
 from nedelsky.readers import ABSENT, EncodedColumn
 from nedelsky.text import natural
@@ -34,6 +35,7 @@ class Question(NamedTuple):
         bonus: Whether its points are extra.
         version: The version of the exam that asks it, if each has its own key.
         aliases: Other names by which a key may know it.
+        wording: The question as people read it, if the file has that.
     """
 
     name: str
@@ -47,6 +49,7 @@ class Question(NamedTuple):
     bonus: bool = False
     version: str = ""
     aliases: tuple[str, ...] = ()
+    wording: str = ""
 
     def holding(self, texts: Collection[str]) -> Bools:
         """Which of the answers are among these texts."""
@@ -170,6 +173,7 @@ def _entry(source: str, question: Question) -> KeyEntry:
         points=question.full_marks or 1.0,
         text="/".join(keys),
         version=question.version,
+        wording=as_plain_text(question.wording),
         status="bonus" if question.bonus or question.worth == 0 < question.full_marks else "counted",
     )
 

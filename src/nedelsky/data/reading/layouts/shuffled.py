@@ -48,6 +48,7 @@ def by_wording(cells: pl.DataFrame, n_persons: int) -> list[Question]:
                 scored=first.get("scored", False),
                 bonus=first.get("bonus", False),
                 aliases=(first["stem"],),
+                wording=first["stem"],
             )
         )
     return questions

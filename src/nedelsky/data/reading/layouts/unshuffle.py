@@ -110,13 +110,21 @@ def _merged(key: Key, placements: Sequence[Placement], sheet: RawSheet, *, stric
         keys = (
             entry.keys if entry.scored else tuple(_relabelled(text, placement.options) for text in entry.keys)
         )
-        first = items.setdefault(placement.item, replace(entry, name=placement.item, keys=keys))
+        texts = tuple((_relabelled(label, placement.options), text) for label, text in entry.option_wording)
+        first = items.setdefault(
+            placement.item, replace(entry, name=placement.item, keys=keys, option_wording=texts)
+        )
         if first.topic and entry.topic not in ("", first.topic):
             raise InputError(
                 f"{entry.place}: by the version map, item {placement.item} has the topic {entry.topic} in "
                 f"version {entry.version} but {first.topic} in another. Correct the key or the map."
             )
-        first = replace(first, topic=first.topic or entry.topic)
+        first = replace(
+            first,
+            topic=first.topic or entry.topic,
+            wording=first.wording or entry.wording,
+            option_wording=first.option_wording or texts,
+        )
         if not set(map(canonical, keys)).isdisjoint(map(canonical, first.keys)):
             items[placement.item] = replace(first, keys=tuple(dict.fromkeys((*first.keys, *keys))))
         elif strict:
