@@ -1,6 +1,6 @@
 """The errors that users are meant to see."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple, Self
 
 
@@ -28,6 +28,12 @@ class AmbiguityError(InputError):
 
     def __str__(self) -> str:
         return str(self.args[0])
+
+
+def asking(message: str, question: str, answers: Iterable[Answer]) -> InputError:
+    """The error with its question or, if no option would settle it, without."""
+    offered = tuple(answers)
+    return AmbiguityError(message, question, offered) if offered else InputError(message)
 
 
 def choose(kind: str, name: str, known: Collection[str]) -> str:

@@ -39,7 +39,10 @@ def read(
     with text_encoding(options.get("encoding")):
         answer_key = read_key(key)
         table = read_file(
-            Path(path), [*answer_key.names, options.get("id") or "id", *LANDMARKS], options.get("sheet")
+            Path(path),
+            [*answer_key.names, options.get("id") or "id", *LANDMARKS],
+            options.get("sheet"),
+            may_ask=True,
         )
         try:
             fields = interpret(table, answer_key, options)

@@ -3,7 +3,7 @@
 import codecs
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import islice
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import chardet
 
-from nedelsky.errors import InputError
+from nedelsky.errors import Answer, InputError, asking
 from nedelsky.text import keyword
 
 _UNICODE, _WESTERN = ("utf-8", "utf-8-sig", "utf-16"), "cp1252"
@@ -68,9 +68,9 @@ def as_utf8(raw: bytes, source: str) -> tuple[bytes, list[str]]:
     try:
         text = raw if encoding == "utf-8" and not sample else raw.decode(encoding).encode()
     except UnicodeError as error:
-        raise InputError(
-            f"{source} is not all text in {encoding}. Name its `encoding`, or save it as CSV UTF-8."
-        ) from error
+        message = f"{source} is not all text in {encoding}. Name its `encoding`, or save it as CSV UTF-8."
+        others = {} if encoding in _UNICODE else _readings(scores, sample)
+        raise _which(message, source, others) from error
     return text.removeprefix(codecs.BOM_UTF8), notes
 
 
@@ -110,13 +110,28 @@ def _agreed(scores: dict[str, float], sample: bytes, source: str) -> str:
             return _WESTERN
         if top / _TRUST[best[0]].weight >= _TRUST[best[0]].least:
             return best[0]
-    first_to_give: dict[str, str] = {}
-    for each, text in texts.items():
-        first_to_give.setdefault(text, each)
-    choices = [
-        f"{keyword('encoding', each)} gives {text[:30].rstrip(',')!r}" for text, each in first_to_give.items()
-    ][:4]
-    raise InputError(
+    readings = _readings(scores, sample)
+    choices = [f"{keyword('encoding', each)} gives {text!r}" for each, text in readings.items()]
+    message = (
         f"{source} is not UTF-8, and its text does not show which code page it is in. Save it as CSV UTF-8, "
         f"or name its `encoding`{': ' if choices else ''}{'; '.join(choices)}."
     )
+    raise _which(message, source, readings)
+
+
+def _readings(encodings: Iterable[str], sample: bytes) -> dict[str, str]:
+    """The first few encodings that give different texts, each with the beginning of its own."""
+    first_to_give: dict[str, str] = {}
+    for each in encodings:
+        if "\N{REPLACEMENT CHARACTER}" not in (text := sample.decode(each, "replace")):
+            first_to_give.setdefault(text, each)
+    return {each: text[:30].rstrip(",") for text, each in islice(first_to_give.items(), 4)}
+
+
+def _which(message: str, source: str, readings: dict[str, str]) -> InputError:
+    question = (
+        f"The letters in {source} can be read in several ways. If none looks right, save it as CSV UTF-8. "
+        "Which is right?"
+    )
+    answers = (Answer(f"“{text}” ({each})", {"encoding": each}) for each, text in readings.items())
+    return asking(message, question, answers)

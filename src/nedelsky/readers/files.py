@@ -14,11 +14,14 @@ from nedelsky.readers.workbook import read_workbook
 WORKBOOKS, SPSS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), (".sav", ".zsav")
 
 
-def read_file(path: Path, expected: Collection[str] = (), sheet: str | None = None) -> Table:
+def read_file(
+    path: Path, expected: Collection[str] = (), sheet: str | None = None, *, may_ask: bool = False
+) -> Table:
     """The file's cells as text.
 
     `expected` are likely column names. They tell the header from a title, and the right sheet of a workbook
-    from the others, unless `sheet` names it.
+    from the others, unless `sheet` names it. `may_ask` is for the responses, the only file whose sheet
+    an option can name.
     """
     suffix = path.suffix.lower()
     if sheet is not None and suffix not in WORKBOOKS:
@@ -26,7 +29,7 @@ def read_file(path: Path, expected: Collection[str] = (), sheet: str | None = No
     try:
         path.stat()
         if suffix in WORKBOOKS:
-            return checked(read_workbook(path, expected, sheet))
+            return checked(read_workbook(path, expected, sheet, may_ask=may_ask))
         if suffix in SPSS:
             return checked(read_spss(path))
         return read_parquet(path) if is_parquet(path) else checked(read_delimited(path, expected))

@@ -9,20 +9,21 @@ import numpy as np
 import polars as pl
 lazy import fastexcel
 
-from nedelsky.errors import InputError
+from nedelsky.errors import Answer, InputError, asking
 from nedelsky.readers.compaction import compacted
 from nedelsky.readers.table import HEADER_WITHIN, HeaderGuess, Row, Table
 from nedelsky.text import fold, listed
 
 
-def read_workbook(path: Path, expected: Collection[str], sheet: str | None) -> Table:
+def read_workbook(path: Path, expected: Collection[str], sheet: str | None, *, may_ask: bool) -> Table:
     """Without a `sheet`, the visible one whose header has the most `expected` names."""
     try:
         source, row_numbers = compacted(path)
         book = fastexcel.read_excel(source)
         names = [name for name in book.sheet_names if sheet is None or fold(name) == fold(sheet)]
         if not names:
-            raise InputError(f"{path.name} has no sheet {sheet}. Its sheets are {listed(book.sheet_names)}.")
+            message = f"{path.name} has no sheet {sheet}. Its sheets are {listed(book.sheet_names)}."
+            raise _which_sheet(message, path, book.sheet_names)
         loaded = (book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names)
         frames = {
             each.name: each.to_polars().fill_null("")
@@ -44,9 +45,11 @@ def read_workbook(path: Path, expected: Collection[str], sheet: str | None) -> T
     most = max(heading.hits for heading in headings.values())
     name, *rivals = (name for name, heading in headings.items() if heading.hits == most)
     if rivals:
-        raise InputError(
+        raise _which_sheet(
             f"{path.name}: the table could be on sheet {listed([name, *rivals])}. "
-            "Name the sheet of responses with `sheet`, or save the table on its own."
+            "Name the sheet of responses with `sheet`, or save the table on its own.",
+            path,
+            [name, *rivals] if may_ask else [],
         )
     (top, _, notes), frame = headings[name], frames[name]
     if others := [other for other in frames if other != name]:
@@ -55,6 +58,11 @@ def read_workbook(path: Path, expected: Collection[str], sheet: str | None) -> T
     columns: list[pl.Series] = frame[top + 1 :].get_columns()
     table = Table.under(path.name, Row(int(lines[top]), frame.row(top)), columns, lines[top + 1 :], *notes)
     return _without_strays(table)
+
+
+def _which_sheet(message: str, path: Path, names: Collection[str]) -> InputError:
+    answers = (Answer(f"“{name}”", {"sheet": name}) for name in names)
+    return asking(message, f"On which sheet of {path.name} are people's answers?", answers)
 
 
 def _without_strays(table: Table) -> Table:

@@ -9,7 +9,9 @@ import polars as pl
 from nedelsky.arrays import Bools, Ints, chosen, distinct_rows
 from nedelsky.data.administrations import marked, members
 from nedelsky.data.items import Cell, Item
+from nedelsky.data.reading.asking import about_blanks
 from nedelsky.data.reading.blanks import blocks
+from nedelsky.errors import InputError
 from nedelsky.text import listed
 
 # A pattern has to be shared by this many people, and this share of them, to suggest a booklet.
@@ -46,13 +48,15 @@ class BookletPattern(NamedTuple):
     description: str
     is_strong: bool = True
 
-    @property
-    def question(self) -> str:
+    def error(self, source: str) -> InputError:
         """The error for a reading that stops."""
-        return (
-            f"{self.description}, as if people were given different booklets. If an empty cell is "
+        finding = f"{source}: {self.description}, as if people were given different booklets"
+        return about_blanks(
+            f"{finding}. If an empty cell is "
             'an item that the person was not given, say `blank="not-administered"`; if they could have '
-            'answered it, say `blank="unanswered"`; if it can be either, give a `design`.'
+            'answered it, say `blank="unanswered"`; if it can be either, give a `design`.',
+            finding,
+            "an empty cell",
         )
 
     @property

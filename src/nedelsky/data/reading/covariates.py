@@ -11,7 +11,7 @@ from nedelsky.data.reading.labels import canonical
 from nedelsky.data.reading.numbers import as_numbers
 from nedelsky.data.reading.sentinels import find_sentinels, spelled
 from nedelsky.data.reading.spellings import one_spelling
-from nedelsky.errors import InputError
+from nedelsky.errors import Answer, InputError, asking
 from nedelsky.readers import Table
 from nedelsky.text import counted, keyword, listed
 
@@ -72,9 +72,15 @@ def either_reading(
     def option(codes: Sequence[str]) -> str:
         return keyword("missing_codes", f"{table.header[column]}={'/'.join(codes) or 'none'}")
 
-    return InputError(
+    name = table.header[column]
+    return asking(
         f"{table.place(row, column)}: {listed(doubtful)} could be real, or a code for a missing value{why}. "
-        f"If a code, say {option([*doubtful, *sure])}; if real, say {option(sure)}."
+        f"If a code, say {option([*doubtful, *sure])}; if real, say {option(sure)}.",
+        f"In {table.place(row, column)}, is {listed(doubtful)} real, or a code for a missing value{why}?",
+        [
+            Answer("It is a code for a missing value", {"missing_codes": {name: [*doubtful, *sure]}}),
+            Answer("It is a real value", {"missing_codes": {name: list(sure)}}),
+        ],
     )
 
 
@@ -99,11 +105,21 @@ def _refuse_slips(table: Table, column: int, numbers: Floats, is_word: Bools) ->
     if is_word.any() and text.filter(is_numeral).n_unique() > _MOST_LEVELS:
         is_grouped = is_word & text.str.contains(r"\d[.,]\d+[.,]\d").to_numpy()
         row = int((is_grouped if is_grouped.any() else is_word).argmax())
-        raise InputError(
+        raise asking(
             f"{table.place(row, column)}: {text[row]!r} is not a number, but others in this "
             "covariate are. Write the whole column like -1234.5, give every category a name, or declare it "
-            "with `missing_codes`."
+            "with `missing_codes`.",
+            f"“{text[row]}” in {table.place(row, column)} is not a number, but the others there are. If that is a "
+            "slip, correct the file. Otherwise, what stands for a missing value?",
+            [] if is_numeral[row] else _with_other_codes(table.header[column], text[row], numbers),
         )
+
+
+def _with_other_codes(name: str, word: str, numbers: Floats) -> list[Answer]:
+    """Once a code is stated none is inferred, so each answer has the numbers that are codes too."""
+    sure, doubtful = find_sentinels(numbers, name)
+    readings = [[word, *map(spelled, codes)] for codes in (sure, *[sure + doubtful] * bool(doubtful))]
+    return [Answer(f"Only {', '.join(codes)}", {"missing_codes": {name: codes}}) for codes in readings]
 
 
 def _could_be_a_region(text: pl.Series, missing: Bools) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from nedelsky.arrays import Bools, Ints
 from nedelsky.data.items import Cell, Item
 from nedelsky.data.matrix import SPARSE, CellMatrix
+from nedelsky.data.reading.asking import about_code
 from nedelsky.data.reading.codes import EMPTY_TEXTS, declaration
 from nedelsky.data.reading.labels import PAIRS, KeyEntry, canonical, marks_in, position, span
 from nedelsky.data.reading.wording import as_word, next_label
@@ -238,8 +239,11 @@ def _as_code(text: str) -> str:
 
 def _undeclared(table: Table, row: int, column: int, item: Item) -> InputError:
     code = _as_code(text := table.text(column)[row])
-    return InputError(
+    return about_code(
         f"{table.place(row, column)}: {code if code.isalnum() else repr(code)} is not one of the options "
         f"{span(item.options)}. {ways_to_declare(text)} If it is an option, give the key a column n_options "
-        "or options."
+        "or options.",
+        table.place(row, column),
+        text,
+        f"is not one of the options {span(item.options)}",
     )

@@ -16,7 +16,7 @@ from nedelsky.data.reading.replicates import BOTH_OR_REPLICATES, check_replicate
 from nedelsky.data.reading.roles import Roles, stated_codes
 from nedelsky.data.reading.sentinels import find_sentinels, spelled
 from nedelsky.data.reading.spellings import one_spelling
-from nedelsky.errors import InputError
+from nedelsky.errors import Answer, InputError, asking
 from nedelsky.readers import Table
 from nedelsky.text import keyword, listed
 
@@ -155,10 +155,13 @@ def _refuse_coded_weights(table: Table, column: int, weights: Floats) -> None:
     nines = [code for code in doubtful if code == weights.max() and set(spelled(code)) <= set("9.")]
     if codes := [code for code in (*sure, *nines) if code > 9 and spelled(code).startswith("9")]:
         row = int(np.isin(weights, codes).argmax())
-        raise InputError(
+        raise asking(
             f"{table.place(row, column)}: the weight {spelled(weights[row])} stands apart from the others, "
             "like a code for a missing value. If it is one, fill in the weight or delete the row; "
-            f"if it is real, say {keyword('missing_codes', f'{table.header[column]}=none')}."
+            f"if it is real, say {keyword('missing_codes', f'{table.header[column]}=none')}.",
+            f"The weight {spelled(weights[row])} in {table.place(row, column)} looks like a code for a missing "
+            "value. If it is one, correct the file. Is it real?",
+            [Answer("Yes, it is a real weight", {"missing_codes": {table.header[column]: []}})],
         )
 
 

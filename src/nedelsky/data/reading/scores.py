@@ -11,6 +11,7 @@ import numpy as np
 from nedelsky.arrays import Floats
 from nedelsky.data.items import Item
 from nedelsky.data.levels import are_levels, nearest_levels, with_levels
+from nedelsky.data.reading.asking import about_code
 from nedelsky.data.reading.codes import declaration
 from nedelsky.data.reading.labels import KeyEntry
 from nedelsky.data.reading.marks import ItemColumn, ways_to_declare
@@ -48,7 +49,7 @@ def read_scores(table: Table, entry: KeyEntry, item: Item, column: ItemColumn) -
     scores = {text: most if math.isclose(score, most) else score for text, score in scores.items()}
     if bad := {text for text, score in scores.items() if not is_possible(score) or _out_of(text, most)}:
         row, text = column.first_of(bad)
-        raise InputError(f"{table.place(row, column.column)}: {_fault(text.strip(), entry)}")
+        raise _no_score(table.place(row, column.column), text.strip(), entry)
     return levelled(item, column, most, scores, len(table))
 
 
@@ -87,10 +88,12 @@ def _out_of(text: str, max_score: float) -> str | None:
     return parts[1] if parts and _number(parts[2]) == max_score and _number(parts[1]) >= 0 else None
 
 
-def _fault(text: str, entry: KeyEntry) -> str:
+def _no_score(place: str, text: str, entry: KeyEntry) -> InputError:
     score, most, shown = _number(text), entry.max_score or 1.0, shortened(text, 30)
     if earned := _out_of(text, most):
-        return f"{shown} could be a fraction, or {earned} out of {most:g}. Write the score as one number."
+        return InputError(
+            f"{place}: {shown} could be a fraction, or {earned} out of {most:g}. Write the score as one number."
+        )
     if score < 0:
         fault = "is below 0, the lowest score."
     elif math.isnan(score):
@@ -99,4 +102,5 @@ def _fault(text: str, entry: KeyEntry) -> str:
         fault = f"is above the item's max_score, {most:g}. Correct the cell or the key."
     else:
         fault = "is not 0 or 1. If it is a score, give the item's maximum in a key column max_score."
-    return f"{shown} {fault} {ways_to_declare(text)}"
+    possible = f"a score from 0 to {most:g}" if entry.max_score else "0 or 1"
+    return about_code(f"{place}: {shown} {fault} {ways_to_declare(text)}", place, text, f"is not {possible}")

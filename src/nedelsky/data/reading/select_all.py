@@ -5,6 +5,7 @@ from collections.abc import Sequence, Set
 from dataclasses import replace
 
 from nedelsky.data.items import Item, SelectAll
+from nedelsky.data.reading.asking import about_code
 from nedelsky.data.reading.codes import declaration
 from nedelsky.data.reading.labels import LABELS, KeyEntry, canonical, padded, position, span, split_marks
 from nedelsky.data.reading.marks import ItemColumn, ways_to_declare
@@ -68,10 +69,13 @@ def read_sets(
         unseen = {mark for text in strange for mark in sets[text]} - labels.keys()
         row, text = column.first_of(strange)
         if not _is_open(entry, unseen):
-            raise InputError(
+            raise about_code(
                 f"{table.place(row, column.column)}: {shortened(text.strip(), 30)!r} is not a list of the "
                 f"options {span(options)}. {ways_to_declare(text)} If it has other options, give the key "
-                "a column n_options or options."
+                "a column n_options or options.",
+                table.place(row, column.column),
+                text,
+                f"is not a list of the options {span(options)}",
             )
         notes.append(
             f"Options that nobody chose in the fitted sitting count as wrong: {listed(sorted(unseen))} in "

@@ -4,6 +4,7 @@ from collections.abc import Sequence, Set
 from dataclasses import replace
 
 from nedelsky.data.items import MAX_ITEMS, Codes, Item
+from nedelsky.data.reading.asking import ROLES
 from nedelsky.data.reading.blanks import classify_blanks
 from nedelsky.data.reading.booklets import find_booklets
 from nedelsky.data.reading.codes import declare, item_codes, meanings, with_preset
@@ -35,7 +36,9 @@ def interpret(table: Table, key: Key, options: ReadingOptions) -> ResponseFields
     table, key, options, codes = sheet.table, sheet.key, sheet.options, sheet.codes
     roles = find_roles(table, options)
     entries, item_columns = _item_columns(table, key.entries, roles, codes)
-    entries, scored_notes = recognise_scored(table, key.given, entries, item_columns)
+    # A place in a string of answers is no column of the file, so no option can name it.
+    open_roles = [] if codes.positions else [role for role in ROLES if role not in roles.single]
+    entries, scored_notes = recognise_scored(table, key.given, entries, item_columns, open_roles)
     entries, topic_notes = all_with_topics(entries)
     crosses = None
     if (source := options.get("crossed")) is not None:
@@ -75,7 +78,7 @@ def interpret(table: Table, key: Key, options: ReadingOptions) -> ResponseFields
         if codes.blank is None and not design and shown is None:
             pattern = find_booklets(cells, empty, items, people.persons.get_column("booklet", default=None))
     if pattern and pattern.is_strong:
-        raise InputError(f"{table.source}: {pattern.question}")
+        raise pattern.error(table.source)
     in_booklet = None
     if credited and (source := options.get("design")) is not None:
         test = [*items, *(Item(each.name, (), ()) for each in credited)]

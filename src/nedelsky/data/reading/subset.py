@@ -3,11 +3,12 @@
 from dataclasses import dataclass, replace
 
 from nedelsky.data.items import Codes, Item
+from nedelsky.data.reading.asking import as_roles
 from nedelsky.data.reading.key_forms import Fitted
 from nedelsky.data.reading.labels import canonical
 from nedelsky.data.reading.options import ReadingOptions
 from nedelsky.data.reading.roles import find_roles
-from nedelsky.errors import InputError
+from nedelsky.errors import asking
 from nedelsky.readers import Table
 from nedelsky.text import listed
 
@@ -39,10 +40,13 @@ def part_in(table: Table, model: Fitted, options: ReadingOptions) -> Test | None
         for at, name in enumerate(table.header)
         if at not in known and _is_like_an_item(table, at, labels)
     ]:
-        raise InputError(
+        raise asking(
             f"{table.source} lacks the model's item {listed(lacking)}, "
             f"and has column {listed(strange)}, which the model lacks. If they are the same items, give them "
-            "the model's names. If not, name the columns with `ignore`."
+            "the model's names. If not, name the columns with `ignore`.",
+            f"{table.source} lacks the earlier exam's {listed(lacking)}, and has {listed(strange)} besides. If "
+            "they are the same questions, give them the same names. Otherwise, go on without them?",
+            as_roles(strange),
         )
     return Test(kept, replace(codes, credited=tuple(item for item in codes.credited if item.name in columns)))
 

@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence, Set
 from dataclasses import replace
 from itertools import count
 
-from nedelsky.data.items import MAX_OPTIONS
+from nedelsky.data.items import MAX_OPTIONS, Cell
+from nedelsky.data.reading.asking import as_codes
 from nedelsky.data.reading.labels import (
     ALL_OR_NOTHING,
     LABELS,
@@ -18,7 +19,7 @@ from nedelsky.data.reading.labels import (
 )
 from nedelsky.data.reading.marks import ItemColumn
 from nedelsky.data.reading.wording import as_word, is_marks
-from nedelsky.errors import InputError
+from nedelsky.errors import InputError, asking
 from nedelsky.text import listed, natural, shortened
 
 
@@ -126,13 +127,18 @@ def _with_options(entry: KeyEntry, words: Set[str]) -> KeyEntry:
     options = sorted(words, key=lambda word: (natural(word), word))
     limit = entry.n_options or MAX_OPTIONS
     if len(options) > limit:
-        raise InputError(
+        could_be_codes = entry.n_options and len(options) <= limit + len(Cell)
+        others = [word for word in options if could_be_codes and position(word, entry.keys) is None]
+        raise asking(
             f"{entry.place}: item {entry.name} has {len(options):,} different answers, "
             + (
                 f"but n_options {limit}: {listed(options, 10)}. Correct it, or declare a code with `omitted`."
                 if entry.n_options
                 else f"and the limit is {limit} options. If people typed them, score them or annul the item."
-            )
+            ),
+            f"{entry.name} has {limit} options, but {len(options):,} different answers. Unless the key's count is "
+            "wrong, which stands for a blank?",
+            [answer for word in others for answer in as_codes(word, [Cell.OMITTED])],
         )
     chosen = [options[at] for key in entry.keys if (at := position(as_word(key), options)) is not None]
     if not chosen:

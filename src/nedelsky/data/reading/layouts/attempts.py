@@ -9,7 +9,7 @@ import polars as pl
 from nedelsky.arrays import Bools
 from nedelsky.data.reading.layouts.base import RawSheet
 from nedelsky.data.reading.layouts.dates import readings
-from nedelsky.errors import InputError, choose
+from nedelsky.errors import Answer, InputError, asking, choose
 from nedelsky.readers import Table
 from nedelsky.text import listed
 
@@ -51,10 +51,16 @@ def counting_attempts(
     rows = rows[pl.Series(student[rows]).is_duplicated().to_numpy()]
     if len(rows) and which is None:
         again = rows[~pl.Series(student[rows]).is_first_distinct().to_numpy()]
-        raise InputError(
+        raise asking(
             f"{table.place(again[0])} is another attempt by the same student ({len(again):,} in all). "
             'Say which count with `attempts="first"`, `attempts="last"` or `attempts="all"`. '
-            "First attempts tell most about the items."
+            "First attempts tell most about the items.",
+            f"Some students made more than one attempt, as in {table.place(again[0])}. Which should count?",
+            [
+                Answer("Each student's first, which tells most about the questions", {"attempts": "first"}),
+                Answer("Each student's last", {"attempts": "last"}),
+                Answer("Every attempt, each as a sheet of its own", {"attempts": "all"}),
+            ],
         )
     if len(rows) and which != "all":
         repeated = table.filter(np.isin(np.arange(len(table)), rows))

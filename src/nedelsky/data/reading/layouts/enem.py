@@ -14,7 +14,7 @@ from nedelsky.data.reading.layouts.base import RawSheet
 from nedelsky.data.reading.layouts.exports import ExportedItems, exported
 from nedelsky.data.reading.layouts.fixed_width import longest
 from nedelsky.data.reading.layouts.strings import characters
-from nedelsky.errors import InputError
+from nedelsky.errors import Answer, InputError, asking
 from nedelsky.readers import ABSENT, Table
 from nedelsky.text import counted, fold, keyword, listed
 
@@ -94,9 +94,11 @@ def _area(table: Table, wanted: str | None) -> str | None:
     areas = [name[len(_ANSWERS) :].upper() for name in table.header if name.upper().startswith(_ANSWERS)]
     chosen = [area for area in areas if wanted is None or fold(wanted) in map(fold, (area, _ANSWERS + area))]
     if areas and len(chosen) != 1:
-        raise InputError(
+        raise asking(
             f"{table.source} has answers for the areas {listed(areas)}, which are separate tests. "
-            f"Choose one, as in {keyword('answers', areas[-1])}."
+            f"Choose one, as in {keyword('answers', areas[-1])}.",
+            f"{table.source} holds several tests. Which should be analysed?",
+            [Answer(f"The area {area}", {"answers": area}) for area in areas],
         )
     return chosen[0] if chosen else None
 

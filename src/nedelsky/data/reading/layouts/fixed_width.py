@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 
 from nedelsky.data.reading.layouts.plain import KEY_ID
-from nedelsky.errors import InputError
+from nedelsky.errors import Answer, asking
 from nedelsky.readers import Table
+from nedelsky.text import counted, shortened
 
 # What few characters of a string of answers are, and many of a word.
 _NO_MARK = r"[^A-Ja-j0-9TO *._\-]"
@@ -70,13 +71,27 @@ def _checked(
     openings = answers.filter(filled).head(_SAMPLE)
     gaps = ((openings.str.slice(at, 1) == " ").all() for at in range(_LONGEST_ID))
     if not is_clear or (len(openings) > 2 and any(gaps)):
-        raise InputError(
+        raise asking(
             f"{table.source}: it is not clear where the answers begin, since the key has {n_items:,} and the "
             f"longest line has {longest(lines):,} characters. Correct the key, or give the number of "
             "characters before the first answer with `id_width`. If spaces separate the cells, save the "
-            "file as CSV."
+            "file as CSV.",
+            f"The key has {counted(n_items, 'answer')}. If that is right, where in each line of {table.source} do "
+            "the answers begin?",
+            _beginnings(lines, n_items),
         )
     return ids, answers
+
+
+def _beginnings(lines: pl.Series, n_items: int) -> list[Answer]:
+    """The cut that leaves the longest line an answer for every item, shown on that line."""
+    line = lines[lines.str.len_chars().arg_max() or 0]
+    if (width := len(line) - n_items) <= 0:
+        return []
+    label = (
+        f"After {counted(width, 'character')}: “{line[:width]}” has the answers “{shortened(line[width:])}”"
+    )
+    return [Answer(label, {"id_width": width})]
 
 
 def longest(texts: pl.Series) -> int:

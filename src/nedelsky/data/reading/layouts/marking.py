@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nedelsky.data.reading.asking import as_roles
 from nedelsky.data.reading.key import is_annulled
 from nedelsky.data.reading.labels import KeyEntry, position
 from nedelsky.data.reading.layouts.base import RawSheet
@@ -18,7 +19,7 @@ from nedelsky.data.reading.layouts.questions import (
     scores,
     with_every_letter,
 )
-from nedelsky.errors import InputError
+from nedelsky.errors import InputError, asking
 from nedelsky.readers import ABSENT, EncodedColumn
 from nedelsky.text import NameFinder, counted, fold, keyword, listed
 
@@ -92,10 +93,13 @@ def _annuls(entry: KeyEntry, question: Question) -> bool:
 def _refuse_ungraded(sheet: RawSheet, questions: Iterable[Question]) -> None:
     for question in questions:
         if question.worth != 0 and len(rows := np.flatnonzero(question.ungraded)):
-            raise InputError(
+            raise asking(
                 f"{sheet.table.place(rows[0])}: {question.name} is not yet graded "
                 f"({counted(len(rows), 'answer')} in all), and that is not a 0. Grade it and export again, "
-                f"or leave the question out with {keyword('ignore', question.name)}."
+                f"or leave the question out with {keyword('ignore', question.name)}.",
+                f"{question.name} has {counted(len(rows), 'answer')} not yet graded. Grade it and export again, "
+                "or go on without it?",
+                as_roles([question.name]),
             )
 
 

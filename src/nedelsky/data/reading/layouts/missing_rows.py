@@ -8,6 +8,7 @@ import polars as pl
 from nedelsky.arrays import Bools, Ints, distinct_rows
 from nedelsky.data.administrations import members
 from nedelsky.data.items import Cell, Item
+from nedelsky.data.reading.asking import about_blanks
 from nedelsky.data.reading.blanks import classify_blanks
 from nedelsky.data.reading.booklets import find_booklets
 from nedelsky.data.reading.codes import EMPTY_TEXTS
@@ -157,10 +158,12 @@ def _were_all_given(
 
 
 def _either(source: str, why: str) -> InputError:
-    return InputError(
+    return about_blanks(
         f"{source}: {why}. A missing row could be an item left blank, which counts against the person, or "
         'one that they were not given. Say `blank="unanswered"` or `blank="not-administered"`, or give a '
-        "`design`."
+        "`design`.",
+        f"{source}: {why}",
+        "a missing row",
     )
 
 

@@ -1,15 +1,20 @@
 """A plain sheet, whose key may be one of its rows or may not name the items."""
 
+import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 from nedelsky.data.items import MAX_OPTIONS
+from nedelsky.data.reading.asking import ROLES, as_roles
 from nedelsky.data.reading.labels import KeyEntry
 from nedelsky.data.reading.layouts.base import RawSheet
 from nedelsky.data.reading.layouts.extra_rows import without_extra_rows
 from nedelsky.data.reading.layouts.ids import identified
 from nedelsky.data.reading.layouts.item_order import in_order_met
 from nedelsky.data.reading.layouts.key_row import KEY_ID, without_key_rows
-from nedelsky.errors import InputError
+from nedelsky.data.reading.roles import find_roles
+from nedelsky.errors import Answer, InputError, asking
 from nedelsky.text import counted, listed
 
 __all__ = ["KEY_ID", "key_rows", "named", "unheaded"]
@@ -66,9 +71,24 @@ def named(sheet: RawSheet) -> RawSheet:
             raise InputError(f"{table.source} has no column left for items. Give each a column with a name.")
         key = replace(key, entries=(KeyEntry(table.source, "", ()).as_scored(),) * len(names))
     if len(names) != len(key.entries):
-        raise InputError(
+        raise asking(
             f"The key has {counted(len(key.entries), 'answer')}, but {table.source} has "
             f"{counted(len(names), 'column')} that could be items ({listed(names)}). Name the other columns "
-            "with `id`, `group` or `ignore`, or use a key with the columns item,key."
+            "with `id`, `group` or `ignore`, or use a key with the columns item,key.",
+            f"The key has {counted(len(key.entries), 'answer')}, but {counted(len(names), 'column')} could hold "
+            "answers. Which are not questions?",
+            _surplus(sheet, names, len(names) - len(key.entries)),
         )
     return replace(sheet, key=key.calling(names))
+
+
+def _surplus(sheet: RawSheet, names: Sequence[str], n_extra: int) -> list[Answer]:
+    """The columns that may be no items: those named unlike the rest, or else the first or the last."""
+    if not 0 < n_extra < len(names):
+        return []
+    stems = [re.sub(r"\d+", "#", name) for name in names]
+    [(usual, _)] = Counter(stems).most_common(1)
+    odd = [name for name, stem in zip(names, stems, strict=True) if stem != usual]
+    candidates = [odd] if len(odd) == n_extra else [names[:n_extra], names[-n_extra:]]
+    roles = set(ROLES) - {"covariates", *find_roles(sheet.table, sheet.options).single}
+    return [answer for columns in candidates for answer in as_roles(columns, roles)]

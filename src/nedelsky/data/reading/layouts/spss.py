@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from nedelsky.data.items import MAX_OPTIONS, Cell
+from nedelsky.data.reading.asking import about_code, as_roles
 from nedelsky.data.reading.codes import PRESETS, RESERVED_CODES, declaration, meanings
 from nedelsky.data.reading.covariates import either_reading
 from nedelsky.data.reading.key import Key
@@ -15,7 +16,7 @@ from nedelsky.data.reading.numbers import as_numbers
 from nedelsky.data.reading.roles import find_roles, stated_codes
 from nedelsky.data.reading.scored import ABOUT_A_PERSON, BINARY
 from nedelsky.data.reading.sentinels import find_sentinels, spelled
-from nedelsky.errors import InputError
+from nedelsky.errors import asking
 from nedelsky.readers import EncodedColumn
 from nedelsky.readers.spss import LabelledTable, Variable
 from nedelsky.text import counted, fold, listed
@@ -91,9 +92,12 @@ def _written(sheet: RawSheet, table: LabelledTable, *, has_choices: bool) -> dic
     if unkeyed := [
         table.header[at] for at, each in others.items() if {"A", "B"} <= {*_answers(each).values()}
     ]:
-        raise InputError(
+        raise asking(
             f"{table.source} does not say which option is right in {listed(unkeyed)}. Give a `key`, in which "
-            "the written items are scored, or name those columns with `ignore`."
+            "the written items are scored, or name those columns with `ignore`.",
+            f"{table.source} does not say which option is right in {listed(unkeyed)}. Add an answer key, "
+            "or go on with the written questions alone?",
+            as_roles(unkeyed),
         )
     # A file of nothing but scores need not label them all.
     unlabelled = {at: {"0": 0, "1": 1} for at, each in others.items() if _holds_scores(table, at, each)}
@@ -180,10 +184,14 @@ def _recoded(sheet: RawSheet, column: int, variable: Variable, options: dict[str
             return RESERVED_CODES[kind]
         if variable.is_missing(text):
             row = encoded.where([each == text for each in encoded.texts])[0]
-            raise InputError(
+            raise about_code(
                 f"{sheet.table.place(row, column)}: {value} is a missing value, but its label does not say "
                 f"of what kind. Declare it with {declaration(Cell.OMITTED, value)}, "
-                f"{declaration(Cell.NOT_REACHED, value)} or {declaration(Cell.NOT_ADMINISTERED, value)}."
+                f"{declaration(Cell.NOT_REACHED, value)} or {declaration(Cell.NOT_ADMINISTERED, value)}.",
+                sheet.table.place(row, column),
+                value,
+                "is a missing value of an unstated kind",
+                (Cell.OMITTED, Cell.NOT_REACHED, Cell.NOT_ADMINISTERED),
             )
         return text
 

@@ -12,9 +12,9 @@ from nedelsky.data.items import MAX_ITEMS, Cell
 from nedelsky.data.reading.codes import RESERVED_CODES, meanings
 from nedelsky.data.reading.layouts.base import RawSheet
 from nedelsky.data.reading.layouts.fixed_width import answer_like, ids_in, longest, split_lines
-from nedelsky.errors import InputError
+from nedelsky.errors import Answer, InputError, asking
 from nedelsky.readers import EncodedColumn, Table
-from nedelsky.text import counted, listed
+from nedelsky.text import counted, listed, shortened
 from nedelsky.threads import in_parallel
 
 _CHARACTERS = [bytes([byte]).decode("cp1252", "replace") for byte in range(256)]
@@ -93,9 +93,16 @@ def _column(sheet: RawSheet, n_items: int) -> int | None:
     found = [at for at, sample in samples.items() if answer_like(sample.str.join()).all() and lengths[at] > 2]
     exact = [at for at in found if lengths[at] == n_items]
     if len(exact) > 1:
-        raise InputError(
+        raise asking(
             f"{table.source}: the answers could be in column {listed([table.header[at] for at in exact])}. "
-            "Name the column with `answers`."
+            "Name the column with `answers`.",
+            f"Which column of {table.source} holds people's answers?",
+            [
+                Answer(
+                    f"{table.header[at]}, as in “{shortened(samples[at][0])}”", {"answers": table.header[at]}
+                )
+                for at in exact
+            ],
         )
     # Beside columns of single marks, a long number is somebody's id.
     if sum(0 < length <= 2 for length in lengths.values()) > max(n_items // 2, 1):

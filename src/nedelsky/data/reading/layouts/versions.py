@@ -15,7 +15,7 @@ from nedelsky.data.reading.layouts.embedded_key import reconciled
 from nedelsky.data.reading.layouts.unshuffle import unshuffled
 from nedelsky.data.reading.layouts.wrong_version import with_wrong_versions_flagged
 from nedelsky.data.reading.roles import find_roles
-from nedelsky.errors import InputError
+from nedelsky.errors import Answer, InputError, asking
 from nedelsky.readers import ABSENT
 from nedelsky.text import NameFinder, keyword, listed
 
@@ -26,9 +26,14 @@ def merge_versions(sheet: RawSheet) -> RawSheet:
     keys = sheet.key if sheet.key.versions else sheet.embedded_key
     known = list(dict.fromkeys(each.version for each in sheet.codes.versions)) or keys.versions
     if column is None and len(known) > 1:
-        raise InputError(
+        raise asking(
             f"The exam has the versions {listed(known)}, but {table.source} has no column version to say who "
-            "had which. Name that column with `booklet`."
+            "had which. Name that column with `booklet`.",
+            f"The exam has the versions {listed(known)}. Which column says who had which?",
+            [
+                Answer(f"Column {table.header[at]}", {"booklet": table.header[at]})
+                for at in _of_versions(sheet, known)
+            ],
         )
     if not known:
         _refuse_mixing(sheet, column)
@@ -55,6 +60,17 @@ def merge_versions(sheet: RawSheet) -> RawSheet:
             "its own. Their abilities are comparable only if the versions were handed out at random."
         )
     return reconciled(unshuffled(sheet, placements, people))
+
+
+def _of_versions(sheet: RawSheet, known: Collection[str]) -> list[int]:
+    """The columns that are no questions, and that hold nothing but versions."""
+    questions = [*sheet.key.names, *(each.question for each in sheet.codes.versions)]
+    taken = {sheet.table.find(name) for name in questions}
+    return [
+        at
+        for at in sheet.free_columns
+        if at not in taken and set() < set(map(canonical, sheet.table.encoded(at).texts)) - {""} <= set(known)
+    ]
 
 
 def _people(sheet: RawSheet, column: int) -> dict[str, Ints]:
@@ -88,7 +104,17 @@ def _refuse_mixing(sheet: RawSheet, column: int | None) -> None:
     if len(versions := [version for version in _people(sheet, column) if version]) > 1:
         ignoring = keyword("ignore", sheet.table.header[column])
         advice = f"If each column is the same item in all of them, say {ignoring}."
-        raise InputError(f"{_one_key(sheet, versions)} {advice}")
+        raise asking(
+            f"{_one_key(sheet, versions)} {advice}",
+            f"{sheet.table.source} has the versions {listed(versions)}, but the key is for one. If their "
+            "questions or options differ, add a key for each version. Are they all the same?",
+            [
+                Answer(
+                    "Yes, every version has the same questions and options, in the same order",
+                    {"ignore": [sheet.table.header[column]]},
+                )
+            ],
+        )
 
 
 def _one_key(sheet: RawSheet, versions: Collection[str]) -> InputError:
