@@ -45,7 +45,8 @@ lazy from nedelsky.classical.findings import Finding
 lazy from nedelsky.classical.points import MarkScheme
 lazy from nedelsky.classical.rescoring import rescore
 lazy from nedelsky.data import Cell, Item, Responses, read
-lazy from nedelsky.errors import InputError
+lazy from nedelsky.data.reading.options import answered
+lazy from nedelsky.errors import AmbiguityError, Answer, InputError
 lazy from nedelsky.fitting.bank import Bank, add_to_bank, load_bank
 lazy from nedelsky.fitting.cluster import Partitions, scan
 lazy from nedelsky.fitting.fit import fit
@@ -58,7 +59,9 @@ lazy from nedelsky.reporting.page import Report, report
 lazy from nedelsky.simulation import Simulation, simulate
 
 __all__ = [
+    "AmbiguityError",
     "Analysis",
+    "Answer",
     "Bank",
     "BlankDiagnostics",
     "BlankFit",
@@ -99,6 +102,7 @@ __all__ = [
     "SurveyResults",
     "add_to_bank",
     "analyze",
+    "answered",
     "blank_diagnostics",
     "blank_fit",
     "check",

@@ -37,8 +37,15 @@ def test_analyze_writes_what_the_library_gives(options, fitting, method):
     }.items():
         assert_frame_equal(pl.read_csv(f"results/{name}.csv", schema=frame.schema), frame)
     assert f"{fit.loglik:,.2f}; converged" in shown
-    assert ("(SE)" in shown) == bool(fitting.get("se", True))
-    assert all(name in shown for name in [*fit.items["item"], *written])
+    assert all(name in shown for name in written)
+
+
+def test_the_screen_leads_with_the_verdict_and_leaves_the_items_to_the_files(exam):
+    exam.sheet.with_columns(q1=pl.lit(exam.key["key"][0])).write_csv("responses.csv")
+    lines = run(f"{ANALYZE} --pass-mark 4 --no-report").stdout.splitlines()
+    titles = [line.split()[0] for line in lines if line[:1].strip()]
+    assert titles[:4] == ["Read", "Verdict", "Passed", "Flagged"]
+    assert not any(line.split()[:1] in (["item"], ["q2"]) for line in lines)
 
 
 def test_analyze_a_real_exam(shared):
@@ -48,14 +55,13 @@ def test_analyze_a_real_exam(shared):
     assert read_summary().items() >= {"n_persons": 600, "n_items": 32, "converged": True}.items()
 
 
-def test_a_long_test_is_cut_short_on_screen_but_its_flags_and_notes_are_not():
+def test_a_long_test_shows_its_worst_flags_and_all_its_notes():
     exam = nd.simulate(100, 60, seed=1)
     keys = dict(exam.key.select("item", "key").tail(12).rows())
     exam.sheet.with_columns(**{item: pl.lit(key) for item, key in keys.items()}).write_csv("responses.csv")
     exam.key.write_csv("key.csv")
     shown = run(f"{ANALYZE} --model nedelsky").stdout
     notes = read_summary()["notes"]
-    assert "Items (the first 50 of 60)" in shown
     assert "q49 (all_correct)" in shown
     assert "more are in the items' flags" in shown
     assert notes

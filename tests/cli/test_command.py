@@ -72,7 +72,9 @@ def test_bad_input_gets_one_message_and_writes_nothing(line, culprit):
 
 def test_users_text_is_not_markup_a_control_sequence_or_a_formula(exam):
     names = dict(zip(exam.key["item"], ["[/bold]:smile:", "Q\x1b[2J", "=1+1"], strict=False))
-    exam.sheet.rename(names).write_csv("responses.csv")
+    # Everyone gets these right, so that they are flagged on the screen.
+    right = {item: pl.lit(key) for item, key in exam.key.select("item", "key").head(2).rows()}
+    exam.sheet.with_columns(**right).rename(names).write_csv("responses.csv")
     exam.key.with_columns(pl.col("item").replace(names)).write_csv("key.csv")
     shown = run(ANALYZE).stdout
     assert "[/bold]:smile:" in shown

@@ -146,11 +146,12 @@ def analyze(
         written = analysis.write(out)
 
     summary.show_sitting(responses, analysis)
-    summary.show_fit(analysis.fit)
-    summary.show_findings(analysis.review.findings)
     summary.show_verdict(analysis.review.verdict)
-    summary.show_statistics(analysis.review.sitting)
     summary.show_passes(analysis.tables["scores"])
+    summary.show_findings(analysis.review.findings)
+    summary.show_unsettled(analysis.review.verdict)
+    summary.show_statistics(analysis.review.sitting)
+    summary.show_fit(analysis.fit)
     if "groups" in analysis.tables:
         summary.show_groups(analysis.tables["groups"])
     for name, table in analysis.tables.items():

@@ -63,7 +63,6 @@ def show_fit(fit: nd.Fit) -> None:
         *scale_lines(fit),
         *(f"{_header(figures, name)}: {_estimate(figures, name)}" for name in _estimates(figures)),
     )
-    show_estimates("Items", fit.items.drop("flags", "likely_key"))
 
 
 def scale_lines(fit: nd.Fit) -> list[str]:
@@ -148,8 +147,9 @@ def show_copying(tables: Mapping[str, pl.DataFrame]) -> None:
 
 def show_verdict(verdict: Verdict) -> None:
     terminal.bullets("Verdict", [verdict.headline, verdict.summary])
-    if verdict.checked:
-        terminal.bullets("What was checked", verdict.checked)
+
+
+def show_unsettled(verdict: Verdict) -> None:
     if verdict.unsettled:
         terminal.bullets("What the answers cannot tell", verdict.unsettled)
 
@@ -180,7 +180,7 @@ def show_notes(notes: Sequence[str]) -> None:
 
 
 def show_written(folder: Path, names: Iterable[str]) -> None:
-    terminal.section("Wrote", *(str(folder / name) for name in names))
+    terminal.bullets(f"Wrote to {folder}", [", ".join(names)])
 
 
 def show_estimates(title: str, frame: pl.DataFrame, most: int = MAX_ROWS) -> None:

@@ -87,8 +87,9 @@ def settled(path, answer_key, reading, asked=()):
     try:
         return [nd.read(path, answer_key, **reading)]
     except AmbiguityError as caught:
-        error = pickle.loads(pickle.dumps(caught))
-        assert (str(error), error.question, error.answers) == (str(caught), caught.question, caught.answers)
+        error = caught
+    copy = pickle.loads(pickle.dumps(error))
+    assert (str(copy), copy.question, copy.answers) == (str(error), error.question, error.answers)
     labels = [answer.label for answer in error.answers]
     assert error.question not in asked
     assert error.question.endswith("?")

@@ -109,8 +109,8 @@ def _refuse_slips(table: Table, column: int, numbers: Floats, is_word: Bools) ->
             f"{table.place(row, column)}: {text[row]!r} is not a number, but others in this "
             "covariate are. Write the whole column like -1234.5, give every category a name, or declare it "
             "with `missing_codes`.",
-            f"“{text[row]}” in {table.place(row, column)} is not a number, but the others there are. If that is a "
-            "slip, correct the file. Otherwise, what stands for a missing value?",
+            f"“{text[row]}” in {table.place(row, column)} is not a number, but the others there are. If "
+            "that is a slip, correct the file. Otherwise, what stands for a missing value?",
             [] if is_numeral[row] else _with_other_codes(table.header[column], text[row], numbers),
         )
 

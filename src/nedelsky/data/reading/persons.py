@@ -159,8 +159,8 @@ def _refuse_coded_weights(table: Table, column: int, weights: Floats) -> None:
             f"{table.place(row, column)}: the weight {spelled(weights[row])} stands apart from the others, "
             "like a code for a missing value. If it is one, fill in the weight or delete the row; "
             f"if it is real, say {keyword('missing_codes', f'{table.header[column]}=none')}.",
-            f"The weight {spelled(weights[row])} in {table.place(row, column)} looks like a code for a missing "
-            "value. If it is one, correct the file. Is it real?",
+            f"The weight {spelled(weights[row])} in {table.place(row, column)} looks like a code for a "
+            "missing value. If it is one, correct the file. Is it real?",
             [Answer("Yes, it is a real weight", {"missing_codes": {table.header[column]: []}})],
         )
 

@@ -51,7 +51,8 @@ def recognise_scored(
                 f"{table.place(row, each.column)}: {text[:30]} is not 0 or 1, as "
                 "every cell must be without a key. Give a `key`; or, if the column is not an item, name it "
                 "with `id`, `group` or `ignore`; or declare the code with `omitted` or `not_reached`.",
-                f"There is no answer key, so each cell should be a score of 0 or 1, but {table.place(row, each.column)} "
+                f"There is no answer key, so each cell should be a score of 0 or 1, but "
+                f"{table.place(row, each.column)} "
                 f"has “{shortened(text)}”. Unless you need to add a key, what is it?",
                 [
                     *(as_codes(text) if could_be_code else ()),
@@ -89,8 +90,8 @@ def _refuse_person_columns(
             f"{table.source}: column {listed(about_people)} holds 0 and 1, but is not named like an item. "
             "If it describes people, name it with `ignore`, `group` or `covariates`; if it is an item, "
             "give a `key` that lists every item as scored.",
-            f"Column {listed(about_people)} holds 0 and 1, but seems to describe people. If it is a question, add "
-            "an answer key that lists it. If not, what should be done with it?",
+            f"Column {listed(about_people)} holds 0 and 1, but seems to describe people. If it is a "
+            "question, add an answer key that lists it. If not, what should be done with it?",
             as_roles(about_people, set(roles) - {"id"}),
         )
 

@@ -92,7 +92,8 @@ def _no_score(place: str, text: str, entry: KeyEntry) -> InputError:
     score, most, shown = _number(text), entry.max_score or 1.0, shortened(text, 30)
     if earned := _out_of(text, most):
         return InputError(
-            f"{place}: {shown} could be a fraction, or {earned} out of {most:g}. Write the score as one number."
+            f"{place}: {shown} could be a fraction, or {earned} out of {most:g}. Write the score as one "
+            "number."
         )
     if score < 0:
         fault = "is below 0, the lowest score."

@@ -44,7 +44,8 @@ def part_in(table: Table, model: Fitted, options: ReadingOptions) -> Test | None
             f"{table.source} lacks the model's item {listed(lacking)}, "
             f"and has column {listed(strange)}, which the model lacks. If they are the same items, give them "
             "the model's names. If not, name the columns with `ignore`.",
-            f"{table.source} lacks the earlier exam's {listed(lacking)}, and has {listed(strange)} besides. If "
+            f"{table.source} lacks the earlier exam's {listed(lacking)}, and has {listed(strange)} "
+            "besides. If "
             "they are the same questions, give them the same names. Otherwise, go on without them?",
             as_roles(strange),
         )

@@ -136,8 +136,8 @@ def _with_options(entry: KeyEntry, words: Set[str]) -> KeyEntry:
                 if entry.n_options
                 else f"and the limit is {limit} options. If people typed them, score them or annul the item."
             ),
-            f"{entry.name} has {limit} options, but {len(options):,} different answers. Unless the key's count is "
-            "wrong, which stands for a blank?",
+            f"{entry.name} has {limit} options, but {len(options):,} different answers. Unless the key's "
+            "count is wrong, which stands for a blank?",
             [answer for word in others for answer in as_codes(word, [Cell.OMITTED])],
         )
     chosen = [options[at] for key in entry.keys if (at := position(as_word(key), options)) is not None]

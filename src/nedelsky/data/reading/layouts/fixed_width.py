@@ -76,8 +76,8 @@ def _checked(
             f"longest line has {longest(lines):,} characters. Correct the key, or give the number of "
             "characters before the first answer with `id_width`. If spaces separate the cells, save the "
             "file as CSV.",
-            f"The key has {counted(n_items, 'answer')}. If that is right, where in each line of {table.source} do "
-            "the answers begin?",
+            f"The key has {counted(n_items, 'answer')}. If that is right, where in each line of "
+            f"{table.source} do the answers begin?",
             _beginnings(lines, n_items),
         )
     return ids, answers

@@ -97,8 +97,8 @@ def _refuse_ungraded(sheet: RawSheet, questions: Iterable[Question]) -> None:
                 f"{sheet.table.place(rows[0])}: {question.name} is not yet graded "
                 f"({counted(len(rows), 'answer')} in all), and that is not a 0. Grade it and export again, "
                 f"or leave the question out with {keyword('ignore', question.name)}.",
-                f"{question.name} has {counted(len(rows), 'answer')} not yet graded. Grade it and export again, "
-                "or go on without it?",
+                f"{question.name} has {counted(len(rows), 'answer')} not yet graded. Grade it and export "
+                "again, or go on without it?",
                 as_roles([question.name]),
             )
 

@@ -75,8 +75,8 @@ def named(sheet: RawSheet) -> RawSheet:
             f"The key has {counted(len(key.entries), 'answer')}, but {table.source} has "
             f"{counted(len(names), 'column')} that could be items ({listed(names)}). Name the other columns "
             "with `id`, `group` or `ignore`, or use a key with the columns item,key.",
-            f"The key has {counted(len(key.entries), 'answer')}, but {counted(len(names), 'column')} could hold "
-            "answers. Which are not questions?",
+            f"The key has {counted(len(key.entries), 'answer')}, but {counted(len(names), 'column')} "
+            "could hold answers. Which are not questions?",
             _surplus(sheet, names, len(names) - len(key.entries)),
         )
     return replace(sheet, key=key.calling(names))

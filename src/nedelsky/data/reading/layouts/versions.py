@@ -102,18 +102,18 @@ def _refuse_mixing(sheet: RawSheet, column: int | None) -> None:
     if column is None or column in find_roles(sheet.table, sheet.options).owners:
         return
     if len(versions := [version for version in _people(sheet, column) if version]) > 1:
+        same = Answer(
+            "Yes, every version has the same questions and options, in the same order",
+            {"ignore": [sheet.table.header[column]]},
+        )
         ignoring = keyword("ignore", sheet.table.header[column])
         advice = f"If each column is the same item in all of them, say {ignoring}."
         raise asking(
             f"{_one_key(sheet, versions)} {advice}",
             f"{sheet.table.source} has the versions {listed(versions)}, but the key is for one. If their "
             "questions or options differ, add a key for each version. Are they all the same?",
-            [
-                Answer(
-                    "Yes, every version has the same questions and options, in the same order",
-                    {"ignore": [sheet.table.header[column]]},
-                )
-            ],
+            # A key that names other items than the columns is for a version map.
+            [same] if sheet.has_keyed_columns or sheet.aliases or not sheet.key.names else [],
         )
 
 
