@@ -18,7 +18,7 @@ from nedelsky.analysis.review import review
 from nedelsky.errors import InputError
 from nedelsky.fitting.result import Fit, model_of, sheets_of
 from nedelsky.reporting import charts
-from nedelsky.reporting.cards import Cards
+from nedelsky.reporting.cards import Card, Cards
 from nedelsky.reporting.figure import figure
 from nedelsky.reporting.wright import of_wright_map
 
@@ -36,7 +36,9 @@ def scores(fit: Fit) -> Figure:
 
 
 def item(fit: Fit, name: str) -> Figure:
-    """Each option's or score's curve, over the shares that were observed.
+    """Each option's or score's curve, over the shares that were observed and as far as those go.
+
+    The curves take the key to be right. So where it is probably wrong, this gives `shares` instead.
 
     Args:
         fit: A fit that holds its sheets.
@@ -45,7 +47,22 @@ def item(fit: Fit, name: str) -> Figure:
     Returns:
         The model's chance of each option against ability, as lines, and the observed shares as dots.
     """
-    return figure(_cards(fit).chart(int(Subtest.of(model_of(fit), [name]).positions[0])))
+    card = _card(fit, name)
+    return figure(card.chart if card.is_miskeyed else card.curves)
+
+
+def shares(fit: Fit, name: str) -> Figure:
+    """What weak and strong candidates did on an item, with no model.
+
+    Args:
+        fit: A fit that holds its sheets.
+        name: The item's name.
+
+    Returns:
+        Each option's share in equal bands of the rest score. For an item with several marks, the share
+        of those that was earned.
+    """
+    return figure(_card(fit, name).chart)
 
 
 def information(fit: Fit) -> Figure:
@@ -123,6 +140,10 @@ def groups_by_rule(fit: Fit) -> Figure:
         A row for each group, with a dot for its mean under each blank rule.
     """
     return figure(charts.of_rules(_groups_by_rule(fit, se=False)))
+
+
+def _card(fit: Fit, name: str) -> Card:
+    return _cards(fit).card(int(Subtest.of(model_of(fit), [name]).positions[0]))
 
 
 @lru_cache(maxsize=1)

@@ -114,10 +114,12 @@ def test_a_standard_moves_only_its_borderline_ability(data, plain, scaled):
 def test_an_items_card_is_on_the_scale(data):
     fit = nd.fit(data, "nedelsky-slope", "ignore", se=False)
     before, after = (Cards(nd.review(each)) for each in (fit, fit.scaled(500, 100)))
-    for old, new in zip(before.chart(0).series, after.chart(0).series, strict=True):
+    for old, new in zip(before.card(0).curves.series, after.card(0).curves.series, strict=True):
         assert_allclose(new.x, 500 + 100 * old.x)
         assert_allclose(new.y, old.y)
-    old, new = (np.array([row.ruled_out for n in range(3) for row in c.rows(n)]) for c in (before, after))
+    old, new = (
+        np.array([row.ruled_out for n in range(3) for row in c.card(n).rows]) for c in (before, after)
+    )
     assert np.isfinite(old).any()
     assert_allclose(new, 500 + 100 * old)
 

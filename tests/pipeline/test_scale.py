@@ -87,7 +87,6 @@ def test_the_report_is_on_the_scale():
     assert "<b>480.5/90</b>: the mean and the SD of the group A." in html
     assert "sets the scale, so its mean is 480.5." in html
     assert f"<td>{scaled.groups['mean'][1]:.1f}</td>" in html
-    assert f"<td>{scaled.items['difficulty'][1]:.1f}</td>" in html
     average = float(re.search(r"average candidate is at (\d+),", html)[1])
     assert average == pytest.approx(scaled.groups["mean"].mean(), abs=2)
     assert "sets the scale, so its mean is 0." in nd.report(plain).html

@@ -99,7 +99,7 @@ class Review:
         return dif(self.fit, self.reference) if len(group_labels(sheets_of(self.fit))) > 1 else None
 
     def _misfits(self) -> Iterator[Finding]:
-        verbs = {item.name: "score" if item.scores else "choose option" for item in model_of(self.fit).test}
+        verbs = {item.name: "score" if item.scored else "choose option" for item in model_of(self.fit).test}
         for name, size, option in self.item_fit.items.filter("misfit")["item", "rmsd", "worst_option"].rows():
             problem = (
                 f"The share who {verbs[name]} {option.replace(';', ' or ')} does not follow ability as the "

@@ -83,11 +83,15 @@ def _no_discrimination(figures: Classical, number: int) -> Finding | None:
     correlation, reached = float(figures.discrimination[number]), max(counts.sum(), 1)
     is_measurable = MEASURABLE[0] < counts @ figures.data.credit[number] / reached < MEASURABLE[1]
     best = np.fmax(correlation, figures.evenly.discrimination[number])
-    if not (is_measurable and best + SURE / np.sqrt(reached) < USEFUL):
+    if not (is_measurable and is_surely_low(best, reached)):
         return None
     extent = "hardly" if correlation > 0 else "no"
     problem = f"Strong candidates do {extent} better on it than weak ones (correlation {correlation:z.2f})."
     return Finding("no_discrimination", (item.name,), problem, "Reword or replace it.", -correlation)
+
+
+def is_surely_low(correlation: float, n_persons: float) -> bool:
+    return bool(correlation + SURE / np.sqrt(n_persons) < USEFUL)
 
 
 def _unused(item: Item, counts: Ints) -> Iterator[Finding]:

@@ -37,6 +37,8 @@ class Classical:
         counts: As `totals`, of those who reached the item and some other.
         sums: Their rest scores about the item's mean, in SDs, added up in the same shape.
         discrimination: For each item, the correlation of its credit with the rest score, or NaN.
+        item_weights, mean_credit: Each item's weight in the rest score, and its mean share of the marks.
+        lengths: For each person, the total weight of the items that they reached.
     """
 
     data: Responses
@@ -45,6 +47,9 @@ class Classical:
     counts: Floats
     sums: Floats
     discrimination: Floats
+    item_weights: Floats
+    mean_credit: Floats
+    lengths: Floats
 
     @classmethod
     def of(cls, data: Responses, set_aside: Bools | None = None, *, evenly: bool = False) -> Classical:
@@ -59,7 +64,7 @@ class Classical:
         scoring = weights if set_aside is None else weights * ~set_aside[:, None]
         shares = (totals * credit).sum(1) / (totals * reached).sum(1).clip(1)
         centred, mean_scores = (credit - shares[:, None]) * scoring, np.zeros(data.n_persons)
-        corrections = data.credit_corrections()
+        corrections, lengths = data.credit_corrections(), np.zeros(data.n_persons)
 
         def moments(persons: slice, matrix: CellMatrix) -> Floats:
             """For each kind of cell, the `_Moments`."""
@@ -69,7 +74,7 @@ class Classical:
                 excess = _in_cells(corrections, persons, matrix)
                 cell_scores += excess * scoring.take(at)
             total, length = cell_scores.sum(1, keepdims=True), cell_weights.sum(1, keepdims=True)
-            mean_scores[persons] = (total / length.clip(TINY))[:, 0]
+            mean_scores[persons], lengths[persons] = (total / length.clip(TINY))[:, 0], length[:, 0]
             others = length - cell_weights
             rest, has_rest = (total - cell_scores) / others.clip(TINY), others > TINY
             terms = [rest, rest**2, *([excess, excess**2, excess * rest] if corrections else [])]
@@ -81,7 +86,15 @@ class Classical:
 
         found = _Moments(*sum(data.matrix.each_chunk(moments)) * reached)
         return cls(
-            data, totals, mean_scores.round(9), found.counts, found.in_sds(), found.correlations(credit)
+            data,
+            totals,
+            mean_scores.round(9),
+            found.counts,
+            found.in_sds(),
+            found.correlations(credit),
+            weights[:, 0],
+            shares,
+            lengths,
         )
 
     @cached_property

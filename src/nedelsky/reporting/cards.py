@@ -1,128 +1,224 @@
-"""What the report says of each item."""
+"""What the report says of each item. Every share is of those who reached it, as `p_correct` is."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
-import polars as pl
 
-from nedelsky.analysis.review import Review
+from nedelsky.analysis.review import EXPLAINS_MISFIT, Review
 from nedelsky.arrays import Floats, Ints
+from nedelsky.classical.bands import Bands, rest_bands
+from nedelsky.classical.faults import USEFUL, is_surely_low
+from nedelsky.classical.figures import UNREACHED
+from nedelsky.classical.findings import ABOUT_THE_KEY, Finding
 from nedelsky.data import Cell, Item
 from nedelsky.fitting.fitted import FittedModel
-from nedelsky.fitting.result import classical_of, model_of, reporting_scale
-from nedelsky.inference.choices import choice_probabilities, elimination_probabilities
-from nedelsky.reporting.chart import COLOURS, INK, Chart, Series
+from nedelsky.fitting.result import classical_of, model_of, sheets_of
+from nedelsky.reporting.chart import COLOURS, GREY, INK, Chart, Series
+from nedelsky.reporting.curves import Curves, colour_of
+from nedelsky.reporting.svg import LONGEST_TAG
+from nedelsky.text import counted, shortened
 
-# In SDs of ability.
-REACH, POINTS = 3.0, 31
-BLANKS = {Cell.MULTIPLE: "Several marked", Cell.OMITTED: "Skipped", Cell.NOT_REACHED: "Not reached"}
+BLANKS = {Cell.MULTIPLE: "Several marked", Cell.OMITTED: "Skipped"}
+KEY, LIKELY_KEY, TO_CHECK = "key", "likely key", "check"
+# Skipping gets a line from this share of some band.
+OFTEN = 0.1
+# Of an item's several scores, those with none of the credit and all of it get lines.
+END_COLOURS = {0.0: COLOURS[1], 1.0: COLOURS[0]}
 
 
 class Row(NamedTuple):
-    """An option or a kind of blank. `ruled_out` is the ability from which half rule it out."""
+    """An option, a score or a kind of blank.
+
+    Attributes:
+        share, by_band: Its share of everyone, and of each band.
+        role: `KEY`, `LIKELY_KEY`, `TO_CHECK` or nothing.
+        colour: That of its line, if it has one.
+        text: What the option says, if its label does not.
+        ruled_out: The ability from which half rule it out.
+    """
 
     label: str
-    counts: Ints
-    is_key: bool = False
+    share: float
+    by_band: Floats
+    kind: Literal["right", "wrong", "blank", "mean"]
+    role: str = ""
     colour: str | None = None
+    text: str = ""
     correlation: float = np.nan
     ruled_out: float = np.nan
 
 
 @dataclass(frozen=True, eq=False)
 class Cards:
-    """Each item's chart and table. Options that the model does not tell apart share a curve."""
+    """A card for each item, by its position. Each works out its parts when they are first asked for."""
 
     review: Review
+    useful: ClassVar[float] = USEFUL
+
+    def card(self, number: int) -> Card:
+        return Card(self, number)
+
+    def __iter__(self) -> Iterator[Card]:
+        return (self.card(number) for number in range(len(self.review.items)))
 
     @cached_property
     def model(self) -> FittedModel:
         return model_of(self.review.fit)
 
     @cached_property
-    def theta(self) -> Floats:
-        mean, sd = self.model.prior
-        return mean + sd * np.linspace(-REACH, REACH, POINTS)
+    def curves(self) -> Curves:
+        return Curves(self.review)
 
     @cached_property
-    def _chances(self) -> Floats:
-        return choice_probabilities(self.model, self.theta)
+    def counts(self) -> Ints:
+        """On a cluster, only the sitting has everyone's. It also counts people of weight 0."""
+        is_weighted = "weight" in sheets_of(self.review.fit).persons.columns
+        return classical_of(self.review.fit).totals if is_weighted else self.review.sitting.counts
 
     @cached_property
-    def _eliminated(self) -> Floats:
-        return elimination_probabilities(self.model, self.theta)
+    def figures(self) -> list[dict[str, Any]]:
+        return self.review.items.to_dicts()
 
     @cached_property
-    def _observed(self) -> dict[Any, pl.DataFrame]:
-        return self.review.item_fit.shares.select("item", "option", "z", "observed").partition_by(
-            "item", as_dict=True
+    def findings(self) -> dict[str, list[Finding]]:
+        by_item = defaultdict(list)
+        for finding in self.review.findings:
+            for name in finding.items:
+                by_item[name].append(finding)
+        return by_item
+
+
+@dataclass(frozen=True, eq=False)
+class Card:
+    cards: Cards
+    number: int
+
+    @cached_property
+    def item(self) -> Item:
+        return self.cards.model.test[self.number]
+
+    @property
+    def figures(self) -> dict[str, Any]:
+        """Its row of `Review.items`."""
+        return self.cards.figures[self.number]
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.cards.findings[self.item.name]
+
+    @cached_property
+    def flags(self) -> list[str]:
+        return list(dict.fromkeys(finding.flag for finding in self.findings))
+
+    @property
+    def is_miskeyed(self) -> bool:
+        return "miskey" in self.flags
+
+    @property
+    def is_weak(self) -> bool:
+        """Whether its discrimination is low as shown, and no flag says why. That may be chance."""
+        found = self.figures["item_rest"]
+        return found is not None and round(found, 2) < USEFUL and set(self.flags).isdisjoint(EXPLAINS_MISFIT)
+
+    @property
+    def is_surely_weak(self) -> bool:
+        return self.is_weak and is_surely_low(self.figures["item_rest"], self.n_reached)
+
+    @cached_property
+    def n_reached(self) -> int:
+        counts = self.cards.counts[self.number]
+        return int(counts.sum() - counts[UNREACHED].sum())
+
+    @property
+    def n_not_reached(self) -> int:
+        return int(self.cards.counts[self.number, Cell.NOT_REACHED])
+
+    @property
+    def skipped(self) -> float:
+        return self._share(Cell.OMITTED)
+
+    def _share(self, cell: int) -> float:
+        return float(self.cards.counts[self.number, cell] / self.n_reached) if self.n_reached else np.nan
+
+    @cached_property
+    def bands(self) -> Bands:
+        return rest_bands(classical_of(self.cards.review.sample), self.number)
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        item, bands = self.item, self.bands
+        rows = [self._option(option) for option in range(len(item.options))]
+        if not item.scored and (unseen := (item.n_options or 0) - len(item.options)) > 0:
+            rows.append(Row(f"{counted(unseen, 'option')} that nobody chose", 0.0, 0 * bands.credit, "blank"))
+        for cell, label in BLANKS.items():
+            if self.cards.counts[self.number, cell]:
+                colour = GREY if cell == Cell.OMITTED and (bands.shares[cell] >= OFTEN).any() else None
+                rows.append(Row(label, self._share(cell), bands.shares[cell], "blank", colour=colour))
+        if item.scores:
+            rows.append(Row("Marks earned", self.figures["p_correct"], bands.credit, "mean", colour=INK))
+        return rows
+
+    def _option(self, option: int) -> Row:
+        item, classical = self.item, classical_of(self.cards.review.fit)
+        label, credit = item.options[option], item.credit[option]
+        row = Row(
+            label,
+            self._share(option),
+            self.bands.shares[option],
+            "right" if credit == 1 and not item.scores else "wrong",
+            correlation=classical.correlation(self.number, (option,)),
+        )
+        if item.scores:
+            # Where scores are finer than the levels, each level between the ends stands for those near it.
+            about = "about " * (self.number in classical.data.exact_scores and 0 < credit < 1)
+            return row._replace(label=about + label, colour=END_COLOURS.get(credit))
+        if item.scored:
+            return row._replace(label="Right", colour=INK) if credit else row._replace(label="Wrong")
+        is_rival = any(each.option == label and each.flag in ABOUT_THE_KEY for each in self.findings)
+        return row._replace(
+            role=KEY if credit else (LIKELY_KEY if self.is_miskeyed else TO_CHECK) if is_rival else "",
+            colour=colour_of(item, option),
+            text=item.wording_of(label),
+            # The model takes the key to be right.
+            ruled_out=np.nan if self.is_miskeyed else self.cards.curves.ruled_out(self.number, option),
         )
 
-    def chart(self, number: int) -> Chart:
-        """The model's curves, and the shares that were seen in bands of the rest score."""
-        item, categories = self._item(number)
-        (mean, sd), series = self.model.prior, []
-        shown = reporting_scale(self.review.fit).location
-        seen = self._observed.get((item.name,))
-        options, z, shares = (
-            (np.zeros(0),) * 3 if seen is None else (seen[n].to_numpy() for n in seen.columns[1:])
-        )
-        for category in range(categories.max() + 1):
-            labels = np.compress(categories == category, item.options).tolist()
-            name = _legend(item, labels, is_key=not category)
-            is_drawn, colour = (options == ";".join(labels)) & (np.abs(z) <= REACH), _colour(category)
-            series.append(
-                Series(
-                    "line" if category else "bold",
-                    shown(self.theta),
-                    self._chances[number, category],
-                    colour,
-                    name,
+    @property
+    def chart(self) -> Chart:
+        """The table's shares as lines. No model is in it, so a wrong key cannot bend it."""
+        x, series = np.arange(float(len(self.bands.credit))), []
+        leading = (LIKELY_KEY,) if self.is_miskeyed else (KEY, TO_CHECK)
+        for row in self.rows:
+            if row.colour and len(x):
+                is_bold = row.role in leading if row.role else row.colour == INK
+                is_dashed = row.kind == "blank" or row.role == KEY
+                kind: Literal["bold", "dashed", "line"] = (
+                    "bold" if is_bold else "dashed" if is_dashed else "line"
                 )
-            )
-            series.append(Series("dots", shown(mean + sd * z[is_drawn]), shares[is_drawn], colour))
-        series.append(Series("dots", np.full(1, np.nan), np.ones(1), INK))  # Every item's scale goes to 100%.
-        what = "Earned the score" if item.scores else "Chose the option"
-        return Chart(f"Item {item.name}", "Ability", what, series, shares=True)
+                series.append(Series(kind, x, row.by_band, row.colour, self._line_name(row)))
+                if is_bold:
+                    series.append(Series("dots", x, row.by_band, row.colour))
+        return Chart(
+            f"Item {self.item.name}",
+            "Score on the other items",
+            "Of those who reached it" if len(x) else "Too few reached it",
+            series,
+            shares=True,
+            columns=["Weakest", *[""] * (len(x) - 2), "Strongest"],
+            top=1,
+            names_lines=True,
+        )
 
-    def rows(self, number: int) -> list[Row]:
-        (item, categories), classical = self._item(number), classical_of(self.review.fit)
-        bands = classical.bands[number].T
-        # Where scores are finer than the levels, each level between the ends stands for those near it.
-        is_rounded = number in classical.data.exact_scores
-        rows = [
-            Row(
-                f"about {label}" if is_rounded and 0 < item.credit[option] < 1 else label,
-                bands[option],
-                item.credit[option] == 1,
-                _colour(category),
-                classical.correlation(number, (option,)),
-                self._ruled_out(number, category),
-            )
-            for option, (label, category) in enumerate(zip(item.options, categories, strict=True))
-        ]
-        return rows + [Row(label, bands[kind]) for kind, label in BLANKS.items() if bands[kind].any()]
+    def _line_name(self, row: Row) -> str:
+        if self.item.scores and row.kind == "wrong":
+            return "Full marks" if row.label == self.item.options[-1] else "No marks"
+        role = f": {row.role}" if row.role else ""
+        return shortened(row.label, LONGEST_TAG - len(role)) + role
 
-    def _item(self, number: int) -> tuple[Item, Ints]:
-        item = self.model.test[number]
-        return item, self.model.categories[number, : len(item.options)]
-
-    def _ruled_out(self, number: int, category: int) -> float:
-        chances = self._eliminated[number, category]
-        theta = reporting_scale(self.review.fit).location(self.theta)
-        return np.nan if np.isnan(chances[0]) else float(np.interp(0.5, chances, theta, -np.inf, np.inf))
-
-
-def _legend(item: Item, labels: list[str], *, is_key: bool) -> str:
-    """The name of the curve that the options with these labels share."""
-    if item.scores:
-        return labels[0] if len(labels) == 1 else f"{labels[0]}\N{EN DASH}{labels[-1]}"
-    if item.scored:
-        return "Right" if is_key else "Wrong"
-    return "/".join(labels) if is_key or len(labels) == 1 else "Wrong"
-
-
-def _colour(category: int) -> str:
-    return COLOURS[category - 1] if category else INK
+    @property
+    def curves(self) -> Chart:
+        return self.cards.curves.chart(self.number)

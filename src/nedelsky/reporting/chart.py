@@ -8,7 +8,7 @@ import numpy as np
 
 from nedelsky.arrays import Floats
 
-INK = "#1b1f24"
+INK, GREY = "#1b1f24", "#8c959f"
 # Okabe and Ito's colours and three of Tol's, which people with any common colour blindness can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#882255", "#999933", "#332288")
 
@@ -38,6 +38,9 @@ class Chart:
         shares: Whether `y` is shown in per cent.
         rows: Names for `y` = 0, 1 and so on, from the top, in place of a scale.
         rule: A place on `x` to mark, and its name.
+        columns: Names for `x` = 0, 1 and so on, in place of a scale.
+        top: The least height of the scale of `y`.
+        names_lines: Whether the page names each line at its end, in place of a legend.
     """
 
     title: str
@@ -47,9 +50,14 @@ class Chart:
     shares: bool = False
     rows: Sequence[str] = ()
     rule: tuple[float, str] | None = None
+    columns: Sequence[str] = ()
+    top: float = 0.0
+    names_lines: bool = False
 
     @property
     def x_limits(self) -> tuple[float, float]:
+        if self.columns:
+            return -0.25, len(self.columns) - 0.9
         ends = [s.x + side * _overhang(s) for s in self.series for side in (-1, 1)]
         values = np.concatenate([*ends, self.rule[:1] if self.rule else []])
         low, high = np.nanmin(values), np.nanmax(values)
@@ -61,7 +69,7 @@ class Chart:
         """The bottom and the top."""
         if self.rows:
             return len(self.rows) - 0.5, -0.5
-        top = max(float(np.nan_to_num(series.y).max(initial=0)) for series in self.series) or 1.0
+        top = max([self.top, *(float(np.nan_to_num(s.y).max(initial=0)) for s in self.series)]) or 1.0
         step = tick_step(top)
         return 0.0, float(np.ceil(top / step - 1e-9) * step)
 

@@ -37,6 +37,8 @@ def figure(chart: Chart) -> Figure:
     axes.set(title=_literal(chart.title), xlabel=chart.x_label, ylabel=chart.y_label)
     axes.set(xlim=chart.x_limits, ylim=chart.y_limits)
     axes.spines[["top", "right"]].set_visible(False)
+    if chart.columns:
+        axes.set_xticks(range(len(chart.columns)), chart.columns)
     if chart.rows:
         axes.set_yticks(range(len(chart.rows)), map(_literal, chart.rows))
     elif chart.shares:

@@ -114,7 +114,9 @@ def report(
     numbers = {item.name: number for number, item in enumerate(test)}
     carded = sorted(numbers[name] for name in list(dict.fromkeys([*findings, *numbers]))[:MOST_CARDS])
     counts = found.sitting.counts
-    script = files(__package__).joinpath("templates/page.js").read_text("utf-8")
+    script = "".join(
+        files(__package__).joinpath(f"templates/{name}.js").read_text("utf-8") for name in ("page", "cards")
+    )
     page = (
         _environment(reporting_scale(fit))
         .get_template("page.html")

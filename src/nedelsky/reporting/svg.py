@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
 from nedelsky.arrays import Floats
 from nedelsky.reporting.chart import Chart, Series, bar_width, tick_step
@@ -12,7 +14,18 @@ from nedelsky.text import shortened
 
 WIDTH, HEIGHT, ROW, LETTER = 440, 250, 22, 7
 RIGHT, TOP, BOTTOM = 12, 26, 40
-LONGEST_ROW_NAME, LONGEST_TAG = 18, 2
+LONGEST_ROW_NAME, LONGEST_TAG = 18, 20
+TAG_HEIGHT, TAG_LETTER, LEADER = 15, 9, 18
+
+
+class Tag(NamedTuple):
+    """A line's name, and the path of the `leader` that joins the two."""
+
+    x: float
+    y: float
+    text: str
+    leader: str
+    line: Series
 
 
 @dataclass(frozen=True)
@@ -28,8 +41,9 @@ class Drawing:
     @cached_property
     def frame(self) -> tuple[int, int, int, int]:
         """The plot's left, right, top and bottom."""
-        left = 12 + LETTER * max(len(text) for _, text in self._y_marks)
-        return left, WIDTH - RIGHT, TOP, self.size[1] - BOTTOM
+        left = 12 + 6 * self.chart.names_lines + LETTER * max(len(text) for _, text in self._y_marks)
+        tags = (LEADER + 6 + TAG_LETTER * max(len(text), 7) for _, text in self._named_lines)
+        return left, WIDTH - max(tags, default=RIGHT), TOP, self.size[1] - BOTTOM
 
     @cached_property
     def _limits(self) -> tuple[tuple[float, float], tuple[float, float]]:
@@ -45,6 +59,8 @@ class Drawing:
 
     @property
     def x_ticks(self) -> list[tuple[Floats, str]]:
+        if self.chart.columns:
+            return [(self.x(at), name) for at, name in enumerate(self.chart.columns) if name]
         is_whole = not any((series.x % 1).any() for series in self.chart.series)
         ticks = (value for value in _ticks(*self._limits[0], most=8) if not (is_whole and value % 1))
         return [(self.x(value), _text(value)) for value in ticks]
@@ -82,19 +98,21 @@ class Drawing:
         )
         return "".join(f"M{low} {y}H{high}" for low, y, high in ends[~np.isnan(ends).any(1)].tolist())
 
-    def tags(self) -> Iterator[tuple[float, float, Series]]:
-        """Short labels also stand on their lines, where those are high and clear, so colour is not needed."""
-        lines = [s for s in self.chart.series if s.kind != "dots" and 0 < len(s.label) <= LONGEST_TAG]
-        taken: list[tuple[float, float]] = []
-        for line in lines:
-            x, y = self.x(line.x[1:-1]), self.y(line.y[1:-1])
-            rivals = [np.abs(self.y(other.y[1:-1]) - y) for other in lines if other is not line]
-            merit = np.min([np.full_like(y, 30), *rivals], axis=0) + 0.02 * (self.frame[3] - y)
-            merit += 3 * (np.abs(np.linspace(-1, 1, len(x))) > 0.6)  # The dots crowd the middle.
-            for left, top in taken:
-                merit -= 100 * (np.hypot(x - left, y - top) < 16)
-            taken.append((float(x[merit.argmax()]), float(y[merit.argmax()])))
-            yield *taken[-1], line
+    @cached_property
+    def _named_lines(self) -> list[tuple[Series, str]]:
+        series = self.chart.series if self.chart.names_lines else ()
+        return [(line, shortened(line.label, LONGEST_TAG)) for line in series if line.label]
+
+    def tags(self) -> Iterator[Tag]:
+        """Each line's name stands at its end, moved as little as keeps it off the others."""
+        if not self._named_lines:
+            return
+        lines = sorted(self._named_lines, key=lambda named: -named[0].y[-1])
+        ends, gaps = self.y(np.array([line.y[-1] for line, _ in lines])), TAG_HEIGHT * np.arange(len(lines))
+        places = isotonic_regression(ends - gaps).x.clip(TOP, self.frame[3] - gaps[-1]) + gaps
+        for (line, text), end, y in zip(lines, ends.tolist(), places.round(1).tolist(), strict=True):
+            x = self.frame[1] + LEADER
+            yield Tag(x + 3, y, text, f"M{self.x(line.x[-1])} {end}L{x - 8} {y}", line)
 
 
 def _ticks(low: float, high: float, most: int = 5) -> list[float]:
