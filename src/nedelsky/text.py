@@ -1,6 +1,7 @@
-"""Names as people type them, and as messages show them."""
+"""Names as people type them, and names and numbers as messages show them."""
 
 import json
+import math
 import re
 import unicodedata
 from collections import defaultdict
@@ -24,6 +25,37 @@ def listed(things: Sequence[object], limit: int = 5) -> str:
     """The first few things."""
     shown = ", ".join(map(str, things[:limit]))
     return shown if len(things) <= limit else f"{shown} and {len(things) - limit:,} more"
+
+
+def in_full(things: Sequence[object]) -> str:
+    """All the things, as a sentence lists them."""
+    *first, last = map(str, things or [""])
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def decimal(value: float | None, pattern: str) -> str:
+    """A number for a page, with a true minus sign. An unknown one is empty."""
+    return "" if value is None or math.isnan(value) else format(value, pattern).replace("-", "\N{MINUS SIGN}")
+
+
+def trimmed(value: float | None) -> str:
+    """Points for a page, with no more decimals than they need, up to three."""
+    return decimal(value, "z,.3f").rstrip("0").rstrip(".")
+
+
+def percent(share: float | None, decimals: int = 0) -> str:
+    """A share in per cent. It reads as 0% or 100% only if it is none or all."""
+    if share is None or math.isnan(share):
+        return ""
+    share = round(float(share), 12)  # Weighted sums are not exact.
+    if share in (0, 1):
+        return f"{share:z.0%}"
+    for places in (decimals, max(decimals, 1)):
+        if float(f"{share:.{places}%}"[:-1]) not in (0, 100):
+            return decimal(share, f".{places}%")
+    step = 10.0**-places
+    edge = round(share) * 100 + (step if share > round(share) else -step)
+    return f"{'<' if edge > 100 * share else '>'}{decimal(edge, f'.{places}f')}%"
 
 
 def shortened(text: str, longest: int = 40) -> str:

@@ -19,10 +19,12 @@ from nedelsky.classical.findings import Finding, with_flags, worst_first
 from nedelsky.data.items import MAX_OPTIONS
 from nedelsky.fitting.groups import group_labels
 from nedelsky.fitting.result import Fit, classical_of, model_of, sheets_of, with_internals
-from nedelsky.text import listed
+from nedelsky.text import counted, in_full
 
 # With this many answers to a typical item, only the size of a misfit decides, and more people add nothing.
 ENOUGH_ANSWERS = 30_000
+# A finding names all its groups, or else counts them. The page's table of groups names them in any case.
+MOST_NAMED = 15
 # An item's worse faults explain its misfit.
 EXPLAINS_MISFIT = ("miskey", "strong_distractor", "doubtful_scoring", "second_answer", "no_discrimination")
 
@@ -114,11 +116,12 @@ class Review:
             return
         for rows in self.dif.items.filter("flagged").partition_by("item"):
             sides = [
-                f"{side} for {listed(groups)}"
+                f"{side} for {counted(len(groups), 'group') if groups[MOST_NAMED:] else in_full(groups)}"
                 for side, kind in (("harder", "C-"), ("easier", "C+"))
                 if (groups := rows.filter(ets_class=kind)["group"].to_list())
             ]
-            problem = f"At the same total score, it is {' and '.join(sides)} than for {self.dif.reference}."
+            both = ", and ".join(sides) + "," * (len(sides) - 1)
+            problem = f"At the same total score, it is {both} than for {self.dif.reference}."
             advice = "Have it read for content or wording that favours a group."
             size = rows["delta"].abs().fill_null(np.inf).to_numpy().max()
             yield Finding("group_difference", (rows["item"][0],), problem, advice, size)

@@ -11,6 +11,7 @@ from nedelsky.classical.key_evidence import FEWEST_ANSWERS, FEWEST_RIGHT_OR_WRON
 from nedelsky.classical.keys import check_keys, key_label
 from nedelsky.data import Cell, Item, Responses
 from nedelsky.data.items import MAX_OPTIONS
+from nedelsky.text import percent
 
 # An item is no use if its item-rest correlation is surely below this.
 USEFUL = 0.15
@@ -113,7 +114,7 @@ def _heavy_omitting(data: Responses, counts: Ints) -> Iterator[Finding]:
     for number in np.flatnonzero(
         (_bound(omits, reached, -SURE) > max(HEAVY_OMITTING, 2 * usual)) & (rates < 1)
     ):
-        problem = f"{rates[number]:.0%} skipped it, against {usual:.0%} for a typical item."
+        problem = f"{percent(rates[number])} skipped it, against {percent(usual)} for a typical item."
         advice = "Check that it is clear, and that its topic was taught."
         yield Finding("heavy_omitting", (data.items[number].name,), problem, advice, rates[number])
 
@@ -136,7 +137,7 @@ def _too_long(data: Responses, counts: Ints) -> Iterator[Finding]:
                 f" in booklet {booklet}" if booklet else ""
             )
             names = tuple(data.items[number].name for number in np.compress(affected, items))
-            problem = f"{missed[-2] / began:.0%} did not reach the last two items of {where}."
+            problem = f"{percent(missed[-2] / began)} did not reach the last two items of {where}."
             yield Finding(
                 "too_long", names, problem, "Allow more time, or set fewer items.", missed[-2] / began
             )

@@ -142,9 +142,12 @@ def analyze(request: Request, *, reword: Callable[[str], str] = str) -> Analysis
     if request.report:
         page = report(
             reviewed,
-            title=f"Test report: {Path(request.responses).stem}",
+            title=f"Test report: {request.exam_name or Path(request.responses).stem}",
             scores=tables["scores"] if request.report_persons else None,
             by_rule=tables.get("groups_by_rule"),
+            topics=tables.get("topics"),
+            equating=equating,
+            copying=run.copying if request.copying else None,
             reword=reword,
         )
     notes = tuple(map(reword, run.notes))

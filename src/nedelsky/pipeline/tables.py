@@ -18,7 +18,7 @@ lazy from nedelsky.analysis.blanks.patterns import patterned_sheets
 lazy from nedelsky.analysis.borderline import dividing_marks
 lazy from nedelsky.analysis.checks.battery import check
 lazy from nedelsky.analysis.checks.mean_squares import mean_squares
-lazy from nedelsky.analysis.copying.screen import CAUTION, copying
+lazy from nedelsky.analysis.copying.screen import CAUTION, Copying, copying
 lazy from nedelsky.analysis.credit import partial_credit
 lazy from nedelsky.analysis.populations.plausible import PlausibleValues, plausible_values
 lazy from nedelsky.analysis.populations.regression import Regression, regress
@@ -49,6 +49,10 @@ class Run:
         regression = regress(self.fit, se=internals(self.fit).settings.se)
         self.notes.extend(note for note in regression.notes if note not in self.notes)
         return regression
+
+    @cached_property
+    def copying(self) -> Copying:
+        return copying(self.fit, pair=self.request.copying_pair)
 
     @cached_property
     def values(self) -> PlausibleValues:
@@ -85,9 +89,8 @@ def _tests_of_fit(run: Run) -> dict[str, pl.DataFrame]:
 
 
 def _copying(run: Run) -> dict[str, pl.DataFrame]:
-    found = copying(run.fit, pair=run.request.copying_pair)
-    run.notes.extend([found.sentence, CAUTION])
-    return found.tables()
+    run.notes.extend([run.copying.sentence, CAUTION])
+    return run.copying.tables()
 
 
 def _topics(run: Run) -> dict[str, pl.DataFrame | None]:

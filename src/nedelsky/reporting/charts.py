@@ -31,10 +31,9 @@ def of_scores(sitting: Sitting) -> Chart:
     counts = np.bincount(bars.astype(int), minlength=int(last - first) + 1).astype(float)
     rule = None
     if scheme and scheme.pass_mark is not None and (sitting.out_of or scheme.is_share):
-        rule = (
-            float(scheme.needed(sitting.out_of or 100.0)) - (width / 2 - offset),
-            f"Pass mark {scheme.pass_mark}",
-        )
+        needed, gap = float(scheme.needed(sitting.out_of or 100.0)), width / 2 - offset
+        # Among whole scores, it stands between the last that fails and the first that passes.
+        rule = (float(np.ceil(needed)) - gap if gap else needed, f"Pass mark {scheme.pass_mark}")
     series = Series("bars", (first + np.arange(len(counts))) * width + offset, counts, COLOURS[0])
     label = f"Score, out of {sitting.out_of:g}" if sitting.out_of else "Score, in per cent of the items given"
     return Chart("Scores", label, "Candidates", [series], rule=rule)

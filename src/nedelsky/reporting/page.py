@@ -1,42 +1,49 @@
 """`report.html`: one page that needs no network, and names no candidate unless asked to."""
 
 import os
+import re
 from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date
+from functools import partial
 from hashlib import sha256
 from html import escape
 from importlib.metadata import version
 from importlib.resources import files
-from typing import Any
 
 import numpy as np
 import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from nedelsky import progress
-from nedelsky.analysis import coverage
-from nedelsky.analysis.blanks.diagnostics import section_tables
-from nedelsky.analysis.populations.rules import groups_by_rule
+from nedelsky.analysis.copying.screen import CAUTION, Copying
 from nedelsky.analysis.review import Review, review
-from nedelsky.classical.figures import UNREACHED, without_absentees
+from nedelsky.analysis.standard.equating import Equating
 from nedelsky.classical.findings import MINOR
-from nedelsky.data import Cell
-from nedelsky.fitting.blank_range import MOST_PENALTY, has_range
+from nedelsky.fitting.blank_range import MOST_PENALTY
 from nedelsky.fitting.reporting_scale import ReportingScale
 from nedelsky.fitting.result import Fit, internals, model_of, reporting_scale, sheets_of
 from nedelsky.forks import fork_safe
 from nedelsky.output import write_file
 from nedelsky.reporting import charts
+from nedelsky.reporting.blanks import RULE_MEANINGS, Rules, blank_shares, stopping_charts
+from nedelsky.reporting.candidates import candidate_columns
 from nedelsky.reporting.cards import Cards
+from nedelsky.reporting.groups import SMALLEST_GROUP, Groups, named
+from nedelsky.reporting.results import Results
 from nedelsky.reporting.svg import Drawing
+from nedelsky.reporting.topics import Topics
 from nedelsky.reporting.wright import of_wright_map
+from nedelsky.text import counted, decimal, in_full, percent, shortened, trimmed
 
-# Beyond these, the page keeps the worst items and sections, and the largest groups.
-MOST_CARDS, MOST_SECTIONS, MOST_GROUPS = 300, 4, 40
-# A smaller group's mean would come close to showing one person's result.
-SMALLEST_GROUP = 5
+# Beyond this, the page keeps the worst items.
+MOST_CARDS = 300
+# What fits in the margin of a printed page.
+LONGEST_TITLE = 70
+# The fit's notes that stand beside the equated marks, and not under the method.
+ON_THE_LINK = re.compile(r"\banchor|^Estimated afresh")
 FLAG_NAMES = {
     "miskey": "Probable miskey",
     "strong_distractor": "Strong distractor",
@@ -85,6 +92,9 @@ def report(
     title: str = "Test report",
     scores: pl.DataFrame | None = None,
     by_rule: pl.DataFrame | None = None,
+    topics: pl.DataFrame | None = None,
+    equating: Equating | None = None,
+    copying: Copying | None = None,
     reword: Callable[[str], str] = str,
 ) -> Report:
     """The page for an examiner.
@@ -94,6 +104,9 @@ def report(
         title: The page's heading.
         scores: Individuals' results to list, such as `fit.scores()`. By default the page has none.
         by_rule: `groups_by_rule(fit)`, if it is at hand.
+        topics: `subscores(fit).topics`, if it is at hand.
+        equating: `equate(fit)`, to show the equated marks.
+        copying: `copying(fit)`, to show the screen for copying. Its pairs are named only with `scores`.
         reword: Applied to each of the fit's notes. The commands use it to name flags in place of arguments.
 
     Returns:
@@ -113,7 +126,10 @@ def report(
     progress.report("Report", 0.0)
     numbers = {item.name: number for number, item in enumerate(test)}
     carded = sorted(numbers[name] for name in list(dict.fromkeys([*findings, *numbers]))[:MOST_CARDS])
-    counts = found.sitting.counts
+    groups, today = Groups.of(found), date.today()
+    caveats = internals(fit).caveats
+    on_link = [note for note in caveats if fit.anchors is not None and ON_THE_LINK.search(note)]
+    columns = None if scores is None else candidate_columns(scores, reporting_scale(fit))
     script = "".join(
         files(__package__).joinpath(f"templates/{name}.js").read_text("utf-8") for name in ("page", "cards")
     )
@@ -122,6 +138,8 @@ def report(
         .get_template("page.html")
         .render(
             title=title,
+            running_title=_css_text(shortened(title, LONGEST_TITLE)),
+            date=f"{today.day} {today:%B %Y}",
             version=version("nedelsky"),
             script=script,
             script_hash=b64encode(sha256(script.encode()).digest()).decode(),
@@ -133,80 +151,38 @@ def report(
             ),
             settings=internals(fit).settings,
             n_sampled=None if found.sample is fit else sheets_of(found.sample).n_persons,
-            caveats=[reword(caveat) for caveat in internals(fit).caveats],
+            caveats=[reword(note) for note in caveats if note not in on_link],
+            link_notes=[reword(note) for note in (*(equating.notes if equating else ()), *on_link)],
             review=found,
             sitting=found.sitting,
             attention=[finding for finding in found.findings if finding.flag not in MINOR],
             minor=[finding for finding in found.findings if finding.flag in MINOR],
-            scores_chart=charts.of_scores(found.sitting),
+            results=Results(found.sitting),
             cards=Cards(found),
-            findings=findings,
             carded={test[number].name: number for number in carded},
-            omitted=counts[:, Cell.OMITTED] / (counts.sum(1) - counts[:, UNREACHED].sum(1)).clip(1),
             information=charts.of_information(fit),
             wright_chart=of_wright_map(found.sample) if fit.model == "rasch" else None,
-            scores=scores,
-            **_blanks(found),
-            **_groups(found, by_rule),
+            columns=columns,
+            candidates=list(zip(*(column.cells for column in columns or ()), strict=True)),
+            equating=equating,
+            copying=copying,
+            copying_sentence=reword(copying.sentence) if copying else None,
+            topics=Topics.of(fit, topics, groups),
+            groups=groups,
+            blanks=blank_shares(found),
+            stopping=stopping_charts(found),
+            rules=Rules.of(found, groups, by_rule),
         )
     )
     return Report(page)
 
 
-def _blanks(found: Review) -> dict[str, Any]:
-    totals, data = found.sitting.counts.sum(0), without_absentees(sheets_of(found.sample))
-    given = totals.sum() - totals[Cell.NOT_ADMINISTERED]
-    shares = {kind: totals[kind] / given for kind in (Cell.OMITTED, Cell.NOT_REACHED, Cell.MULTIPLE)}
-    sections = []
-    if shares[Cell.NOT_REACHED] and all(administration.regular for administration in data.administrations):
-        finishers, not_reached = section_tables(data)
-        stops = not_reached.group_by("section").agg(
-            pl.len(), stops=(pl.col("n") * pl.col("p_not_reached")).max()
-        )
-        telling = stops.filter(pl.col("len") > 2, pl.col("stops") >= charts.FEWEST)
-        sections = [
-            (
-                charts.of_finishers(finishers.filter(section=n)),
-                charts.of_not_reached(not_reached.filter(section=n)),
-            )
-            for n in telling.top_k(MOST_SECTIONS, by=["stops", "section"])["section"].sort()
-        ]
-    return {"blanks": list(shares.values()), "sections": sections}
-
-
-def _groups(found: Review, by_rule: pl.DataFrame | None) -> dict[str, Any]:
-    fit = found.fit
-    if fit.groups is None or len(fit.groups) < 2:
-        return {"groups": None, "rules_chart": None}
-    largest = fit.groups.filter(pl.col("n") >= SMALLEST_GROUP).top_k(MOST_GROUPS, by="n")["group"]
-    is_shown = pl.col("group").is_in(largest.implode())
-    groups = fit.groups.filter(is_shown)
-    if groups.is_empty():
-        return {"groups": None, "rules_chart": None}
-    has_means = groups["mean"].is_not_null().any()
-    context = {
-        "groups": groups,
-        "has_range": has_range(groups),
-        "MOST_PENALTY": MOST_PENALTY,
-        "groups_chart": charts.of_groups(groups) if has_means else None,
-        "differences": coverage.of_groups(found.dif) if found.dif else None,
-        "rules_chart": None,
-    }
-    if has_means and found.sitting.counts[:, [Cell.OMITTED, Cell.NOT_REACHED, Cell.MULTIPLE]].any():
-        by_rule = (groups_by_rule(found.sample, se=False) if by_rule is None else by_rule).filter(is_shown)
-        context |= {
-            "by_rule": by_rule.pivot("missing", index="group", values="mean"),
-            "rules_chart": charts.of_rules(by_rule),
-        }
-    return context
+def _css_text(text: str) -> str:
+    """The inside of a CSS string. All but letters and digits are escaped, so it can end nothing."""
+    return re.sub(r"[^A-Za-z0-9]", lambda found: f"\\{ord(found[0]):x} ", text)
 
 
 def _environment(scale: ReportingScale) -> Environment:
-    def formatted(pattern: str) -> Any:
-        return lambda value: (
-            "" if value is None or np.isnan(value) else format(value, pattern).replace("-", "\N{MINUS SIGN}")
-        )
-
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -218,13 +194,22 @@ def _environment(scale: ReportingScale) -> Environment:
         "whole": ",.0f",
         "tenths": "z,.1f",
         "hundredths": "z.2f",
+        "tick": "z,.6g",
         "ability": f"z.{scale.decimals}f",
         "rough_ability": f"z.{scale.decimals - 1}f",
-        "percent": ".0%",
-        "fine_percent": ".1%",
     }
-    environment.filters.update({name: formatted(pattern) for name, pattern in patterns.items()})
+    environment.filters.update({name: partial(decimal, pattern=each) for name, each in patterns.items()})
+    environment.filters.update(
+        percent=percent, trimmed=trimmed, in_full=in_full, named=named, counted=counted
+    )
     environment.globals.update(
-        Drawing=Drawing, FLAG_NAMES=FLAG_NAMES, SMALLEST_GROUP=SMALLEST_GROUP, inf=np.inf, scale=scale
+        Drawing=Drawing,
+        FLAG_NAMES=FLAG_NAMES,
+        RULE_MEANINGS=RULE_MEANINGS,
+        SMALLEST_GROUP=SMALLEST_GROUP,
+        MOST_PENALTY=MOST_PENALTY,
+        CAUTION=CAUTION,
+        inf=np.inf,
+        scale=scale,
     )
     return environment
