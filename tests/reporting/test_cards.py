@@ -31,7 +31,7 @@ def review():
     items[MISKEYED] = nd.Item("q01", tuple("ABCD"), (0,))
     items[WORDED] = nd.Item(
         "Respiration_in_cells",
-        tuple("ABCDE"),
+        tuple("ABCD"),
         items[WORDED].keys,
         topic="Cell biology",
         wording=WORDING,

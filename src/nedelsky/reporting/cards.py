@@ -152,7 +152,10 @@ class Card:
     def rows(self) -> list[Row]:
         item, bands = self.item, self.bands
         rows = [self._option(option) for option in range(len(item.options))]
-        if not item.scored and (unseen := (item.n_options or 0) - len(item.options)) > 0:
+        listed = {label.upper() for label in item.options}
+        unchosen = () if item.scored else (pair for pair in item.option_wording if pair[0] not in listed)
+        rows += [Row(label, 0.0, 0 * bands.credit, "wrong", text=text) for label, text in unchosen]
+        if not item.scored and (unseen := (item.n_options or 0) - len(rows)) > 0:
             rows.append(Row(f"{counted(unseen, 'option')} that nobody chose", 0.0, 0 * bands.credit, "blank"))
         for cell, label in BLANKS.items():
             if self.cards.counts[self.number, cell]:

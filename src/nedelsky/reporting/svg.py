@@ -109,7 +109,7 @@ class Drawing:
             return
         lines = sorted(self._named_lines, key=lambda named: -named[0].y[-1])
         ends, gaps = self.y(np.array([line.y[-1] for line, _ in lines])), TAG_HEIGHT * np.arange(len(lines))
-        places = isotonic_regression(ends - gaps).x.clip(TOP, self.frame[3] - gaps[-1]) + gaps
+        places = isotonic_regression(ends - gaps).x.clip(TOP, self.frame[3] - 4 - gaps[-1]) + gaps
         for (line, text), end, y in zip(lines, ends.tolist(), places.round(1).tolist(), strict=True):
             x = self.frame[1] + LEADER
             yield Tag(x + 3, y, text, f"M{self.x(line.x[-1])} {end}L{x - 8} {y}", line)
