@@ -81,7 +81,7 @@ class Rules:
 
     @cached_property
     def axis(self) -> Axis:
-        return Axis.over(self.means.flat)
+        return Axis.over(self.means.ravel().tolist())
 
     @property
     def shift(self) -> Shift:

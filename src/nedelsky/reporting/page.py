@@ -3,7 +3,6 @@
 import os
 import re
 from base64 import b64encode
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
@@ -118,14 +117,11 @@ def report(
         True
     """
     found = review(source) if isinstance(source, Fit) else source
-    fit, findings = found.fit, defaultdict(list)
-    test = model_of(fit).test
-    for finding in found.findings:
-        for name in finding.items:
-            findings[name].append(finding)
+    fit, test = found.fit, model_of(found.fit).test
+    flagged = [name for finding in found.findings for name in finding.items]
     progress.report("Report", 0.0)
     numbers = {item.name: number for number, item in enumerate(test)}
-    carded = sorted(numbers[name] for name in list(dict.fromkeys([*findings, *numbers]))[:MOST_CARDS])
+    carded = sorted(numbers[name] for name in list(dict.fromkeys([*flagged, *numbers]))[:MOST_CARDS])
     groups, today = Groups.of(found), date.today()
     caveats = internals(fit).caveats
     on_link = [note for note in caveats if fit.anchors is not None and ON_THE_LINK.search(note)]

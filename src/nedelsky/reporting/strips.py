@@ -30,5 +30,10 @@ class Axis:
 
     @property
     def ticks(self) -> list[float]:
-        step = tick_step(self.high - self.low, 4)
+        """Few, since the column is narrow, but at least two."""
+        ticks = self._ticks(4)
+        return ticks if ticks[1:] else self._ticks(6)
+
+    def _ticks(self, most: int) -> list[float]:
+        step = tick_step(self.high - self.low, most)
         return [step * number for number in range(int(np.ceil(self.low / step)), int(self.high // step) + 1)]

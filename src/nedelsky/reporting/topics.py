@@ -52,7 +52,7 @@ class Topics:
             None: "For {}, the answers cannot tell whether the topic's own points add to the total.",
         }
         return " ".join(
-            form.format(in_full(names))
+            form.format("every topic" if names[1:] and names == self.names else in_full(names))
             for outcome, form in forms.items()
             if (names := [name for name, adds in self.table["topic", "adds_value"].rows() if adds is outcome])
         )
