@@ -5,12 +5,15 @@ PEERS ?= .peers
 CONDA ?= micromamba
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint wheel bench peers
+.PHONY: app demo test lint wheel bench peers
 
 demo: $(VENV)/.installed
 	$(BIN)/nedelsky demo --out demo
 
 # A file's tests share their fits, so each file goes to one process. BLAS's idle threads would slow the others.
+app: $(VENV)/.installed
+	$(BIN)/nedelsky app $(ARGS)
+
 test: $(VENV)/.installed-dev
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist loadfile $(ARGS)
 

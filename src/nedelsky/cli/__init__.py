@@ -13,6 +13,7 @@ import typer
 
 from nedelsky.cli import bank
 from nedelsky.cli.analyze import analyze
+from nedelsky.cli.application import application
 from nedelsky.cli.command import as_command
 from nedelsky.cli.compare import compare
 from nedelsky.cli.demo import demo
@@ -27,6 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command("app")(as_command(application))
 for function in (demo, analyze, score, rescore, standard, compare, simulate):
     app.command()(as_command(function))
 app.add_typer(bank.app, name="bank")

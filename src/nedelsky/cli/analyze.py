@@ -101,6 +101,9 @@ def analyze(
     responses: ResponsesFile,
     *,
     key: KeyFile = None,
+    corrected_key: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Corrections to the key, as a table of item,key.")
+    ] = None,
     out: OutFolder,
     reading: Reading,
     fitting: Fitting,
@@ -122,6 +125,7 @@ def analyze(
     request = nd.Request(
         responses,
         key,
+        corrected_key=corrected_key,
         reading=reading.options,
         settings=fitting.settings,
         anchor=fitting.anchor or None,

@@ -4,7 +4,7 @@ import ast
 import re
 import shlex
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 # The arguments whose option has another name. Any other is known by its option's own.
 OPTION_OF = {
@@ -44,6 +44,12 @@ def command_line(words: Iterable[str]) -> str:
         word if re.fullmatch(r"[\w%=:./\\+-]+", word) else '"' + word.replace('"', '""') + '"'
         for word in words
     )
+
+
+def option_words(arguments: Mapping[str, object]) -> list[str]:
+    """The options that say what these arguments do."""
+    said = (SAID_AS.get(name, (name, value)) for name, value in arguments.items())
+    return [word for name, value in said for word in _words(OPTION_OF.get(name, name), value)]
 
 
 def _rewritten(match: re.Match[str]) -> str:

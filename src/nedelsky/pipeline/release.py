@@ -28,7 +28,7 @@ class Release:
 
     @classmethod
     def of(cls, request: Request, fit: Fit, scores: pl.DataFrame) -> Release:
-        match, book, sheets, tables, name = None, None, None, {}, _exam_name(request)
+        match, book, sheets, tables, name = None, None, None, {}, exam_name(request)
         if request.class_list is not None:
             with text_encoding(request.reading.get("encoding")):
                 match = match_class(fit, request.class_list, class_list_id=request.class_list_id)
@@ -60,6 +60,6 @@ def _gradebook_file(system: str) -> str:
     return f"gradebook_{system}.csv"
 
 
-def _exam_name(request: Request) -> str:
+def exam_name(request: Request) -> str:
     """Canvas would take the 1 of a download called "exam (1)" for the number of an assignment."""
     return request.exam_name or re.sub(r"\s*\(\d+\)", "", Path(request.responses).stem) or "Exam"

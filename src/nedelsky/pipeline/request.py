@@ -30,6 +30,7 @@ class Request:
     Attributes:
         responses: The file of answer sheets or, with a `scheduler`, a folder of Parquet files.
         key: The key, in any form that `read` takes.
+        corrected_key: Corrections to that key, as a file or frame that `rescore` takes. It may have topics.
         reading: The options of `read`, such as `{"omitted": 9, "group": "school"}`.
         settings: The item model, the blank rule and the other choices of `fit`.
         anchor: An earlier fit or a bank, or its file, on whose scale this one is to be; or several.
@@ -59,7 +60,7 @@ class Request:
         gradebook: Add the file that "moodle" or "canvas" imports.
         feedback: Add a sheet of feedback for each candidate.
         feedback_questions, feedback_key: The same, with each question; and with the answers and the key.
-        exam_name: What those call the exam. The default is the name of the file of answer sheets.
+        exam_name: What those and the report call the exam. The default is the name of the sheets' file.
         report: Whether to make the HTML page.
         report_persons: Whether that page lists each person's results.
         format: How the tables are written: a "csv" or "parquet" file for each, or one "xlsx" workbook.
@@ -68,6 +69,7 @@ class Request:
     responses: str | os.PathLike[str]
     key: KeySource | None = None
     _: KW_ONLY
+    corrected_key: TableSource | None = None
     reading: ReadingOptions = field(default_factory=lambda: ReadingOptions())
     settings: Settings = field(default_factory=Settings)
     anchor: AnchorSource | Sequence[AnchorSource] | None = None
@@ -129,6 +131,8 @@ class Request:
         releases = self.class_list is not None or self.gradebook or self.wants_feedback
         if self.scheduler is not None and releases:
             raise InputError("`class_list`, `gradebook` and `feedback` do not run with `scheduler`.")
+        if self.scheduler is not None and self.corrected_key is not None:
+            raise InputError("`corrected_key` does not run with `scheduler`. Correct the key itself.")
         if not self.copying and (self.copying_pair or self.reads("room")):
             raise InputError("`room` and `copying_pair` belong to the screen for copying. Add `copying`.")
         Statistics.of((), self.levels or ())
@@ -174,9 +178,8 @@ class Request:
         tables = (self.reading.get(name) for name in ("design", "elements", "crossed", "version_map"))
         anchors = self.anchor if isinstance(self.anchor, list | tuple) else [self.anchor]
         sources = (self.responses, self.key, *anchors, self.fixed_items, self.option_weights, *tables)
-        return [
-            Path(source) for source in (*sources, self.class_list) if isinstance(source, str | os.PathLike)
-        ]
+        sources += (self.class_list, self.corrected_key)
+        return [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
 
     def reads(self, option: str) -> bool:
         """Whether a reading option was given.

@@ -34,6 +34,7 @@ lazy from nedelsky.analysis.standard.equating import Equating, equate, why_not_e
 lazy from nedelsky.data import Responses, read
 lazy from nedelsky.fitting.cluster import scan
 lazy from nedelsky.fitting.fit import fit
+lazy from nedelsky.pipeline.correcting import corrected_sheets
 lazy from nedelsky.reporting.feedback import Feedback
 lazy from nedelsky.reporting.page import Report, report
 
@@ -96,11 +97,7 @@ class Analysis:
         """
         folder = Path(folder)
         check_destination(self.request, folder)
-        files = table_files(self.tables, self.request.format)
-        files |= release_files(self.gradebook, self.feedback)
-        if self.report is not None:
-            files[REPORT] = self.report.html
-        files[MODEL] = self.fit.save
+        files = files_of(self)
         # Last, so that its presence vouches for the rest.
         files[SUMMARY] = json.dumps(self.summary | {"files": list(files)}, indent=2) + "\n"
         inputs = self.request.inputs
@@ -108,6 +105,16 @@ class Analysis:
         progress.report("Writing", 0.0)
         output.write_folder(folder, files, stale=stale)
         return list(files)
+
+
+def files_of(analysis: Analysis) -> dict[str, output.Content]:
+    """The content of each file but the summary, by its name."""
+    files = table_files(analysis.tables, analysis.request.format)
+    files |= release_files(analysis.gradebook, analysis.feedback)
+    if analysis.report is not None:
+        files[REPORT] = analysis.report.html
+    files[MODEL] = analysis.fit.save
+    return files
 
 
 @fork_safe
@@ -124,7 +131,13 @@ def analyze(request: Request, *, reword: Callable[[str], str] = str) -> Analysis
     Raises:
         InputError: The input cannot be used, or could mean two things.
     """
-    fit, equating, on_marks = _with_standard(_fitted(request), adopt=request.equated)
+    return analyze_fit(request, _fitted(request), reword)
+
+
+def analyze_fit(request: Request, fitted: Fit, reword: Callable[[str], str] = str) -> Analysis:
+    """The steps after fitting. `fitted` may be an earlier analysis's, of the same sheets, key and model."""
+    fitted = with_internals(fitted, scheme=request.scheme, standard=())
+    fit, equating, on_marks = _with_standard(fitted, adopt=request.equated)
     reviewed = review(fit, request.reference)
     run = Run(request, fit, reviewed, [*fit.notes, *on_marks], equating)
     tables = {
@@ -183,6 +196,8 @@ def _fitted(request: Request) -> Fit:
         # The reader knows the columns of `by` only as covariates.
         named = "`by` or `covariates`" if request.reads("covariates") else "`by`"
         raise error.reworded(str(error).replace("`covariates`", named)) from None
+    if isinstance(data, Responses) and request.corrected_key is not None:
+        data = corrected_sheets(request, data)
     if isinstance(data, Responses) and data.covariates is not None:
         Predictors.of(data)  # Refuses a covariate of too many categories now, rather than after the fit.
     anchor = None if request.anchor is None else as_anchor(request.anchor)
