@@ -30,7 +30,7 @@ MOST_ROWS = 200
 def create_site(desk: Desk, guard: Guard) -> Flask:
     site = Flask(__name__)
     site.config.update(MAX_CONTENT_LENGTH=MOST_BYTES, MAX_FORM_MEMORY_SIZE=16 * 2**20)
-    site.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
+    site.jinja_options = {"undefined": StrictUndefined}
     site.jinja_env.filters.update(counted=counted, shortened=shortened, as_text=forms.as_text, figure=_figure)
     site.jinja_env.globals.update(
         forms=forms,
