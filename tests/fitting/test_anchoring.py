@@ -89,6 +89,7 @@ def test_the_error_of_an_anchored_mean_covers():
             exam.take(range(300, 1300)), "2pl", anchor=nd.fit(exam.take(range(300)), "2pl")
         ).summary
         theta = nd.simulate(1300, 15, seed=seed, model="2pl").persons["theta"].to_numpy()
-        truth = (theta[300:].mean() - theta[:300].mean()) / theta[:300].std()
+        # The error is that of the population's mean, which is 0, on the first class's scale.
+        truth = -theta[:300].mean() / theta[:300].std()
         errors.append((figures["mean"] - truth) / figures["mean_se"])
     assert 0.6 < np.std(errors) < 1.25

@@ -43,6 +43,7 @@ def test_recovers_simulated_parameters(model):
 @pytest.mark.parametrize(
     ("priors", "se"), [(True, "observed"), (False, "observed"), (False, "outer-product")]
 )
+@pytest.mark.study
 def test_intervals_of_the_plain_model_cover(priors, se):
     covered = []
     for seed in range(100):
@@ -64,6 +65,7 @@ def test_a_finer_grid_changes_no_reported_digit(n_persons, n_items, monkeypatch)
     assert_allclose(usual.scores()["theta", "theta_se"], finer.scores()["theta", "theta_se"], atol=1e-4)
 
 
+@pytest.mark.study
 def test_a_very_long_test_gives_accurate_scores_and_errors():
     truth = nd.simulate(400, 1500, seed=6)
     fit = nd.fit(truth.responses)

@@ -29,6 +29,7 @@ def with_persons(data, **columns):
 
 
 @pytest.mark.parametrize("truth", ["nedelsky-slope", "nominal", "2pl"])
+@pytest.mark.study
 def test_intervals_cover_when_items_outnumber_people(truth):
     exams = [nd.simulate(20, 120, seed=seed, model=truth) for seed in range(8)]
     fits = [nd.fit(exam.responses, se=False) for exam in exams]

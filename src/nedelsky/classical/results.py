@@ -23,11 +23,13 @@ class Distribution:
         negative_marking: That of the scheme which gave the points.
         percents: In ascending order.
         counts: One for each of those.
+        least_available: The fewest points that were available to any of them.
     """
 
     negative_marking: float | str
     percents: tuple[float, ...]
     counts: tuple[int, ...]
+    least_available: float
 
     def __post_init__(self) -> None:
         if len(self.percents) != len(self.counts) or (np.diff(self.percents) <= 0).any():
@@ -38,7 +40,8 @@ class Distribution:
         """From `percents_of`."""
         ranked = percents["percent"].drop_nulls().to_numpy().round(RANKED_DECIMALS)
         values, counts = np.unique(ranked, return_counts=True)
-        return cls(scheme.penalty_rule, tuple(values.tolist()), tuple(counts.tolist()))
+        least = min(percents.drop_nulls()["available"].unique(), default=0.0)
+        return cls(scheme.penalty_rule, tuple(values.tolist()), tuple(counts.tolist()), least)
 
     def percentiles(self, percents: Floats) -> Floats:
         """The percentage of people below each, with half of those who are level."""
@@ -49,9 +52,10 @@ class Distribution:
 
 
 def percents_of(scheme: MarkScheme, test: tuple[Item, ...], data: Responses) -> pl.DataFrame:
-    """Each person's `percent` on the test, as a table, so that a cluster's parts can be joined."""
+    """Each person's `percent` and `available` points, as a table, so that a cluster's parts can be joined."""
     points, most = scheme.totals(data.as_test(test))
-    return pl.DataFrame({"percent": _percent(points, np.where(data.present, most, 0))}, nan_to_null=True)
+    percent = _percent(points, np.where(data.present, most, 0))
+    return pl.DataFrame({"percent": percent, "available": most}, nan_to_null=True)
 
 
 def why_unranked(scheme: MarkScheme, data: Responses, distribution: Distribution | None) -> str | None:
@@ -70,7 +74,8 @@ def results(
     points, most = marks["points"].to_numpy(), np.where(data.present, marks["max_points"], 0)
     percent, percentile = _percent(points, most), np.full(len(points), np.nan)
     if distribution and not why_unranked(scheme, data, distribution):
-        percentile = distribution.percentiles(percent)
+        # A shorter test than anyone sat gives more extreme percentages, which cannot be ranked among theirs.
+        percentile = distribution.percentiles(np.where(most < distribution.least_available, np.nan, percent))
     columns = {"percent": percent, "scaled_score": scheme.scaled(points, most), "percentile": percentile}
     return pl.DataFrame(_counts(data, marks["n_correct"].to_numpy()) | columns, nan_to_null=True)
 

@@ -100,6 +100,7 @@ class Distribution(Record, frozen=True):
     negative_marking: float | str
     percents: tuple[float, ...]
     counts: tuple[Count, ...]
+    least_available: NonNegative
 
 
 class Cut(Record, frozen=True):

@@ -75,14 +75,16 @@ def test_variables_labels_name_subjects(tmp_path):
     assert topics(nd.read(path)) == ["Mathematics", "Science", "Reading"]
 
 
-def test_a_derived_item_and_its_parts_do_not_both_count():
+def test_a_derived_item_and_its_parts_both_count_only_if_the_key_says_so():
     names = ["M011001A", "M011001B", "M011001Z", "M011002A", "M011002B"]
     sheet = pl.DataFrame({name: [0, 1] for name in names})
     key = pl.DataFrame({"item": names, "key": "scored"})
-    for data in (nd.Responses.from_frame(sheet), nd.Responses.from_frame(sheet, key)):
-        assert [item.name for item in data.items] == names[2:]
-        assert "left out: M011001A, M011001B" in " ".join(data.notes)
-        assert not data.unkeyed
+    data, keyed = nd.Responses.from_frame(sheet), nd.Responses.from_frame(sheet, key)
+    assert [item.name for item in data.items] == names[2:]
+    assert "left out: M011001A, M011001B" in " ".join(data.notes)
+    assert not data.unkeyed
+    assert [item.name for item in keyed.items] == names
+    assert "count twice: M011001A, M011001B" in " ".join(keyed.notes)
     assert nd.Responses.from_frame(sheet, Model(data.items, data.codes)).items == data.items
     assert nd.Responses.from_frame(sheet, key.filter(pl.col("item") != "M011001Z")).n_items == 4
 

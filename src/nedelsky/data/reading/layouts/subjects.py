@@ -61,7 +61,8 @@ def _noting_unread(sheet: RawSheet) -> RawSheet:
 def _without_parts(sheet: RawSheet) -> RawSheet:
     """TIMSS and PIRLS score some questions' parts together, in an item whose name ends in Z.
 
-    The whole is kept, as it is in their own scaling, because the file may not have all of its parts.
+    The whole is kept, as it is in their own scaling, because the file may not have all of its parts. A key
+    that the user gave says what counts, so it gets only a note.
     """
     counted = [entry.name for entry in sheet.key.entries if _named(entry.name) and _counts(entry)]
     wholes = {name[:-1].upper(): name for name in counted if name[-1] in "Zz"}
@@ -72,14 +73,19 @@ def _without_parts(sheet: RawSheet) -> RawSheet:
     }
     if not parts:
         return sheet
+    derived = f"By its name, {listed(list(dict.fromkeys(parts.values())))} is derived from parts."
+    if sheet.key.given:
+        return sheet.noting(
+            f"{derived} The `key` lists those too, so their answers count twice: {listed(list(parts))}. "
+            "Leave one or the other out of it, unless that is meant."
+        )
     entries = tuple(
         KeyEntry(entry.place, entry.name, ("annulled",), text="annulled") if entry.name in parts else entry
         for entry in sheet.key.entries
     )
     return replace(sheet, key=replace(sheet.key, entries=entries)).noting(
-        f"By its name, {listed(list(dict.fromkeys(parts.values())))} is derived from parts. So that no "
-        f"answer counts twice, those are left out: {listed(list(parts))}. To keep them instead, leave the "
-        "derived item out of the `key`."
+        f"{derived} So that no answer counts twice, those are left out: {listed(list(parts))}. To keep them "
+        "instead, give a `key` without the derived item."
     )
 
 
