@@ -5,7 +5,7 @@ PEERS ?= .peers
 CONDA ?= micromamba
 BIN := $(VENV)/bin
 
-.PHONY: app demo test studies lint wheel bench peers
+.PHONY: app demo test test-slow lint wheel bench peers
 
 demo: $(VENV)/.installed
 	$(BIN)/nedelsky demo --out demo
@@ -15,11 +15,11 @@ app: $(VENV)/.installed
 	$(BIN)/nedelsky app $(ARGS)
 
 test: $(VENV)/.installed-dev
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist loadfile -m "not study" $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist loadfile -m "not slow" $(ARGS)
 
-# The tests of bias and coverage, which fit many simulated exams. Run them after any change to an estimate.
-studies: $(VENV)/.installed-dev
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto -m study $(ARGS)
+# The tests of bias and coverage, and most that start processes. Run them after any change to the fit.
+test-slow: $(VENV)/.installed-dev
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto -m slow $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

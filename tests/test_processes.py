@@ -27,6 +27,7 @@ def from_files(folder):
     return nd.load(folder / "model.json")
 
 
+@pytest.mark.slow
 def test_fits_in_several_threads_are_those_of_one():
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(analysis, range(4))) == list(map(analysis, range(4)))
@@ -42,6 +43,7 @@ def test_a_process_forked_after_a_fit_can_read_and_fit(tmp_path):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="This system cannot fork.")
+@pytest.mark.slow
 def test_so_can_one_on_a_single_core():
     script = """
 import multiprocessing
@@ -55,6 +57,7 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
     assert subprocess.check_output([sys.executable, "-c", script], env=one_core, text=True).strip() == "50"
 
 
+@pytest.mark.slow
 def test_a_fit_needs_nowhere_to_write():
     script = """
 import tempfile
@@ -68,6 +71,7 @@ print(nd.fit(nd.simulate(200, 5, seed=1).responses, se=False).converged, sweep.s
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It has no SIGINT to send.")
+@pytest.mark.slow
 def test_ctrl_c_leaves_the_earlier_results(tmp_path):
     script = """
 import signal, sys

@@ -41,6 +41,7 @@ def test_planted_miskeys_are_found_and_sound_items_are_not_accused(model):
     assert false_alarms / (50 * 37) < 0.005
 
 
+@pytest.mark.slow
 def test_false_alarms_are_rare_in_a_class_of_40():
     flags = Counter(f.flag for seed in range(50) for f in found(nd.simulate(40, 30, seed=seed).responses))
     del flags["all_correct"]
@@ -79,6 +80,7 @@ def mistyped(data, numbers):
 
 
 @pytest.mark.parametrize("n_options", [2, 3, 4, 5])
+@pytest.mark.slow
 def test_typos_on_easy_items_are_found_in_a_class_of_30(n_options):
     hits = planted = false_alarms = 0
     for seed in range(6):

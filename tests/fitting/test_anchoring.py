@@ -81,6 +81,7 @@ def test_names_that_agree_by_coincidence_are_refused():
         nd.fit(other, anchor=earlier)
 
 
+@pytest.mark.slow
 def test_the_error_of_an_anchored_mean_covers():
     errors = []
     for seed in range(30):

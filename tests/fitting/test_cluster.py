@@ -90,6 +90,7 @@ def assert_same(remote, local):
         ({}, {"missing": "ignore", "fixed_items": EXAM.key[:4].select("item", b=0.5), "scaling_constant": 1}),
     ],
 )
+@pytest.mark.slow
 def test_the_result_equals_the_local_one(cluster, tmp_path, reading, fitting):
     folder = partitioned(SHEET, tmp_path)
     remote = nd.fit(nd.scan(folder, EXAM.key, **reading), scheduler=cluster[0], **fitting)
@@ -105,6 +106,7 @@ def test_topics_are_fitted_as_on_one_machine(cluster, tmp_path):
     assert_frame_equal(remote.topic_scores(), local.topic_scores(), abs_tol=1e-3)
 
 
+@pytest.mark.slow
 def test_files_may_hold_different_booklets_and_no_ids(cluster, tmp_path):
     sheet = SHEET.select(pl.when(ROW < 9000).then(pl.col("q1", "q2")), pl.col("^q[3-8]$"))
     folder = partitioned(sheet, tmp_path)
@@ -119,6 +121,7 @@ def test_files_may_hold_different_booklets_and_no_ids(cluster, tmp_path):
     assert_same(remote, nd.fit(nd.read(folder, EXAM.key, **options), "2pl"))
 
 
+@pytest.mark.slow
 def test_killing_a_worker_during_the_fit_loses_nothing(cluster, tmp_path):
     (client, add_worker), folder, steps = cluster, partitioned(SHEET, tmp_path), []
     victim = add_worker()
@@ -139,6 +142,7 @@ def test_killing_a_worker_during_the_fit_loses_nothing(cluster, tmp_path):
     assert not any(client.run(lambda: len(workers._made)).values()), "the workers let go of the sheets"
 
 
+@pytest.mark.slow
 def test_analyze_takes_an_address(cluster, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     partitioned(SHEET, tmp_path / "sheets")

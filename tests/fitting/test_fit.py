@@ -43,7 +43,7 @@ def test_recovers_simulated_parameters(model):
 @pytest.mark.parametrize(
     ("priors", "se"), [(True, "observed"), (False, "observed"), (False, "outer-product")]
 )
-@pytest.mark.study
+@pytest.mark.slow
 def test_intervals_of_the_plain_model_cover(priors, se):
     covered = []
     for seed in range(100):
@@ -54,6 +54,7 @@ def test_intervals_of_the_plain_model_cover(priors, se):
 
 
 @pytest.mark.parametrize(("n_persons", "n_items"), [(800, 8), (600, 40), (300, 400)])
+@pytest.mark.slow
 def test_a_finer_grid_changes_no_reported_digit(n_persons, n_items, monkeypatch):
     data = nd.simulate(n_persons, n_items, seed=5).responses
     usual = nd.fit(data, "nedelsky-slope", se=False)
@@ -65,7 +66,7 @@ def test_a_finer_grid_changes_no_reported_digit(n_persons, n_items, monkeypatch)
     assert_allclose(usual.scores()["theta", "theta_se"], finer.scores()["theta", "theta_se"], atol=1e-4)
 
 
-@pytest.mark.study
+@pytest.mark.slow
 def test_a_very_long_test_gives_accurate_scores_and_errors():
     truth = nd.simulate(400, 1500, seed=6)
     fit = nd.fit(truth.responses)
@@ -117,6 +118,7 @@ def test_whole_weights_act_like_repeated_rows():
 
 @pytest.mark.parametrize("priors", [True, False])
 @pytest.mark.parametrize("model", MODELS)
+@pytest.mark.slow
 def test_degenerate_items_are_flagged_and_the_run_goes_on(model, priors):
     data = mixed_exam(model, 400, seed=9)
     data.cells[:, 3] = data.items[3].keys[0]

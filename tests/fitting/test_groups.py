@@ -60,7 +60,7 @@ def test_declared_absentees_count_in_no_group():
     assert fit.groups["n"].to_list() == [150, 150]
 
 
-@pytest.mark.study
+@pytest.mark.slow
 def test_the_gap_between_two_small_groups_has_an_interval_that_covers():
     errors = []
     for seed in range(40):

@@ -15,6 +15,7 @@ from nedelsky.fitting.solution import Solution
 
 
 @pytest.mark.parametrize(("n_persons", "n_items"), [(3000, 12), (1500, 40), (150, 120)])
+@pytest.mark.slow
 def test_the_loglik_is_that_of_a_fine_full_grid(n_persons, n_items):
     data = nd.simulate(n_persons, n_items, seed=4, blanks="unsure").responses
     found = Solution.of(Problem.of(Local(data), nd.Settings())).found.exact()

@@ -29,7 +29,7 @@ def with_persons(data, **columns):
 
 
 @pytest.mark.parametrize("truth", ["nedelsky-slope", "nominal", "2pl"])
-@pytest.mark.study
+@pytest.mark.slow
 def test_intervals_cover_when_items_outnumber_people(truth):
     exams = [nd.simulate(20, 120, seed=seed, model=truth) for seed in range(8)]
     fits = [nd.fit(exam.responses, se=False) for exam in exams]
@@ -44,12 +44,14 @@ def test_intervals_cover_when_items_outnumber_people(truth):
 
 @pytest.mark.parametrize("model", ["nedelsky", "decide", "nominal", "nested-2pl", "nested-3pl", "3pl"])
 @pytest.mark.parametrize("seed", [0, 2, 5])
+@pytest.mark.slow
 def test_no_model_bends_its_items_to_suit_one_sheet(model, seed):
     exam = nd.simulate(20, 150, seed=seed)
     fit = nd.fit(exam.responses, model, se=False)
     assert judged(fit, exam.persons["theta"].to_numpy())[1] > -0.01
 
 
+@pytest.mark.slow
 def test_averaging_matches_a_large_sample_of_the_posterior():
     marginal = starting(nd.simulate(50, 3, seed=1).responses, "nedelsky-full", "ignore")
     family, rng = marginal.measurement.families[0], np.random.default_rng(0)
@@ -63,6 +65,7 @@ def test_averaging_matches_a_large_sample_of_the_posterior():
     assert_allclose(averaged[..., middle], np.mean(logs, 0)[..., middle], atol=0.05)
 
 
+@pytest.mark.slow
 def test_the_items_error_is_in_theta_se_only_where_it_matters():
     small, large = (nd.fit(nd.simulate(n, 30, seed=1).responses, se=False) for n in (15, 3000))
     as_if_known = with_model(small, item_error=None).scores()["theta_se"]
@@ -71,6 +74,7 @@ def test_the_items_error_is_in_theta_se_only_where_it_matters():
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_weights_that_span_a_million_do_not_overfit(seed):
     exam = nd.simulate(600, 30, seed=seed)
     weights = np.where(np.arange(600) < 8, 1e6, 1.0)
@@ -81,6 +85,7 @@ def test_weights_that_span_a_million_do_not_overfit(seed):
     assert fit.loglik == pytest.approx(fit.scores()["loglik"].to_numpy() @ weights / weights.mean())
 
 
+@pytest.mark.slow
 def test_a_group_of_tiny_weights_keeps_its_mean():
     exam = nd.simulate(2000, 30, seed=3)
     theta = exam.persons["theta"].to_numpy()
@@ -91,6 +96,7 @@ def test_a_group_of_tiny_weights_keeps_its_mean():
     assert_allclose(tiny["mean", "sd"], equal["mean", "sd"], atol=0.05)
 
 
+@pytest.mark.slow
 def test_declared_absentees_change_no_score():
     data = nd.simulate(90, 60, seed=4).responses
     cells = np.where(np.arange(90)[:, None] < 20, data.cells, nd.Cell.NOT_ADMINISTERED).astype(np.int8)
@@ -99,6 +105,7 @@ def test_declared_absentees_change_no_score():
     assert_allclose(everyone[:20]["theta", "theta_se"], sitters["theta", "theta_se"], atol=2e-3)
 
 
+@pytest.mark.slow
 def test_an_item_that_nobody_answered_has_no_estimates():
     data = nd.simulate(300, 10, seed=5).responses
     cells = np.where(np.arange(10) == 3, nd.Cell.NOT_ADMINISTERED, data.cells).astype(np.int8)
@@ -107,6 +114,7 @@ def test_an_item_that_nobody_answered_has_no_estimates():
     assert fit.options.filter(pl.col("item") == data.items[3].name)["zeta"].is_null().all()
 
 
+@pytest.mark.slow
 def test_an_adaptive_test_does_not_collapse():
     exam, rng = nd.simulate(3000, 100, seed=6, model="2pl"), np.random.default_rng(0)
     theta, difficulty = exam.persons["theta"].to_numpy(), exam.items["difficulty"].to_numpy()

@@ -47,7 +47,7 @@ def test_the_form_follows_the_data_and_is_stated():
         assert bool(summary["notes"]) == bool(says)
 
 
-@pytest.mark.study
+@pytest.mark.slow
 def test_intervals_cover_in_a_clustered_weighted_sample():
     true_slopes, gaps, slopes, naive = nd.simulate(1, 12, seed=0, model="2pl").items["slope"], [], [], []
     for seed in range(150):

@@ -189,7 +189,7 @@ def survey(blanks, seed=3):
 
 
 @pytest.mark.parametrize("blanks", ["unsure", "anyone", "random"])
-@pytest.mark.study
+@pytest.mark.slow
 def test_the_default_recovers_a_gap_that_fixed_rules_distort(blanks):
     errors = []
     for truth, fit in (survey(blanks), survey(blanks, 4), survey(blanks, 5)):

@@ -87,7 +87,7 @@ def test_written_items_have_their_own_reason_to_be_omitted(tmp_path):
     assert_frame_equal(nd.load(tmp_path / "model.json").scores(data), fit.scores(), rel_tol=1e-10)
 
 
-@pytest.mark.study
+@pytest.mark.slow
 def test_the_gap_holds_when_people_run_out_of_time():
     errors = []
     for seed in (1, 2, 3):

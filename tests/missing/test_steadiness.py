@@ -15,7 +15,7 @@ from nedelsky.missing.omitting import LUCKY
 
 
 @pytest.mark.parametrize("loading", [0.2, 0.35])
-@pytest.mark.study
+@pytest.mark.slow
 def test_the_gap_holds_when_omitting_goes_faintly_with_ability_and_nothing_else(loading):
     truth = nd.simulate(6000, 16, seed=1, gap=0.3, model="2pl")
     theta, is_second = truth.persons["theta"].to_numpy(), (truth.persons["group"] == "B").to_numpy()

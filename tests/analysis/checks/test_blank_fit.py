@@ -74,6 +74,7 @@ def test_a_group_that_is_stopped_early_is_found():
     assert "stops_by_group" in missed(result(changed(data, cells)))
 
 
+@pytest.mark.slow
 def test_copies_of_a_sheet_are_no_evidence_once_they_are_named_as_a_cluster():
     copies = np.repeat(np.arange(150), 40)
     data = exam("unsure").responses

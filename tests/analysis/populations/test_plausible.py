@@ -46,7 +46,7 @@ def test_plausible_values_recover_groups_where_scores_do_not():
         assert np.ptp(of_scores[:, 0]) < np.ptp(truth[:, 0]) - 0.12
 
 
-@pytest.mark.study
+@pytest.mark.slow
 def test_pooled_intervals_cover(calibrated):
     misses = []
     for seed in range(200):

@@ -17,7 +17,7 @@ TRUTH = {"intercept": -2.3, "age": 0.05, "sex=m": 0.6, "residual_sd": np.sqrt(0.
 
 
 @pytest.mark.parametrize("se", ["observed", "outer-product", "sandwich"])
-@pytest.mark.study
+@pytest.mark.slow
 def test_errors_match_the_scatter_around_the_truth(calibrated, se):
     misses = []
     for seed in range(1, 201):
@@ -26,7 +26,7 @@ def test_errors_match_the_scatter_around_the_truth(calibrated, se):
     assert_allclose(np.sqrt(np.mean(np.square(misses), axis=0)), 1, atol=0.13)
 
 
-@pytest.mark.study
+@pytest.mark.slow
 def test_intervals_cover_in_a_clustered_weighted_sample(calibrated):
     truth = [0.0, GAP, 0.3, np.sqrt(0.91), 0.13 / 1.04]
     tables = [nd.regress(calibrated, schools(seed)).table for seed in range(200)]
@@ -58,6 +58,7 @@ def test_derivatives_match_differences_with_two_traits(joint):
     assert_allclose(np.linalg.inv(inverse.matrix), curvature, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_groups_alone_give_the_multi_group_fit(joint):
     plain = nd.fit(sheets_of(joint), "nedelsky", "ignore")
     for fit in (joint, plain):
@@ -69,7 +70,7 @@ def test_groups_alone_give_the_multi_group_fit(joint):
     assert propensity == pytest.approx(joint.groups["propensity_mean"][1], abs=0.01)
 
 
-@pytest.mark.study
+@pytest.mark.slow
 def test_blanks_do_not_distort_the_regression():
     data, _ = explained(3, 20_000, blanks=True, model="nedelsky-slope", n_items=20)
     joint, wrong = (

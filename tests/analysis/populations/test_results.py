@@ -45,7 +45,7 @@ def test_differences_are_those_of_a_loop_over_draws_and_replicates(values):
 
 
 @pytest.mark.parametrize("scheme", [None, "jk2"])
-@pytest.mark.study
+@pytest.mark.slow
 def test_errors_match_the_scatter_of_clustered_samples(scheme):
     data, rng = schools(0), np.random.default_rng(1)
     survey = Survey.of(replicated(data, scheme) if scheme else data, replication=scheme)

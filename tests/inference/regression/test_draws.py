@@ -40,7 +40,7 @@ def test_values_carry_the_variance_between_and_within_clusters(calibrated):
     assert (np.abs(misses) < [0.04, 0.04, 0.04, 0.075, 0.015]).all()
 
 
-@pytest.mark.study
+@pytest.mark.slow
 def test_pooled_intervals_cover_with_clusters(calibrated):
     misses = []
     for seed in range(60):
